@@ -103,7 +103,8 @@ class Tally:
                 sign.name: self.suspicious.get(sign.name, 0) + sum(m >> bit & 1 for m in marks)
                 for bit, sign in enumerate(rule.signs, 1)
             },
-            unusual=self.unusual + sum(v.fmmn.membership < rule.unusual_below for v in counted),
+            unusual=self.unusual
+            + sum(v.fmmn.membership < rule.unusual_below for v in counted if v.fmmn),
             fields=self.fields + (frame.status is Status.SCREENED),
             obscured=self.obscured + (frame.reason == advice.OBSCURED),
             unreadable=(*unreadable, *[frame.source] * (frame.status is Status.UNREADABLE)),

@@ -42,13 +42,16 @@ class FmmnOpinion:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The models' view of one cell. `members` maps each member to its probability of each class."""
+    """The models' view of one cell. `members` maps each member to its probability of each class.
+
+    Where triage cleared the cell, `members` is empty and there is no `fmmn`.
+    """
 
     label: str
     abnormality: float
     flagged: bool
     members: dict[str, dict[str, float]]
-    fmmn: FmmnOpinion
+    fmmn: FmmnOpinion | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Cell:
     """A nucleus, in pixels of the upright source image.
 
     `certainty` is the finder's, from 0 to 1, that it is a nucleus. A `second_look` was counted in
-    an earlier frame, whose edge cut it, and looks worse seen whole.
+    an earlier frame, whose edge cut it, and looks worse seen whole. An `audited` cell met the
+    members although triage would have cleared it.
     """
 
     x: int
@@ -64,6 +68,7 @@ class Cell:
     verdict: Verdict
     certainty: float = 1.0
     second_look: bool = False
+    audited: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Slide:
-    """`bundle` is the identity of the bundle that screened it."""
+    """`bundle` names the bundle that screened it, with the site's `learned` version."""
 
     slide: str
     outcome: Outcome
@@ -92,3 +97,5 @@ class Slide:
     bundle: str
     specimen: Specimen = Specimen.CONVENTIONAL
     origin: Origin = Origin.FILES
+    unfamiliar_reason: str | None = None
+    learned: str | None = None

@@ -15,7 +15,7 @@ def _print(kind: str, content: dict[str, object]) -> None:
 def print_frame(frame: Frame) -> None:
     cells = [
         {"x": cell.x, "y": cell.y, **vars(cell.verdict)}
-        | {"certainty": cell.certainty, "second_look": cell.second_look}
+        | {"certainty": cell.certainty, "second_look": cell.second_look, "audited": cell.audited}
         for cell in frame.cells
     ]
     heading = {"source": frame.source, "status": frame.status, "reason": frame.reason}

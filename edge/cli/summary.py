@@ -39,7 +39,8 @@ def _share_of_smear(slide: Slide) -> str:
 
 def verdict_columns(verdict: Verdict) -> tuple[str, ...]:
     flag = "flagged" if verdict.flagged else "-"
-    return f"{verdict.abnormality:.3f}", flag, verdict.label, verdict.fmmn.label
+    second_opinion = verdict.fmmn.label if verdict.fmmn else "-"
+    return f"{verdict.abnormality:.3f}", flag, verdict.label, second_opinion
 
 
 def print_slides(slides: Sequence[Slide]) -> None:

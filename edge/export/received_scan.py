@@ -25,7 +25,7 @@ from edge.typed_json import from_json
 # What a later parcel of the same slide may change.
 _PROGRESS = (
     *("outcome", "score", "cell_count", "flagged_count", "area_mm2"),
-    *("complete", "adequate", "unfamiliar", "tally"),
+    *("complete", "adequate", "unfamiliar", "unfamiliar_reason", "tally"),
 )
 
 
@@ -89,7 +89,7 @@ def catch_up(
     for at in range(held, scan.frames):
         _add_frame(db, slide_id, parcel.frame(number, at))
     changes = ", ".join(f"{column} = ?" for column in _PROGRESS)
-    values = [scan.slide[column] for column in _PROGRESS]
+    values = [({"unfamiliar_reason": None} | scan.slide)[column] for column in _PROGRESS]
     db.execute(f"UPDATE slides SET {changes} WHERE id = ?", [*values, slide_id])
     return gallery.stored_slide(db, slide_id) != before
 

@@ -11,7 +11,7 @@ from edge.errors import StoreError
 
 FILE_NAME = "results.sqlite"
 # Step n brings a store from version n - 1 to n, by running these scripts in one transaction.
-MIGRATIONS = (("results.sql", "reviews.sql", "people.sql"),)
+MIGRATIONS = (("results.sql", "reviews.sql", "people.sql"), ("learning.sql",))
 SCHEMA_VERSION = len(MIGRATIONS)
 BUSY_TIMEOUT_S = 30
 

@@ -126,8 +126,8 @@ def add_frame(
         for cell, crop in zip(frame.cells, kept.crops if kept else (), strict=True):
             cell_id = db.execute(
                 "INSERT INTO cells (frame_id, x, y, label, abnormality, flagged, members,"
-                " fmmn_label, fmmn_membership, certainty, second_look)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                " fmmn_label, fmmn_membership, certainty, second_look, audited)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (frame_id, *_cell_values(cell)),
             ).lastrowid
             db.execute("INSERT INTO crops VALUES (?, ?, ?)", (cell_id, crop.um_per_px, crop.jpeg))
@@ -139,15 +139,17 @@ def _cell_values(cell: Cell) -> tuple[object, ...]:
     return (
         *(cell.x, cell.y, verdict.label, verdict.abnormality, verdict.flagged),
         json.dumps(verdict.members, separators=(",", ":")),
-        *(verdict.fmmn.label, verdict.fmmn.membership, cell.certainty, cell.second_look),
+        *((verdict.fmmn.label, verdict.fmmn.membership) if verdict.fmmn else (None, None)),
+        *(cell.certainty, cell.second_look, cell.audited),
     )
 
 
 def cell_from(row: sqlite3.Row) -> Cell:
-    fmmn = FmmnOpinion(row["fmmn_label"], row["fmmn_membership"])
+    fmmn = FmmnOpinion(row["fmmn_label"], row["fmmn_membership"]) if row["fmmn_label"] else None
     members = json.loads(row["members"])
     verdict = Verdict(row["label"], row["abnormality"], bool(row["flagged"]), members, fmmn)
-    return Cell(row["x"], row["y"], verdict, row["certainty"], bool(row["second_look"]))
+    second_look, audited = bool(row["second_look"]), bool(row["audited"])
+    return Cell(row["x"], row["y"], verdict, row["certainty"], second_look, audited)
 
 
 def slide_from(row: sqlite3.Row) -> Slide:
