@@ -17,6 +17,10 @@ class ImageError(EdgeError):
     """A file cannot be decoded into a colour picture."""
 
 
+class CameraError(EdgeError):
+    """The camera is missing, cannot be started, or has stopped answering."""
+
+
 class BundleError(EdgeError):
     """A bundle is damaged, too new, or unfit for the job asked of it."""
 

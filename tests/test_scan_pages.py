@@ -11,7 +11,7 @@ from edge import advice
 from edge.bench.rigs import CameraRig, PracticeRig
 from edge.calibration import Calibration
 from edge.capture import simulator
-from edge.capture.source import CameraError
+from edge.errors import CameraError
 from edge.records import Origin
 from edge.store import results
 from edge.store.calibrations import all_calibrations

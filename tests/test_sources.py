@@ -12,7 +12,8 @@ from edge.calibration import Exposure
 from edge.capture.files import FileSource
 from edge.capture.picamera import PiCamera, probe_camera
 from edge.capture.simulator import Pose, SimulatedRig
-from edge.capture.source import CameraError, UnreadableShotError, opened
+from edge.capture.source import UnreadableShotError, opened
+from edge.errors import CameraError
 
 SIZE = WIDTH, HEIGHT = (64, 48)
 # Red, green, blue, red: each frame tells both its channel order and its place in the sequence.

@@ -12,10 +12,10 @@ from picamera2_stand_in import Hardware
 from edge import advice, outcome
 from edge.capture.files import FileSource
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
-from edge.capture.source import CameraError, opened
+from edge.capture.source import opened
 from edge.capture.sweep import Sweep
 from edge.cli.main import main
-from edge.errors import CallError
+from edge.errors import CallError, CameraError
 from edge.records import Origin, Specimen
 from edge.scan import Scan
 from edge.scan_setup import Setup

@@ -7,7 +7,8 @@ from typing import Protocol
 from edge.calibration import Calibration
 from edge.capture import simulator
 from edge.capture.picamera import PiCamera, probe_camera
-from edge.capture.source import CameraError, FrameSource
+from edge.capture.source import FrameSource
+from edge.errors import CameraError
 from edge.records import Origin
 from edge.store.calibrations import all_calibrations, save_calibration
 

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from edge.calibration import Exposure
-from edge.capture.source import CameraError, Shot
+from edge.capture.source import Shot
+from edge.errors import CameraError
 from edge.records import Origin
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from edge.calibration import Calibration, calibrate
-from edge.capture.source import CameraError, Shot
+from edge.capture.source import Shot
+from edge.errors import CameraError
 from edge.images import Pixels
 from edge.records import Origin
 from edge.synthetic import UM_PER_PX, draw_micrometer, draw_smear

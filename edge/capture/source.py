@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from edge.calibration import Exposure
-from edge.errors import EdgeError, ImageError
+from edge.errors import ImageError
 from edge.images import Pixels
 from edge.records import Origin
-
-
-class CameraError(EdgeError):
-    """The camera is missing, cannot be started, or has stopped answering."""
 
 
 class UnreadableShotError(ImageError):

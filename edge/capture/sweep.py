@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edge import advice
-from edge.capture.source import CameraError, FrameSource, Shot, UnreadableShotError
+from edge.capture.source import FrameSource, Shot, UnreadableShotError
 from edge.capture.viewfinder import Glance, Viewfinder
-from edge.errors import ImageError
+from edge.errors import CameraError, ImageError
 from edge.field_pictures import FieldPicture
 from edge.images import Pixels
 from edge.records import Frame, Origin, Slide, Status

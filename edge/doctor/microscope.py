@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from edge.capture.picamera import probe_camera
-from edge.capture.source import CameraError
 from edge.doctor.board import is_raspberry_pi
 from edge.doctor.finding import Finding, Level
+from edge.errors import CameraError
 from edge.store.calibrations import all_calibrations
 from edge.store.database import FILE_NAME, open_store
 
