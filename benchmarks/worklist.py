@@ -18,13 +18,13 @@ from tempfile import TemporaryDirectory
 
 from flask.testing import FlaskClient
 
-from edge.bench.rigs import CameraRig
-from edge.bench.station import Station
 from edge.bundle import DEFAULT_BUNDLE, load_bundle
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.screener import Screener
 from edge.signoff import Adequacy, Evidence, Result, Signoff, Statement
+from edge.station.rigs import CameraRig
+from edge.station.station import Station
 from edge.store import gallery, reviews
 from edge.store.database import open_store, transaction
 from edge.synthetic import UM_PER_PX, draw_smear

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 import pytest
 from jinja2 import FileSystemBytecodeCache
 
-from edge.bench import signing
-from edge.bench.rigs import PracticeRig
-from edge.bench.station import Station
 from edge.bundle import DEFAULT_BUNDLE
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.signoff import Adequacy, Result, Statement
+from edge.station import signing
+from edge.station.rigs import PracticeRig
+from edge.station.station import Station
 from edge.store import gallery, people
 from edge.store.database import open_store
 from edge.synthetic import UM_PER_PX, draw_smear

@@ -8,11 +8,11 @@ from bench_fixtures import Visitor
 from PIL import Image
 
 from edge import advice
-from edge.bench.rigs import CameraRig, PracticeRig
 from edge.calibration import Calibration
 from edge.capture import simulator
 from edge.errors import CameraError
 from edge.records import Origin
+from edge.station.rigs import CameraRig, PracticeRig
 from edge.store import results
 from edge.store.calibrations import all_calibrations
 from edge.store.database import open_store

@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.routing import IntegerConverter
 
-from edge.bench.station import Station
-from edge.bench.storage import storage_warnings
 from edge.errors import EdgeError
 from edge.i18n import _
+from edge.station.station import Station
+from edge.station.storage import storage_warnings
 from edge.store.database import open_store
 from edge.store.people import cookie_key
 from edge.templating import TEMPLATES, equip

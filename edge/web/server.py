@@ -9,8 +9,8 @@ from contextlib import closing
 
 from waitress.server import create_server
 
-from edge.bench.station import Station
 from edge.errors import CallError
+from edge.station.station import Station
 from edge.store.database import open_store
 from edge.watchdog import notify_alive, notify_ready
 from edge.web.app import create_app

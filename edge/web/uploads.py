@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
-from edge.bench.station import Station
 from edge.errors import ImageError
 from edge.images import read_image
 from edge.records import Frame, Status
 from edge.scan import digest_of, storable
+from edge.station.station import Station
 from edge.store import locks, progress, results
 
 MAX_NAME_LENGTH = 255

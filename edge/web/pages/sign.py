@@ -3,10 +3,10 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.bench import signing
 from edge.errors import CallError
 from edge.i18n import _
 from edge.signoff import MAX_NOTE_LENGTH, MAX_REASON_LENGTH, Adequacy, Result, Statement
+from edge.station import signing
 from edge.store import gallery, people
 from edge.store.database import snapshot
 from edge.web.context import db, settings

@@ -1,4 +1,4 @@
-"""What the bench scans with: the camera, or the simulated rig in its place."""
+"""What the station scans with: the camera, or the simulated rig in its place."""
 
 import sqlite3
 import zlib

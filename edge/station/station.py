@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge.bench.live_scan import LiveScan
-from edge.bench.rigs import Rig
-from edge.bench.viewfinder import Viewfinder
 from edge.bundle import load_bundle
 from edge.calibration import Calibration, calibrate
 from edge.capture.source import FrameSource, grab_frames, opened
@@ -20,6 +17,9 @@ from edge.records import Frame, Origin
 from edge.scan import Scan, checked_slide_id
 from edge.scan_setup import Setup
 from edge.screener import Screener
+from edge.station.live_scan import LiveScan
+from edge.station.rigs import Rig
+from edge.station.viewfinder import Viewfinder
 from edge.store import results
 from edge.store.locks import camera_lock
 

@@ -1,1 +1,0 @@
-"""The work of the bench without its pages: scanning, calibrating and signing."""

@@ -1,0 +1,1 @@
+"""The scanning station without its pages: scanning, calibrating and signing."""
