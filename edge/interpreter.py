@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import BundleError, EdgeError
+from edge.xnnpack import int8_delegate
 
 LITERT, TFLITE_RUNTIME = "ai-edge-litert", "tflite-runtime"
 RUNTIME = (
@@ -49,16 +50,25 @@ def native_logs_hidden() -> Iterator[None]:
             os.close(kept)
 
 
+def _interpreter_for(content: bytes, threads: int) -> Any:
+    interpreter = interpreter_class()
+    if RUNTIME == TFLITE_RUNTIME and (delegate := int8_delegate()):
+        # The threads of this XNNPACK spin while they wait. When another program wants a core, two
+        # of them are some fifty times slower than one.
+        return interpreter(model_content=content, num_threads=1, experimental_delegates=[delegate])
+    return interpreter(model_content=content, num_threads=threads)
+
+
 class TfliteModel:
     """A graph with one float32 input of batch size 1 and named outputs. Not thread-safe.
 
-    Both interpreters hand what they can of it to XNNPACK when the tensors are allocated.
+    XNNPACK runs what it can of it, on either interpreter.
     """
 
     def __init__(self, content: bytes, threads: int = 1) -> None:
         try:
             with native_logs_hidden():
-                self._interpreter = interpreter_class()(model_content=content, num_threads=threads)
+                self._interpreter = _interpreter_for(content, threads)
                 self._interpreter.allocate_tensors()
                 outputs = self._interpreter.get_signature_runner().get_output_details()
             (only_input,) = self._interpreter.get_input_details()

@@ -1,4 +1,5 @@
 import json
+import platform
 import shutil
 from dataclasses import replace
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge import selftest
 from edge.bundle import DEFAULT_BUNDLE, load_bundle, save_bundle, seal
 from edge.errors import BundleError, CallError
 from edge.manifest import parse_manifest
@@ -96,3 +98,9 @@ def test_the_model_card_describes_the_shipped_bundle(bundle):
     assert f"{measured['test']['cells']['auc']:.3f}" in card
     assert f"{measured['test']['fields']['abnormal_found_and_flagged']:.1%}" in card
     assert min(measured["same_label_on_test"].values()) >= 0.98
+
+
+@pytest.mark.skipif(platform.machine() == "armv7l", reason="its interpreter has no XNNPACK")
+def test_the_int8_finder_runs_on_xnnpack_under_either_interpreter(bundle):
+    finder = selftest.tested_model(bundle, bundle.manifest.finder.file, threads=2)
+    assert finder.xnnpack_share() > 0.8
