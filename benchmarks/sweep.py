@@ -21,7 +21,8 @@ from edge.capture.source import opened
 from edge.capture.sweep import Sweep
 from edge.cli import options
 from edge.frame_checks import check_frame
-from edge.images import SUFFIXES, Pixels, images_in, read_image
+from edge.image_folders import SUFFIXES, images_in
+from edge.images import Pixels, read_image
 from edge.records import Frame, Slide, Status
 from edge.registration.ground import SIGHTING, Ground
 from edge.scan import Scan

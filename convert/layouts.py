@@ -8,7 +8,7 @@ from convert.classes import canonical, class_key, known_abnormal
 from convert.datasets import CellImage, Dataset, Field
 from convert.label_table import Nucleus, read_label_table
 from edge.errors import CallError, DataError
-from edge.images import images_in
+from edge.image_folders import images_in
 
 # Also ends a loop of links.
 MAX_FOLDER_DEPTH = 6

@@ -1,95 +1,169 @@
-"""Image files: finding them and decoding them into upright RGB pixels."""
+"""Decoding an image file into upright RGB pixels, or saying why that cannot be done faithfully."""
 
 import os
+import stat
 import struct
 import warnings
-from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
+from PIL.TiffImagePlugin import PLANAR_CONFIGURATION, TiffImageFile
 
-from edge.errors import CallError, ImageError
+from edge.errors import ImageError
 
 Pixels = NDArray[np.uint8]
 """RGB, of shape (height, width, 3), or with a leading axis for a batch."""
 
-SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
-# Above the 64 megapixels of the largest camera sold for the Raspberry Pi.
-MAX_MEGAPIXELS = 80
+# The largest camera sold for the Raspberry Pi gives 9,248 × 6,944 pixels. That is 64 megapixels,
+# and 514 MB uncompressed at 16 bits with alpha.
+MAX_MEGAPIXELS, MAX_SIDE_PX, MAX_IMAGE_MB = 80, 20_000, 600
+# Pillow keeps the upper byte of 16 bits. Data of 14 bits or fewer never brings that up to 64.
+_LEAST_PEAK_OF_16_BITS = 64
+# Lossy WebP parts the channels of a grey pixel by up to 2 levels. An edge is a step of over 8.
+_GREY_SPREAD, _EDGE_STEP = 2, 8
+# Of all pixels, the edges that make a picture more than empty glass; of those, the grey ones that
+# make it greyscale, which leaves room for a coloured scale bar.
+_MIN_EDGE_SHARE, _GREY_EDGE_SHARE = 0.005, 0.9
+_BAND_ROWS = 64
+
+_TOO_LARGE = (
+    f"has more than {MAX_MEGAPIXELS} megapixels, or {MAX_SIDE_PX:,} pixels a side:"
+    " capture at a lower resolution."
+)
+_GREYSCALE = "is greyscale, and the models need colour: capture it in colour."
+_SAVE_AGAIN = "save it again as 8-bit RGB."
+# What Pillow's decoders raise for a damaged file.
+DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    EOFError,
+    struct.error,
+)
 
 
-def images_in(folder: Path) -> list[Path]:
-    """The folder's own images by name, without hidden files such as macOS's `._*`."""
-    return sorted(
-        (
-            path
-            for path in folder.iterdir()
-            if path.suffix.lower() in SUFFIXES
-            and not path.name.startswith(".")
-            and not path.is_dir()
-        ),
-        key=lambda path: path.name,
-    )
-
-
-def expand_sources(sources: Iterable[str]) -> list[str]:
-    """Each image as it was given, and each folder's images joined to the folder as it was given."""
-    expanded: list[str] = []
-    for source in sources:
-        if os.path.isdir(source):
-            found = images_in(Path(source))
-            if not found:
-                raise CallError(f"The folder {source} holds no images (subfolders are not read).")
-            expanded += [os.path.join(source, path.name) for path in found]
-        elif os.path.isfile(source):
-            expanded.append(source)
-        else:
-            raise CallError(f"There is no image or folder at {source}.")
-    return expanded
+class _UnfitError(Exception):
+    """The rest of a sentence that begins with the file's name."""
 
 
 def read_image(path: str | Path) -> Pixels:
-    """Decode a file, turned upright as its EXIF data says."""
-    too_large = f"{path} has more than {MAX_MEGAPIXELS} megapixels: capture at a lower resolution."
+    """Decode a file, turned upright as its EXIF data says. Alpha and profiles are ignored."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
-                raise ImageError(too_large)
-            # An MPO's further pictures are previews of its first.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise ImageError(f"{path} holds several pictures: save each as a file of its own.")
-            image.load()
-            # Asked first, because turning a picture that is upright already would copy it.
-            turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
-            upright = ImageOps.exif_transpose(image) if turned else image
-            return np.asarray(upright if upright.mode == "RGB" else upright.convert("RGB"))
-    except Image.DecompressionBombError as error:
-        raise ImageError(too_large) from error
-    except UnidentifiedImageError as error:
-        raise ImageError(
-            f"{path} is not a JPEG, PNG, BMP, TIFF or WebP image: save it again as one."
-        ) from error
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        TypeError,
-        LookupError,
-        EOFError,
-        struct.error,
-    ) as error:
-        raise ImageError(f"{path} cannot be read ({error}): capture or copy it again.") from error
+        _check_file(os.stat(path))
+        # Given a name, Pillow maps some TIFFs into memory, and then garbles those that are turned.
+        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
+            return _decode(Image.open(file, formats=FORMATS))
+    except _UnfitError as error:
+        cause = str(error)
+    except Image.DecompressionBombError:
+        cause = _TOO_LARGE
+    except UnidentifiedImageError:
+        cause = (
+            "is not a JPEG, PNG, BMP, TIFF or WebP image that can be read: copy it again, or save"
+            " it as an 8-bit PNG."
+        )
+    except DAMAGE as error:
+        detail = getattr(error, "strerror", None) or error
+        cause = f"cannot be read ({detail}): capture or copy it again."
+    raise ImageError(f"{path} {cause}")
+
+
+def _check_file(file: os.stat_result) -> None:
+    # Opening a pipe would wait for ever.
+    if not stat.S_ISREG(file.st_mode):
+        raise _UnfitError("is not an ordinary file: save the picture to the disk first.")
+    if file.st_size == 0:
+        raise _UnfitError("is empty: capture or copy it again.")
+    if file.st_size > MAX_IMAGE_MB * 1_000_000:
+        raise _UnfitError(f"is larger than {MAX_IMAGE_MB} MB: {_SAVE_AGAIN}")
+
+
+def _decode(image: ImageFile) -> Pixels:
+    _seek_only_picture(image)
+    if image.width * image.height > MAX_MEGAPIXELS * 1e6 or max(image.size) > MAX_SIDE_PX:
+        raise _UnfitError(_TOO_LARGE)
+    # Pillow would clip these to white, which would pass for empty glass.
+    if image.mode.startswith(("I", "F")):
+        raise _UnfitError(_GREYSCALE)
+    if image.mode == "CMYK":
+        raise _UnfitError("holds a printer's colours (CMYK), not the camera's: use the original.")
+    deep = _has_16_bits(image)
+    pixels = _pixels_of(_upright(image))
+    if deep and pixels.max() < _LEAST_PEAK_OF_16_BITS:
+        raise _UnfitError(
+            "is nearly black, as 10- to 14-bit data is in a 16-bit file: export it from the"
+            " camera's program as 8-bit RGB."
+        )
+    return pixels
+
+
+def _seek_only_picture(image: ImageFile) -> None:
+    """Previews do not count: an MPO's further pictures, and the pages that a TIFF marks so."""
+    if isinstance(image, TiffImageFile):
+        pages = enumerate(ImageSequence.Iterator(image))
+        marks = ((at, page.getexif().get(ExifTags.Base.NewSubfileType, 0)) for at, page in pages)
+        full = list(islice((at for at, mark in marks if not mark & 1), 2))
+        if not full:
+            raise _UnfitError(f"shows only a preview, as a camera's raw file does: {_SAVE_AGAIN}")
+        image.seek(full[0])
+        several = len(full) > 1
+    else:
+        several = image.format != "MPO" and getattr(image, "is_animated", False)
+    if several:
+        raise _UnfitError("holds several pictures: save each as a colour image of its own.")
+
+
+def _has_16_bits(image: ImageFile) -> bool:
+    if not isinstance(image, TiffImageFile):
+        return image.format == "PNG" and any(";16" in str(tile[3]) for tile in image.tile)
+    deep = 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ())
+    # Pillow reads such planes as if they had 8 bits, with no error.
+    if deep and image.tag_v2.get(PLANAR_CONFIGURATION) == 2 and image.info["compression"] == "raw":
+        raise _UnfitError(f"keeps its 16-bit colours in separate planes: {_SAVE_AGAIN}")
+    return deep
+
+
+def _upright(image: ImageFile) -> Image.Image:
+    image.load()
+    # Loading turns a TIFF, and Pillow 9 then leaves the tag that would have it turned again.
+    if image.format == "TIFF" or image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+        return image
+    turned = ImageOps.exif_transpose(image)
+    image.close()
+    return turned
+
+
+def _pixels_of(image: Image.Image) -> Pixels:
+    """In bands, because converting a whole picture holds two or three more copies of it."""
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + _BAND_ROWS, image.height)))
+        pixels[top : top + _BAND_ROWS] = np.asarray(band.convert("RGB"))
+    image.close()
+    return pixels
 
 
 def require_colour(pixels: Pixels, name: str | Path) -> Pixels:
-    """Refuse greyscale, on which the models' answers would be wrong."""
-    sample = pixels[::4, ::4]
-    # A plain white or black frame is not a greyscale picture of something: it is just empty.
-    if (sample == sample[..., :1]).all() and sample.min() != sample.max():
-        raise ImageError(f"{name} is greyscale, and the models need colour: capture it in colour.")
+    """Refuse greyscale, on which the models' answers would be wrong. Empty glass passes."""
+    step = max(4, max(pixels.shape) // 500)
+    red, green, blue = pixels[::step, ::step].transpose(2, 0, 1).astype(np.int16)
+    spread = np.maximum(abs(red - green), abs(blue - green))
+    # Judged where there is something to see, since the glass between cells is grey in any picture.
+    at_edges = spread[:, 1:][abs(np.diff(green)) > _EDGE_STEP]
+    nearly_grey = (
+        at_edges.size > _MIN_EDGE_SHARE * spread.size
+        and np.mean(at_edges <= _GREY_SPREAD) > _GREY_EDGE_SHARE
+    )
+    if nearly_grey or (not spread.any() and green.min() != green.max()):
+        raise ImageError(f"{name} {_GREYSCALE}")
     return pixels
 
 

@@ -9,10 +9,11 @@ from edge.calibration import Calibration, FlatField, calibrate, checked_objectiv
 from edge.capture.picamera import PiCamera, probe_camera
 from edge.capture.source import grab_frames, opened
 from edge.cli import options, summary
+from edge.cli.sources import expand_sources
 from edge.cli.terminal import printable
 from edge.crops import known_scale
 from edge.errors import CallError
-from edge.images import expand_sources, read_image
+from edge.images import read_image
 from edge.micrometer import DIVISION_UM, measure_scale
 from edge.store.calibrations import all_calibrations, save_calibration
 from edge.store.database import data_folder, open_store

@@ -7,11 +7,12 @@ from tqdm import tqdm
 
 from edge.bundle import load_bundle
 from edge.cli import json_lines, options, summary
+from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain
 from edge.crops import crop_single_cell, known_scale
 from edge.ensemble import Ensemble
 from edge.errors import ImageError
-from edge.images import expand_sources, read_colour_image
+from edge.images import read_colour_image
 
 
 @click.command("classify")

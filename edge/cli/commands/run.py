@@ -15,10 +15,10 @@ from edge.capture.source import opened
 from edge.capture.sweep import Sweep
 from edge.cli import json_lines, options, summary
 from edge.cli.live import attended
+from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain, printable
 from edge.crops import known_scale
 from edge.errors import CallError
-from edge.images import expand_sources
 from edge.records import Origin, Slide, Specimen, Status
 from edge.scan import Scan, checked_slide_id, was_begun_on
 from edge.scan_setup import Setup

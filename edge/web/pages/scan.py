@@ -10,7 +10,7 @@ from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from edge import wording
 from edge.errors import CallError, EdgeError
 from edge.i18n import _
-from edge.images import SUFFIXES
+from edge.image_folders import SUFFIXES
 from edge.records import Frame, Origin, Specimen
 from edge.scan_setup import Setup
 from edge.store import gallery, results
