@@ -10,13 +10,20 @@ from PIL import Image, ImageFilter
 from edge.crops import window
 from edge.images import Pixels
 
+_GREY = np.full((3, 3), 1 / 3)
+_QUARTER_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
+_DENSITY = -np.log(np.arange(1, 257) / 256).astype(np.float32)
+
 
 def random_pose(rng: Generator, zoom: float) -> NDArray[np.float64]:
-    """A 2×2 turn, mirror and zoom of up to `zoom` either way, from output to source offsets."""
+    """A 2×2 turn, mirror and zoom of up to `zoom` either way, from output to source offsets.
+
+    Small zooms are the likelier, since the size of a nucleus is the main sign of disease.
+    """
     angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else rng.integers(4) * np.pi / 2
     cos, sin = np.cos(angle), np.sin(angle)
     pose = np.array([[cos, -sin], [sin, cos]]) * [rng.choice([-1, 1]), 1]
-    return np.asarray(pose * (1 + zoom) ** rng.uniform(-1, 1))
+    return np.asarray(pose * (1 + zoom) ** rng.triangular(-1, 0, 1))
 
 
 def warp(pixels: Pixels, x: float, y: float, pose: NDArray[np.float64], side: int) -> Pixels:
@@ -31,24 +38,42 @@ def warp(pixels: Pixels, x: float, y: float, pose: NDArray[np.float64], side: in
     )
 
 
+def _dye_mixing(rng: Generator, strength: float) -> NDArray[np.float32]:
+    """A 3×3 change of hue, saturation, tint and depth. Most stains are paler than CRIC's."""
+    hue = rng.normal(0, 0.3 * strength)
+    colour = np.cos(hue) * (np.eye(3) - _GREY) + np.sin(hue) * _QUARTER_TURN
+    saturation, depth = np.exp(strength * rng.normal((0, -0.1), (0.45, 0.33)))
+    tint = rng.normal(0, 0.2 * strength, 3)
+    return np.asarray((_GREY * (1 + tint - tint.mean()) + saturation * colour) * depth, np.float32)
+
+
 def restain(pixels: Pixels, rng: Generator) -> Pixels:
-    """Vary dye strength, hue and lamp colour in optical density, where they act linearly."""
-    density = -np.log((pixels.astype(np.float32) + 1) / 256)
-    mixing = (np.eye(3) + rng.normal(0, 0.05, (3, 3))) * np.exp(rng.normal(0, 0.15))
-    lamp = rng.normal(0.02, 0.04) + rng.normal(0, 0.025, 3)
-    light = 256 * np.exp(-(density @ mixing.astype(np.float32) + lamp.astype(np.float32))) - 1
+    """Vary dyes, tone curve and lamp in optical density, then add the lens's glare and noise."""
+    strength = rng.uniform(0.3, 1)
+    tones = _DENSITY ** np.float32(np.exp(strength * rng.normal(-0.1, 0.2)))
+    lamp = rng.normal(0.02, 0.06 * strength) + rng.normal(0, 0.03 * strength, 3)
+    light = np.exp(-(tones.take(pixels) @ _dye_mixing(rng, strength) + lamp.astype(np.float32)))
+    glare = rng.uniform(0, 0.25 * strength) * (rng.random() < 0.4)
+    light = light * np.float32(256 * (1 - glare)) + np.float32(256 * glare - 0.5)
     if rng.random() < 0.3:
-        light += rng.standard_normal(light.shape, np.float32) * rng.uniform(1, 5)
-    return np.asarray(np.clip(light + 0.5, 0, 255), np.uint8)
+        light += rng.standard_normal(light.shape, np.float32) * rng.uniform(1, 6)
+    return np.asarray(np.clip(light, 0, 255), np.uint8)
 
 
 def degrade(pixels: Pixels, rng: Generator) -> Pixels:
-    """Blur and compress at random, so that the sharpness of a source says nothing of its class."""
-    image = Image.fromarray(pixels)
-    if rng.random() < 0.35:
-        image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.2)))
+    """Blur, coarsen and compress, so that the sharpness of a source says nothing of its class.
+
+    The amounts suit pixels of about half a micrometre.
+    """
+    image, chance = Image.fromarray(pixels), rng.random()
+    if chance < 0.45:
+        image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.2, 1.65)))
+    elif chance < 0.6:
+        side = round(image.width / rng.uniform(1, 2.2))
+        coarse = image.resize((side, side), Image.Resampling.BOX)
+        image = coarse.resize(image.size, Image.Resampling.BILINEAR)
     if rng.random() < 0.25:
         compressed = io.BytesIO()
-        image.save(compressed, "JPEG", quality=int(rng.integers(50, 95)))
+        image.save(compressed, "JPEG", quality=int(rng.integers(40, 95)))
         image = Image.open(compressed)
     return np.asarray(image)

@@ -9,6 +9,7 @@ from convert.label_table import Nucleus
 from edge.crops import crop_nucleus, crop_single_cell, known_scale
 from edge.errors import CallError, DataError
 from edge.images import Pixels, read_image
+from edge.stain import measure_stain, normalized
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Field:
                     f" {width}×{height}: was the image resized after it was labelled?"
                 )
         return pixels
+
+    def read_normalized(self) -> Pixels:
+        """As the models see it on the rig."""
+        pixels = self.read()
+        return normalized(pixels, measure_stain(pixels))
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,6 @@ class Dataset:
         for field in self.fields:
             if crop_um is None:
                 raise CallError("These models take whole single-cell images, not labelled fields.")
-            pixels = field.read()
+            pixels = field.read_normalized()
             for at in field.nuclei:
                 yield crop_nucleus(pixels, at.x, at.y, crop_um, known_scale(um_per_px)).copy()

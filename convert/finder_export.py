@@ -15,7 +15,7 @@ from convert.quantize import Quantized, quantize
 from convert.tflite import exporter
 from convert.training_run import FINDER
 from edge.crops import rescale, window
-from edge.finder import Network, heat_maps, nuclei_in
+from edge.finder import Network, heat_of, maps_of, nuclei_in
 from edge.interpreter import TfliteModel
 from edge.manifest import FinderSpec
 
@@ -38,8 +38,10 @@ class _Fields:
     factor: float
 
     def heat(self, network: Network) -> list[tuple[np.ndarray, tuple[int, ...]]]:
-        pictures = (field.read() for field in self.fields)
-        return [(heat_maps(network, TILE_SHAPE, p, self.factor), p.shape) for p in pictures]
+        return [
+            (heat_of(maps_of(network, TILE_SHAPE, rescale(pixels, self.factor))), pixels.shape)
+            for pixels in (field.read_normalized() for field in self.fields)
+        ]
 
     def found(
         self, heat: list[tuple[np.ndarray, tuple[int, ...]]], weight: float, threshold: float
@@ -81,11 +83,13 @@ def export_finder(
         return Check(round(same, 4), same >= MIN_AGREEMENT, finding)
 
     tiles = [
-        window(rescale(field.read(), fields.factor), 0, 0, TILE_SHAPE[1], TILE_SHAPE[0])
+        window(rescale(field.read_normalized(), fields.factor), 0, 0, TILE_SHAPE[1], TILE_SHAPE[0])
         for field in _spread(training, CALIBRATION_TILES)
     ]
     quantized = quantize(finder.model, tiles, check)
-    spec = FinderSpec(f"{FINDER}.tflite", quantized.scheme, finder.um_per_px, threshold, weight)
+    spec = FinderSpec(
+        f"{FINDER}.tflite", quantized.scheme, finder.um_per_px, threshold, weight, normalized=True
+    )
     return spec, quantized
 
 

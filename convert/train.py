@@ -11,7 +11,8 @@ import keras
 import numpy as np
 
 from convert.datasets import Dataset
-from convert.finder_net import STAGES, PatchBatches, build_finder
+from convert.finder_net import STAGES, build_finder
+from convert.finder_patches import PatchBatches
 from convert.fitting import Lesson, fit
 from convert.learners import LEARNERS
 from convert.learners.base import Materials
@@ -94,8 +95,8 @@ def _train_finder(
     run: TrainingRun, data: Dataset, checkpoint: Path
 ) -> tuple[keras.Model, LossCurve]:
     model, schedule = build_finder(), run.recipe.finder
-    factor = known_scale(run.um_per_px) / run.recipe.finder_um_per_px
-    patches = PatchBatches(data.fields, run.abnormal, factor, schedule.batch_size)
+    scales = known_scale(run.um_per_px), run.recipe.finder_um_per_px
+    patches = PatchBatches(data, run.abnormal, *scales, schedule.batch_size)
     losses: list[float] = []
     for number, stage in enumerate(STAGES):
         epochs = max(1, round(schedule.epochs * stage.epochs))

@@ -25,17 +25,22 @@ def _sha256(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Bundle:
-    """The manifest's checksum is the bundle's `identity`, since it covers every other file's."""
+    """The manifest's checksum is the bundle's `identity`, since it covers every other file's.
+
+    `manifest_text` is kept as it was written, which a later release would not write the same.
+    """
 
     manifest: Manifest
     files: Mapping[str, bytes]
     identity: str
+    manifest_text: bytes
 
 
 def seal(manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
     checksums = {name: _sha256(content) for name, content in sorted(files.items())}
     sealed = replace(manifest, checksums=checksums)
-    return Bundle(sealed, files, _sha256(sealed.to_json().encode()))
+    text = sealed.to_json().encode()
+    return Bundle(sealed, files, _sha256(text), text)
 
 
 def load_bundle(folder: Path) -> Bundle:
@@ -64,7 +69,7 @@ def _load(folder: Path) -> Bundle:
     for name, content in files.items():
         if _sha256(content) != manifest.checksums[name]:
             raise ValueError(f"{name} does not match its checksum")
-    return Bundle(manifest, files, identity)
+    return Bundle(manifest, files, identity, text)
 
 
 def _check_size(paths: list[Path], limit_mb: int) -> None:
@@ -88,7 +93,7 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
     """The folder appears whole or not at all."""
     check_destination(folder)
     folder = folder.resolve()
-    text = bundle.manifest.to_json().encode()
+    text = bundle.manifest_text
     contents = {**bundle.files, MANIFEST: text, MANIFEST_CHECKSUM: _checksum_line(_sha256(text))}
     partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
     partial.mkdir(parents=True)

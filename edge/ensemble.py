@@ -1,22 +1,22 @@
 """Judging cell crops: each member in turn, fuzzy-rank fusion, and the FMMN's opinion."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from edge.bundle import Bundle
 from edge.crops import resize
-from edge.fusion import abnormality, settled, softmax, winners
+from edge.fusion import abnormality, needs_no_last_member, softmax, winners
 from edge.images import Pixels
 from edge.interpreter import TfliteModel
+from edge.learning.site import Site
 from edge.records import FmmnOpinion, Verdict
 from edge.selftest import tested_model
+from edge.stain import Stain, normalized
 
 # Labels and flags are decided on the rounded figures, so anyone can redo them from the record.
 DECIMALS = 6
-# A cell is plainly normal below this share of the flag threshold. Stopping there after one member
-# loses 2 of the 416 flags that all three give in the default bundle's validation fields.
-PLAINLY_NORMAL = 0.5
 
 
 def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndarray]:
@@ -26,8 +26,16 @@ def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndar
     return {name: np.array([answer[name] for answer in answers]) for name in answers[0]}
 
 
+def debris_chance(
+    outputs: dict[str, np.ndarray], is_abnormal: Sequence[bool], flag_threshold: float
+) -> np.ndarray:
+    """A member's belief that each crop is no cell at all. It is 0 for any that it half suspects."""
+    suspected = abnormality(softmax(outputs["logits"])[None], is_abnormal) >= flag_threshold / 2
+    return np.where(suspected, 0, (1 + np.tanh(outputs["debris"][:, 0] / 2)) / 2)
+
+
 class Ensemble:
-    """With `shortcut`, a cell meets no further member once its verdict is clear."""
+    """With `shortcut`, a cell does not meet the last member where that could change nothing."""
 
     def __init__(self, bundle: Bundle, threads: int = 1, shortcut: bool = False) -> None:
         manifest = self._manifest = bundle.manifest
@@ -37,40 +45,71 @@ class Ensemble:
         self._fmmn = tested_model(bundle, manifest.fmmn.file, threads)
         self._shortcut = shortcut
 
-    def judge(self, crops: Sequence[Pixels]) -> list[Verdict]:
-        if len(shapes := {model.input_shape for model in self._members.values()}) == 1:
-            height, width, _ = shapes.pop()
-            crops = [resize(crop, width, height) for crop in crops]
-        votes: list[dict[str, np.ndarray]] = [{} for _ in crops]
-        features: list[np.ndarray] = []
-        pending, source = list(range(len(crops))), self._manifest.fmmn.member
+    def judge(
+        self, crops: Sequence[Pixels], stain: Stain | None = None, site: Site | None = None
+    ) -> list[Verdict]:
+        """`stain` is that of the frame from which they were cut, if it is known."""
+        return [v for v in self.sift(crops, stain, site, [False] * len(crops)) if v]
+
+    def features(self, crops: Sequence[Pixels], stain: Stain | None = None) -> np.ndarray:
+        """What the FMMN sees of each crop."""
+        model = self._members[self._manifest.fmmn.member]
+        fitted = [self._fitted(crop, model.input_shape, stain) for crop in crops]
+        return run_member(model, fitted)["features"]
+
+    def sift(
+        self,
+        crops: Sequence[Pixels],
+        stain: Stain | None,
+        site: Site | None,
+        may_be_debris: Sequence[bool],
+    ) -> list[Verdict | None]:
+        """Like `judge`, with None for each crop that `may_be_debris` and is."""
+        manifest, source = self._manifest, self._manifest.fmmn.member
+        fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
+        votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
+        pending, features = np.arange(len(crops)), np.empty(0)
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
-        for name in sorted(self._members, key=lambda name: name != source):
-            if not pending:
+        for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
+            if self._shortcut and len(pending) and ran == len(self._members) - 1 > 1:
+                so_far = np.stack([[*votes[at].values()] for at in pending], axis=1)
+                done = needs_no_last_member(so_far, manifest.is_abnormal, manifest.flag_threshold)
+                pending = pending[~done]
+            if not len(pending):
                 break
-            outputs = run_member(self._members[name], [crops[at] for at in pending])
+            model = self._members[name]
+            outputs = run_member(model, [fitted(at, model.input_shape) for at in pending])
             for at, vote in zip(pending, softmax(outputs["logits"]).round(DECIMALS), strict=True):
                 votes[at][name] = vote
             if name == source:
-                features = list(outputs["features"])
-            if self._shortcut:
-                clear = self._is_clear(np.stack([[*votes[at].values()] for at in pending], axis=1))
-                pending = np.array(pending)[~clear].tolist()
-        return list(map(self._verdict, votes, features))
+                features = outputs["features"]
+                pending = pending[~(self._is_debris(outputs) & may_be_debris)]
+                votes = {at: votes[at] for at in pending}
+        return [
+            self._verdict(votes[at], features[at], site) if at in votes else None
+            for at in range(len(crops))
+        ]
 
-    def _is_clear(self, probabilities: np.ndarray) -> np.ndarray:
-        """Plainly normal, or flagged and labelled whatever the one member left might say."""
-        ran, count = len(probabilities), len(self._members)
-        score = abnormality(probabilities, self._manifest.is_abnormal)
-        surely_flagged = score * ran / count >= self._manifest.flag_threshold
-        decided = surely_flagged & settled(probabilities) & (ran == count - 1)
-        return np.asarray(decided | (score < PLAINLY_NORMAL * self._manifest.flag_threshold))
+    def _fitted(self, crop: Pixels, shape: tuple[int, ...], stain: Stain | None) -> Pixels:
+        resized = resize(crop, shape[1], shape[0])
+        return normalized(resized, stain) if stain and self._manifest.normalized else resized
 
-    def _verdict(self, votes: dict[str, np.ndarray], features: np.ndarray) -> Verdict:
+    def _is_debris(self, outputs: dict[str, np.ndarray]) -> np.ndarray:
+        manifest = self._manifest
+        if manifest.debris_above is None or "debris" not in outputs:
+            return np.zeros(len(outputs["logits"]), bool)
+        chance = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
+        return chance > manifest.debris_above
+
+    def _verdict(
+        self, votes: dict[str, np.ndarray], features: np.ndarray, site: Site | None
+    ) -> Verdict:
         classes, names = self._manifest.classes, [name for name in self._members if name in votes]
         probabilities = np.array([votes[name] for name in names])
         score = round(float(abnormality(probabilities, self._manifest.is_abnormal)), DECIMALS)
+        if site:
+            score = round(float(site.adjusted(features[None], np.array([score]))[0]), DECIMALS)
         memberships = self._fmmn(features)["memberships"]
         return Verdict(
             label=classes[int(winners(probabilities))],

@@ -7,11 +7,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.crops import rescale, window
+from edge.crops import window
 from edge.images import Pixels
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
 
+# The network's maps: a nucleus is here; an abnormal one is; any nucleus here is abnormal; how much
+# too large things look, in `ZOOM_UNIT`s a doubling; and how well that can be told here.
+NUCLEUS, ABNORMAL, TRIAGE, ZOOM, ZOOM_WEIGHT = range(5)
+ZOOM_UNIT = 3.0
 # The network's coarsest stride. Tiles start on multiples of it, so they agree where they meet.
 TILE_GRID_PX = 16
 TILE_OVERLAP_PX = 64
@@ -34,20 +38,52 @@ def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
     return list(zip(starts, [0, *seams], [*seams, length], strict=True))
 
 
-def heat_maps(
-    network: Network, tile_shape: tuple[int, ...], pixels: Pixels, factor: float
-) -> NDArray[np.float32]:
-    """Nucleus heat and abnormal heat, (rows, columns, 2), of `pixels` rescaled by `factor`."""
-    scaled = rescale(pixels, factor)
+def maps_of(network: Network, tile_shape: tuple[int, ...], scaled: Pixels) -> NDArray[np.float32]:
+    """The network's maps, (rows, columns, maps), of a frame at the finder's scale."""
     rows, columns = (math.ceil(side / CELL_PX) for side in scaled.shape[:2])
-    logits = np.empty((rows, columns, 2), np.float32)
-    for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0]):
-        for left, *used_columns in _tile_spans(columns * CELL_PX, tile_shape[1]):
-            tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
-            logits[_cells(used_rows, 0), _cells(used_columns, 0)] = tile[
-                _cells(used_rows, top), _cells(used_columns, left)
-            ]
+
+    def part(top: int, used_rows: list[int], left: int, used_columns: list[int]) -> np.ndarray:
+        tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
+        return tile[_cells(used_rows, top), _cells(used_columns, left)]
+
+    across = _tile_spans(columns * CELL_PX, tile_shape[1])
+    return np.vstack(
+        [
+            np.hstack([part(top, used_rows, left, used) for left, *used in across])
+            for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0])
+        ]
+    )
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
+
+
+def heat_of(maps: np.ndarray) -> np.ndarray:
+    """Nucleus heat and abnormal heat from 0 to 1, (rows, columns, 2)."""
+    return _sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
+
+
+def zoom_of(maps: np.ndarray) -> float:
+    """By how many doublings things look too large; 0 from a finder that cannot tell."""
+    if maps.shape[2] <= ZOOM_WEIGHT:
+        return 0.0
+    coarse = maps[::2, ::2]
+    say = _sigmoid(coarse[..., ZOOM_WEIGHT])
+    return float((say * coarse[..., ZOOM]).sum() / (say.sum() + 1e-3) / ZOOM_UNIT)
+
+
+def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
+    """A row of the maps for each x, y of the source image."""
+    cells = (nuclei * factor / CELL_PX).astype(int)
+    x, y = np.minimum(cells, np.subtract(maps.shape[1::-1], 1)).T
+    return np.asarray(maps[y, x])
+
+
+def suspicions_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
+    """The logit that each nucleus is abnormal; 0 from a finder that cannot tell."""
+    values = values_at(maps, nuclei, factor)
+    return values[:, TRIAGE] if maps.shape[2] > TRIAGE else np.zeros(len(nuclei))
 
 
 def _cells(stretch: list[int], origin: int) -> slice:

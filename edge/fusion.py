@@ -46,3 +46,16 @@ def abnormality(probabilities: Floats, is_abnormal: Sequence[bool]) -> Floats:
     won by the normal one.
     """
     return np.asarray(probabilities[..., list(is_abnormal)].sum(axis=-1).mean(axis=0).clip(0, 1))
+
+
+def needs_no_last_member(
+    probabilities: Floats, is_abnormal: Sequence[bool], flag_threshold: float
+) -> NDArray[np.bool_]:
+    """Whether, given all members but one, the label is settled and the flag is not in doubt.
+
+    A flag is sure if it would stand with a last vote of 0. No absence of one is ever sure, so the
+    others have to be under half of the threshold.
+    """
+    ran, score = len(probabilities), abnormality(probabilities, is_abnormal)
+    flag_is_clear = (score * ran / (ran + 1) >= flag_threshold) | (score < flag_threshold / 2)
+    return np.asarray(settled(probabilities) & flag_is_clear)

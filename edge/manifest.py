@@ -2,14 +2,16 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from edge.errors import BundleError
+from edge.familiarity import Range
 from edge.outcome import SlideRule
+from edge.triage import Triage
 from edge.typed_json import from_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
 
@@ -30,13 +32,17 @@ class MemberSpec:
 
 @dataclass(frozen=True)
 class FinderSpec:
-    """A peak of nucleus heat + `abnormal_weight` × abnormal heat above `threshold` is a cell."""
+    """A peak of nucleus heat + `abnormal_weight` × abnormal heat above `threshold` is a cell.
+
+    A `normalized` finder takes frames whose background has been made white.
+    """
 
     file: str
     scheme: str
     um_per_px: float
     threshold: float
     abnormal_weight: float
+    normalized: bool = False
 
     def __post_init__(self) -> None:
         _require(0.1 <= self.um_per_px <= 4, "the finder's scale is out of range")
@@ -62,7 +68,11 @@ class SelfTest:
 
 @dataclass(frozen=True)
 class Manifest:
-    """Without a finder there is no `crop_um` or `slide_rule`, and the bundle only classifies."""
+    """Without a finder there is no `crop_um` or `slide_rule`, and the bundle only classifies.
+
+    The members of a `normalized` bundle take crops of frames whose background has been made white.
+    What the FMMN's member takes for debris with a chance over `debris_above` is no cell.
+    """
 
     classes: tuple[str, ...]
     abnormal: tuple[str, ...]
@@ -76,6 +86,10 @@ class Manifest:
     self_tests: dict[str, SelfTest]
     provenance: dict[str, Any]
     measured: dict[str, Any]
+    normalized: bool = False
+    debris_above: float | None = None
+    triage: Triage | None = None
+    familiar: dict[str, Range] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names = [member.name for member in self.members]
@@ -86,6 +100,10 @@ class Manifest:
         _require(len(set(names)) == len(names), "a member is named twice")
         _require(self.fmmn.member in names, "the FMMN names no member")
         _require(not self.finder or self.crop_um is not None, "its finder has no crop size")
+        if self.triage:
+            normal = set(self.classes) - set(self.abnormal)
+            _require(self.triage.normal_class in normal, "triage clears to no normal class")
+            _require(self.triage.clear_below <= self.flag_threshold, "triage clears flagged cells")
         for name in (*self.checksums, *self.model_files):
             _require(bool(_PLAIN_FILE_NAME.fullmatch(name)), "it names a file outside the bundle")
 
@@ -114,5 +132,5 @@ def parse_manifest(text: bytes) -> Manifest:
             f"The bundle has format {version} and this edge-screen reads up to {FORMAT_VERSION}:"
             " update edge-screen."
         )
-    _require(version == FORMAT_VERSION, "its manifest has no format version")
+    _require(type(version) is int and version > 0, "its manifest has no format version")
     return from_json(Manifest, content)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from edge import advice
+from edge.familiarity import ODD_CELLS, REASONS
 from edge.records import Cell, Frame, Origin, Outcome, Slide, Specimen, Status
 
 # Bethesda's least counts of squamous cells, and the share of a specimen that may be obscured.
@@ -12,18 +13,20 @@ ADEQUATE_CELLS = {Specimen.CONVENTIONAL: 8000, Specimen.LIQUID_BASED: 5000}
 MAX_OBSCURED_SHARE = 0.75
 # Nominal, to put the area examined in proportion: a smear of 20 × 40 mm, a deposit 20 mm across.
 SMEAR_MM2 = {Specimen.CONVENTIONAL: 800, Specimen.LIQUID_BASED: 314}
-# Of validation cells a twentieth are unusual. A slide with this share of them is unfamiliar.
+# A slide is unfamiliar if this share of its fields is odd in one way, or of its cells unusual.
 UNFAMILIAR_SHARE = 0.5
+# Fewer judged cells than this can all be unusual by chance.
+LEAST_UNUSUAL_CELLS = 10
 
 
 def evidence(classes: Sequence[str], cell: Cell) -> float:
     """The members' mean belief in any of `classes`, times the finder's that there is a nucleus.
 
-    The members have only ever seen nuclei, and take a dark clump of debris for a high-grade one.
+    Where the site's learning has lowered the cell's abnormality, the belief is no more than that.
     """
     votes = cell.verdict.members.values()
     belief = sum(vote[name] for vote in votes for name in classes) / max(1, len(votes))
-    return belief * cell.certainty
+    return min(belief, cell.verdict.abnormality) * cell.certainty
 
 
 @dataclass(frozen=True)
@@ -75,12 +78,18 @@ class SlideRule:
 
 @dataclass(frozen=True)
 class Tally:
-    """`suspicious` counts cells by sign. `unreadable` names the sources not yet read."""
+    """`suspicious` counts cells by sign, and `odd` fields by how they are unfamiliar.
+
+    Of the cells `judged` by the members, the FMMN found some `unusual`. `unreadable` names the
+    sources not yet read.
+    """
 
     cells: int = 0
     flagged: int = 0
     suspicious: dict[str, int] = field(default_factory=dict)
+    judged: int = 0
     unusual: int = 0
+    odd: dict[str, int] = field(default_factory=dict)
     fields: int = 0
     obscured: int = 0
     unreadable: tuple[str, ...] = ()
@@ -91,9 +100,25 @@ class Tally:
     def mostly_obscured(self) -> bool:
         return self.obscured > MAX_OBSCURED_SHARE * (self.obscured + self.fields)
 
-    def plus(self, frame: Frame, marks: Sequence[int], area_mm2: float, rule: SlideRule) -> "Tally":
+    @property
+    def unfamiliar_reason(self) -> str | None:
+        for reason in (reason for pair in REASONS.values() for reason in pair):
+            if self.odd.get(reason, 0) > UNFAMILIAR_SHARE * self.fields:
+                return reason
+        odd_cells = self.unusual > max(UNFAMILIAR_SHARE * self.judged, LEAST_UNUSUAL_CELLS)
+        return ODD_CELLS if odd_cells else None
+
+    def plus(
+        self,
+        frame: Frame,
+        marks: Sequence[int],
+        area_mm2: float,
+        rule: SlideRule,
+        oddities: Sequence[str] = (),
+    ) -> "Tally":
         """`marks` are those of the frame's cells, less any that an earlier look has counted."""
         counted = [cell.verdict for cell in frame.cells if not cell.second_look]
+        memberships = [verdict.fmmn.membership for verdict in counted if verdict.fmmn]
         unreadable = [source for source in self.unreadable if source != frame.source]
         return replace(
             self,
@@ -103,8 +128,9 @@ class Tally:
                 sign.name: self.suspicious.get(sign.name, 0) + sum(m >> bit & 1 for m in marks)
                 for bit, sign in enumerate(rule.signs, 1)
             },
-            unusual=self.unusual
-            + sum(v.fmmn.membership < rule.unusual_below for v in counted if v.fmmn),
+            judged=self.judged + len(memberships),
+            unusual=self.unusual + sum(value < rule.unusual_below for value in memberships),
+            odd=self.odd | {reason: self.odd.get(reason, 0) + 1 for reason in oddities},
             fields=self.fields + (frame.status is Status.SCREENED),
             obscured=self.obscured + (frame.reason == advice.OBSCURED),
             unreadable=(*unreadable, *[frame.source] * (frame.status is Status.UNREADABLE)),
@@ -126,12 +152,13 @@ def judge_slide(
     rule: SlideRule,
     specimen: Specimen = Specimen.CONVENTIONAL,
     origin: Origin = Origin.FILES,
+    learned: str | None = None,
 ) -> Slide:
     """The score passes 0.5 where a slide becomes `priority-review`."""
     ratio = excess(tally, rule)
     complete = tally.finished and not tally.unreadable
     adequate = tally.cells >= ADEQUATE_CELLS[specimen] and not tally.mostly_obscured
-    unfamiliar = tally.unusual > UNFAMILIAR_SHARE * tally.cells
+    unfamiliar = tally.unfamiliar_reason is not None
     applies = {
         Outcome.PRIORITY_REVIEW: ratio > 1,
         Outcome.INCOMPLETE: not complete,
@@ -152,4 +179,6 @@ def judge_slide(
         bundle=bundle,
         specimen=specimen,
         origin=origin,
+        unfamiliar_reason=tally.unfamiliar_reason,
+        learned=learned,
     )

@@ -24,7 +24,7 @@ from edge.registration.new_cells import screen_new_cells
 from edge.review_crops import review_crop
 from edge.scan_setup import Setup
 from edge.screener import Screener
-from edge.store import locks, progress, results
+from edge.store import learned, locks, progress, results
 
 MAX_SLIDE_ID_LENGTH = 100
 
@@ -87,6 +87,10 @@ class Scan:
         self.last_picture: FieldPicture | None = None
         check_id = results.check_resumable if resume else results.check_unused
         check_id(db, self._id)
+        # A resumed slide goes on with the version that it began with.
+        in_use = learned.version_in_use(db, screener.bundle.identity)
+        self._learned = results.find_slide(db, self._id).learned if resume else in_use
+        self._site = learned.site_of(db, self._learned)
         with ExitStack() as held:
             held.enter_context(locks.slide_lock(self._folder, self._id))
             if resume:
@@ -151,7 +155,9 @@ class Scan:
             return self._set_aside(duplicate, digest)
 
         scale = self.setup.um_per_px
-        new = screen_new_cells(self._screener, self._rule, self._ground, placement, pixels, scale)
+        new = screen_new_cells(
+            self._screener, self._rule, self._ground, placement, pixels, scale, self._site
+        )
         frame = Frame(source, Status.SCREENED, None, new.cells)
         kept = results.Keepsakes(
             [review_crop(pixels, cell, scale) for cell in new.cells],
@@ -159,7 +165,7 @@ class Scan:
             placement.footprint(new.sightings),
         )
         area_mm2 = placement.new_share * picture.width * picture.height * (scale / 1000) ** 2
-        tally = self.tally.plus(frame, new.marks, area_mm2, self._rule)
+        tally = self.tally.plus(frame, new.marks, area_mm2, self._rule, new.oddities)
         frame_id = results.add_frame(self._db, self._judge(tally), tally, frame, digest, kept)
         self.tally, self.last_picture = tally, kept.picture
         self._screened.add(digest)
@@ -211,7 +217,9 @@ class Scan:
 
     def _judge(self, tally: Tally) -> Slide:
         bundle, setup = self._screener.bundle.identity, self.setup
-        return judge_slide(self._id, bundle, tally, self._rule, setup.specimen, setup.origin)
+        return judge_slide(
+            self._id, bundle, tally, self._rule, setup.specimen, setup.origin, self._learned
+        )
 
     def _set_aside(self, frame: Frame, digest: bytes | None) -> Frame:
         tally = self.tally.plus(frame, (), 0, self._rule)

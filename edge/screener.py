@@ -1,18 +1,43 @@
 """A bundle at work on pixels: from a frame to its judged cells. It stores nothing."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
+from edge import finder
 from edge.bundle import Bundle
-from edge.crops import crop_nucleus
+from edge.crops import crop_nucleus, rescale
 from edge.ensemble import DECIMALS, Ensemble
 from edge.errors import BundleError
-from edge.finder import CELL_PX, heat_maps, nuclei_in
+from edge.familiarity import oddities, traits_of
 from edge.images import Pixels
-from edge.records import Cell
+from edge.learning.site import Site
+from edge.records import Cell, Verdict
 from edge.selftest import tested_model
+from edge.stain import Stain, measure_stain, normalized
+from edge.triage import is_audited
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What the finder makes of a frame.
+
+    `nuclei` (n, 2) are x, y in the frame's pixels. For each there is the finder's certainty that
+    it is a nucleus, and its logit that it is abnormal. A familiar frame has no `oddities`.
+    """
+
+    nuclei: np.ndarray
+    certainties: np.ndarray
+    suspicions: np.ndarray
+    stain: Stain
+    traits: dict[str, float]
+    oddities: tuple[str, ...]
 
 
 class Screener:
+    """For one thread at a time."""
+
     def __init__(self, bundle: Bundle, threads: int = 1, all_models: bool = False) -> None:
         manifest = bundle.manifest
         if manifest.finder is None or manifest.crop_um is None:
@@ -20,28 +45,80 @@ class Screener:
                 "This bundle was made from single cells and has no finder, so it cannot screen"
                 " frames: use it with `edge-screen classify`."
             )
-        self.bundle = bundle
+        self.bundle, self._all_models = bundle, all_models
         self._spec, self.crop_um = manifest.finder, manifest.crop_um
         self._finder = tested_model(bundle, manifest.finder.file, threads)
         self._ensemble = Ensemble(bundle, threads, shortcut=not all_models)
 
-    def locate(self, pixels: Pixels, um_per_px: float) -> tuple[np.ndarray, np.ndarray]:
-        """The x, y of each nucleus, (n, 2), and the finder's certainty of each, (n,)."""
+    @property
+    def finder_um_per_px(self) -> float:
+        return self._spec.um_per_px
+
+    def locate(self, pixels: Pixels, um_per_px: float, scaled: Pixels | None = None) -> Survey:
+        """`scaled` is the frame at `finder_um_per_px`, if the caller has made it already."""
         spec, factor = self._spec, um_per_px / self._spec.um_per_px
-        heat = heat_maps(self._finder, self._finder.input_shape, pixels, factor)
-        nuclei = nuclei_in(heat, spec.abnormal_weight, spec.threshold, factor, pixels.shape)
-        x, y = np.minimum(
-            (nuclei * factor / CELL_PX).astype(int), np.subtract(heat.shape[1::-1], 1)
-        ).T
-        return nuclei, heat[y, x, 0]
+        scaled = rescale(pixels, factor) if scaled is None else scaled
+        stain = measure_stain(scaled)
+        seen = normalized(scaled, stain) if spec.normalized else scaled
+        maps = finder.maps_of(self._finder, self._finder.input_shape, seen)
+        heat = finder.heat_of(maps)
+        nuclei = finder.nuclei_in(heat, spec.abnormal_weight, spec.threshold, factor, pixels.shape)
+        traits = traits_of(stain, finder.zoom_of(maps))
+        return Survey(
+            nuclei,
+            finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS],
+            finder.suspicions_at(maps, nuclei, factor),
+            stain,
+            traits,
+            oddities(traits, self.bundle.manifest.familiar),
+        )
 
     def judge(
-        self, pixels: Pixels, nuclei: np.ndarray, certainties: np.ndarray, um_per_px: float
-    ) -> tuple[Cell, ...]:
-        points = nuclei.tolist()
-        crops = [crop_nucleus(pixels, x, y, self.crop_um, um_per_px) for x, y in points]
-        found = zip(points, self._ensemble.judge(crops), certainties.tolist(), strict=True)
-        return tuple(Cell(x, y, verdict, round(sure, DECIMALS)) for (x, y), verdict, sure in found)
+        self,
+        pixels: Pixels,
+        um_per_px: float,
+        survey: Survey,
+        wanted: Sequence[int],
+        site: Site | None = None,
+    ) -> list[Cell | None]:
+        """A cell for each `wanted` nucleus of the survey, or None where it is only debris.
 
-    def screen(self, pixels: Pixels, um_per_px: float) -> tuple[Cell, ...]:
-        return self.judge(pixels, *self.locate(pixels, um_per_px), um_per_px)
+        Which are debris does not depend on the shortcuts, so all modes count the same cells.
+        """
+        points = survey.nuclei.tolist()
+        crops = {at: crop_nucleus(pixels, *points[at], self.crop_um, um_per_px) for at in wanted}
+        plain = self._plainly_normal(survey)
+        audited = {at for at in wanted if at in plain and is_audited(crops[at])}
+        clears = not (self._all_models or (site and site.distrusts_triage))
+        cleared = {at: plain[at] for at in plain.keys() - audited} if clears else {}
+        doubtful = [at for at in wanted if at not in cleared]
+        may_be_debris = [at not in plain for at in doubtful]
+        judged = self._ensemble.sift(
+            [crops[at] for at in doubtful], survey.stain, site, may_be_debris
+        )
+        verdicts = cleared | dict(zip(doubtful, judged, strict=True))
+        certainties = survey.certainties.astype(float).round(DECIMALS).tolist()
+        return [
+            verdict and Cell(*points[at], verdict, certainties[at], audited=at in audited)
+            for at in wanted
+            for verdict in [verdicts[at]]
+        ]
+
+    def screen(
+        self, pixels: Pixels, um_per_px: float, site: Site | None = None
+    ) -> tuple[Cell, ...]:
+        survey = self.locate(pixels, um_per_px)
+        cells = self.judge(pixels, um_per_px, survey, range(len(survey.nuclei)), site)
+        return tuple(cell for cell in cells if cell)
+
+    def _plainly_normal(self, survey: Survey) -> dict[int, Verdict]:
+        """Triage's verdict on each nucleus that it clears, which is none in an odd frame."""
+        triage = self.bundle.manifest.triage
+        if triage is None or survey.oddities:
+            return {}
+        scores = triage.scores(survey.suspicions).round(DECIMALS).tolist()
+        return {
+            at: Verdict(triage.normal_class, score, False, {}, None)
+            for at, score in enumerate(scores)
+            if score < triage.clear_below
+        }

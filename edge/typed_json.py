@@ -1,7 +1,7 @@
 """Reading JSON values into frozen dataclasses, with every field's type checked."""
 
 import math
-from dataclasses import is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -20,8 +20,13 @@ def _read(kind: Any, value: object, where: str) -> object:
     if origin is UnionType and NoneType in arguments:
         return None if value is None else _read(arguments[0], value, where)
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        hints = get_type_hints(kind).items()
-        return kind(**{key: _read(hint, value.get(key), f"{where}.{key}") for key, hint in hints})
+        hints = get_type_hints(kind)
+        keys = [
+            field.name
+            for field in fields(kind)
+            if field.name in value or (field.default is field.default_factory is MISSING)
+        ]
+        return kind(**{key: _read(hints[key], value.get(key), f"{where}.{key}") for key in keys})
     if origin is tuple and isinstance(value, list):
         return tuple(_read(arguments[0], item, f"{where}[{at}]") for at, item in enumerate(value))
     if origin is dict and isinstance(value, dict):

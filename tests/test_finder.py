@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.crops import crop_nucleus, rescale, window
-from edge.finder import CELL_PX, heat_maps, peaks
+from edge.finder import CELL_PX, maps_of, peaks
 from edge.synthetic import UM_PER_PX
 
 
@@ -15,8 +15,8 @@ def brightness(tile):
 @given(st.integers(1, 500), st.integers(1, 500))
 def test_tiles_cover_any_frame_exactly(height, width):
     pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-    whole = 1 / (1 + np.exp(-brightness(pixels)["logits"]))
-    np.testing.assert_allclose(heat_maps(brightness, (96, 128, 3), pixels, 1), whole, atol=1e-6)
+    whole = brightness(pixels)["logits"]
+    np.testing.assert_allclose(maps_of(brightness, (96, 128, 3), pixels), whole)
 
 
 def test_a_plateau_is_one_peak_at_its_middle():
@@ -42,7 +42,7 @@ def test_a_crop_covers_the_same_micrometres_at_any_scale(smears):
 def test_drawn_nuclei_are_found_where_they_are_at_any_scale(screener, smears, factor):
     distances, count = [], 0
     for smear in smears:
-        found = screener.locate(rescale(smear.pixels, factor), UM_PER_PX / factor)[0] / factor
+        found = screener.locate(rescale(smear.pixels, factor), UM_PER_PX / factor).nuclei / factor
         distances += [np.hypot(*(found - (c.x, c.y)).T).min() for c in smear.cells]
         count += len(found)
     assert np.mean(np.array(distances) < 12) >= 0.85

@@ -14,7 +14,9 @@ RULE = SlideRule((HIGH_GRADE, Sign("abnormal", ("HSIL", "LSIL"), 0.7, 0.01, 0.2,
 
 def judged(specimen=Specimen.CONVENTIONAL, high=0, low=0, **counts):
     suspicious = {"high-grade": high, "abnormal": high + low}
-    tally = Tally(**{"finished": True, "suspicious": suspicious} | counts)
+    tally = Tally(
+        **{"finished": True, "judged": counts["cells"], "suspicious": suspicious} | counts
+    )
     return judge_slide("S", "bundle", tally, RULE, specimen)
 
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -120,13 +122,13 @@ class EdgeBlindScreener:
         self.bundle, self.x = bundle, 0
 
     def locate(self, pixels, um_per_px):
-        return np.array([(self.x, 300)]), np.ones(1)
+        return SimpleNamespace(nuclei=np.array([(self.x, 300)]), oddities=())
 
-    def judge(self, pixels, nuclei, certainties, um_per_px):
+    def judge(self, pixels, um_per_px, survey, wanted, site):
         belief = float(self.x < WIDTH - 40)
         votes = {"only": dict.fromkeys(self.bundle.manifest.classes, 0.0) | {"HSIL": belief}}
         verdict = Verdict("HSIL", belief, bool(belief), votes, FmmnOpinion("HSIL", 1))
-        return tuple(Cell(x, y, verdict) for x, y in nuclei.tolist())
+        return tuple(Cell(x, y, verdict) for x, y in survey.nuclei[wanted].tolist())
 
 
 def test_a_cell_cut_by_an_edge_gets_one_second_look_and_counts_once(view, bundle, data_folder):

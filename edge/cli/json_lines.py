@@ -26,5 +26,5 @@ def print_slide(slide: Slide) -> None:
     _print("slide", asdict(slide))
 
 
-def print_cell(source: str, verdict: Verdict) -> None:
-    _print("cell", {"source": source, **asdict(verdict)})
+def print_cell(source: str, verdict: Verdict, learned: str | None) -> None:
+    _print("cell", {"source": source, **asdict(verdict), "learned": learned})

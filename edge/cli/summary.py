@@ -72,10 +72,14 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
     statuses: Counter[Status] = Counter()
     set_aside: dict[str, list[str]] = {}
     worst: list[tuple[Cell, str]] = []
+    triage: Counter[str] = Counter()
     for frame in frames:
         statuses[frame.status] += 1
         if frame.reason:
             set_aside.setdefault(frame.reason, []).append(frame.source)
+        for cell in frame.cells:
+            missed = cell.audited and cell.verdict.flagged
+            triage.update(cleared=not cell.verdict.members, audited=cell.audited, missed=missed)
         worst += [(cell, frame.source) for cell in frame.cells]
         worst = heapq.nlargest(CELLS_SHOWN, worst, key=lambda found: found[0].verdict.abnormality)
 
@@ -91,7 +95,15 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
         f"Complete: {_yes_no(slide.complete)}   Adequate: {_yes_no(slide.adequate)}"
         f"   Unfamiliar: {_yes_no(slide.unfamiliar)}\n"
         f"Bundle    {slide.bundle[:12]}"
+        + (f", with this site's learned version {slide.learned}" if slide.learned else "")
     )
+    if triage["cleared"]:
+        click.echo(
+            f"Triage    cleared {triage['cleared']} cells; of {triage['audited']:d} more that the"
+            f" members judged as a check, {triage['missed']:d} flagged"
+        )
+    if slide.unfamiliar_reason:
+        click.echo(f"\nUnfamiliar: {printable(slide.unfamiliar_reason)}")
     if set_aside:
         click.echo("\nFrames not screened")
     for reason, sources in set_aside.items():

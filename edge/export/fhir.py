@@ -73,12 +73,14 @@ def _machine_findings(dossier: Dossier) -> Json:
         "adequate": {"valueBoolean": slide.adequate},
         "unfamiliar": {"valueBoolean": slide.unfamiliar},
     }
+    learned = f", learned version {slide.learned}" if slide.learned else ""
+    notes = wording.MEANINGS[slide.outcome], slide.unfamiliar_reason
     return {
         "status": "preliminary",
         "code": {"text": _("Machine ranking, not a result")},
         "valueCodeableConcept": {"text": slide.outcome},
-        "device": {"display": f"edge-screen, bundle {slide.bundle}"},
-        "note": [{"text": _(wording.MEANINGS[slide.outcome])}],
+        "device": {"display": f"edge-screen, bundle {slide.bundle}{learned}"},
+        "note": [{"text": _(note)} for note in notes if note],
         "component": [{"code": {"text": name}, **value} for name, value in parts.items()],
     }
 

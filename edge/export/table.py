@@ -62,6 +62,10 @@ COLUMNS: dict[str, Callable[[Dossier], object]] = {
     "synthetic": lambda d: _yes_no(d.stored.synthetic),
     "started_at": lambda d: as_text(d.stored.started_at),
     "bundle": lambda d: as_text(d.slide.bundle),
+    "learned": lambda d: as_text(d.slide.learned or ""),
+    "unfamiliar_reason": lambda d: (
+        as_text(_(d.slide.unfamiliar_reason)) if d.slide.unfamiliar_reason else ""
+    ),
     "notice": lambda d: f"{_(wording.NOTICE)} {_(wording.NOT_ASSESSED)}",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.images import Pixels
+from edge.learning.site import Site
 from edge.outcome import SlideRule
 from edge.records import Cell
 from edge.registration.ground import Ground, Placement
@@ -18,6 +19,7 @@ class NewCells:
     cells: tuple[Cell, ...]
     marks: tuple[int, ...]
     sightings: np.ndarray
+    oddities: tuple[str, ...]
 
 
 def screen_new_cells(
@@ -27,20 +29,24 @@ def screen_new_cells(
     placement: Placement,
     pixels: Pixels,
     um_per_px: float,
+    site: Site | None,
 ) -> NewCells:
     """Half a nucleus can pass for normal, so one that an edge cut is judged again once whole."""
-    nuclei, certainties = screener.locate(pixels, um_per_px)
+    survey = screener.locate(pixels, um_per_px)
+    nuclei = survey.nuclei
     repeats, sightings = ground.recognise(placement, nuclei)
     to_edge = np.minimum(nuclei, pixels.shape[1::-1] - nuclei).min(axis=1)
     whole = to_edge * um_per_px >= screener.crop_um / 2
-    wanted = np.flatnonzero(~repeats | (whole & ~sightings["whole"]))
+    wanted = np.flatnonzero(~repeats | (whole & ~sightings["whole"])).tolist()
     cells, marks = [], []
-    judged = screener.judge(pixels, nuclei[wanted], certainties[wanted], um_per_px)
+    judged = screener.judge(pixels, um_per_px, survey, wanted, site)
     for at, cell in zip(wanted, judged, strict=True):
+        if cell is None:
+            continue
         added = rule.marks(cell) & ~int(sightings["marks"][at])
         sightings["marks"][at] |= added
         if added or not repeats[at]:
             cells.append(replace(cell, second_look=bool(repeats[at])))
             marks.append(added)
     sightings["whole"] |= whole
-    return NewCells(tuple(cells), tuple(marks), sightings)
+    return NewCells(tuple(cells), tuple(marks), sightings, survey.oddities)

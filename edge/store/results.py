@@ -61,7 +61,7 @@ def add_slide(db: sqlite3.Connection, slide: Slide, bundle: Bundle, setup: Setup
         check_unused(db, slide.slide)
         db.execute(
             "INSERT OR IGNORE INTO bundles VALUES (?, ?)",
-            (bundle.identity, bundle.manifest.to_json()),
+            (bundle.identity, bundle.manifest_text.decode()),
         )
         db.execute(
             f"INSERT INTO slides (um_per_px, {_COLUMNS}) VALUES (:um_per_px, {_VALUES})",

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from edge.bundle import load_bundle
+from edge.bundle import Bundle, load_bundle
 from edge.cli import json_lines, options, summary
 from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain
@@ -13,6 +13,16 @@ from edge.crops import crop_single_cell, known_scale
 from edge.ensemble import Ensemble
 from edge.errors import ImageError
 from edge.images import read_colour_image
+from edge.learning.site import Site
+from edge.store import learned
+from edge.store.database import FILE_NAME, data_folder, open_store
+
+
+def _site_in_use(bundle: Bundle) -> Site | None:
+    if not (data_folder() / FILE_NAME).exists():
+        return None
+    with open_store(data_folder()) as db:
+        return learned.site_of(db, learned.version_in_use(db, bundle.identity))
 
 
 @click.command("classify")
@@ -38,6 +48,7 @@ def command(
     if crop_um is not None:
         known_scale(um_per_px)
     ensemble = Ensemble(bundle, threads)
+    site = _site_in_use(bundle)
     rows, failed = [], False
     for path in tqdm(paths, unit="cell", leave=False, disable=True if as_json else None):
         try:
@@ -47,13 +58,15 @@ def command(
             with tqdm.external_write_mode():
                 complain(str(error))
             continue
-        (verdict,) = ensemble.judge([crop])
+        (verdict,) = ensemble.judge([crop], site=site)
         if as_json:
-            json_lines.print_cell(path, verdict)
+            json_lines.print_cell(path, verdict, site.version if site else None)
         else:
             rows.append((*summary.verdict_columns(verdict), path))
     if rows:
         summary.print_table((*summary.VERDICT_HEADINGS, "Image"), rows)
+        if site:
+            click.echo(f"\nWith this site's learned version {site.version}.")
         click.echo(f"\n{summary.NOTICE}")
     if failed:
         raise SystemExit(1)

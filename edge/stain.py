@@ -1,0 +1,50 @@
+"""Taking the lamp and the camera's white balance out of a frame. Training and the rig share it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from edge.images import Pixels
+
+# The clearest twentieth of a field stands for bare glass, and its very densest part for nuclei.
+CLEAR_SHARE = 0.05
+DENSE_SHARE = 0.002
+SAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Stain:
+    """`white` is the RGB of bare glass, from 1 to 256, and `dense` that of the darkest nuclei."""
+
+    white: tuple[float, ...]
+    dense: tuple[float, ...]
+
+    @property
+    def density(self) -> np.ndarray:
+        """The optical density of the darkest nuclei, in red, green and blue."""
+        return np.asarray(np.log(np.divide(self.white, self.dense)))
+
+    @cached_property
+    def table(self) -> list[int]:
+        light = 256 * np.arange(1, 257) / np.array(self.white)[:, None] - 1
+        return list(np.clip(light + 0.5, 0, 255).astype(np.uint8).tobytes())
+
+
+def measure_stain(pixels: Pixels) -> Stain:
+    stride = max(1, round((pixels.size / 3 / SAMPLES) ** 0.5))
+    sample = pixels[::stride, ::stride].reshape(-1, 3).astype(np.float32) + 1
+    grey = sample[:, 0] + sample[:, 1] + sample[:, 2]
+    ranks = int(len(grey) * DENSE_SHARE), int(len(grey) * (1 - CLEAR_SHARE))
+    dense, clear = np.partition(grey, ranks)[list(ranks)]
+    means = (sample[part].mean(axis=0, dtype=float) for part in (grey >= clear, grey <= dense))
+    return Stain(*(tuple(mean.tolist()) for mean in means))
+
+
+def normalized(pixels: Pixels, stain: Stain) -> Pixels:
+    """With the background's optical density taken off, so that bare glass is white.
+
+    The strength of the stain is left alone: how dark nuclei are is a sign of disease.
+    """
+    return np.asarray(Image.fromarray(pixels).point(stain.table))
