@@ -28,6 +28,7 @@ _ABNORMAL = re.compile(
     r"ascus|asch|lsil|hsil|scc|abnormal.*|positive|malignant|(im)?(koilocytotic|dyskeratotic)"
     r"|(light|moderate|severe)dysplastic|carcinomainsitu|01tumor"
 )
+_HIGH_GRADE = re.compile(r"asch|hsil|scc|(moderate|severe)dysplastic|carcinomainsitu|malignant")
 
 
 def class_key(name: str) -> str:
@@ -44,6 +45,10 @@ def known_abnormal(name: str) -> bool | None:
     """Whether a class is abnormal, or None where its name does not say."""
     key = class_key(name)
     return True if _ABNORMAL.fullmatch(key) else False if _NORMAL.fullmatch(key) else None
+
+
+def is_high_grade(name: str) -> bool:
+    return bool(_HIGH_GRADE.fullmatch(class_key(name)))
 
 
 def abnormal_classes(classes: Sequence[str], named: Sequence[str] = ()) -> tuple[str, ...]:
