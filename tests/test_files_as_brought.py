@@ -1,11 +1,14 @@
 """Every variant of a picture, through each door that takes pictures."""
 
+import tracemalloc
+
 import pytest
 from image_variants import LOSSLESS, REFUSED, turned
 
 from edge.store import results
 from edge.store.database import open_store
 from edge.synthetic import UM_PER_PX
+from edge.web.settings import Settings
 
 SAME = LOSSLESS | {
     f"turned {kind}": lambda pixels, kind=kind: turned(pixels, 6, kind)
@@ -78,3 +81,20 @@ def test_nothing_in_a_folder_is_left_out_in_silence(edge_screen, frames):
     assert [line["status"] for line in lines] == ["screened", "unreadable"]
     assert (result.status, slide["complete"]) == (1, False)
     assert f"Passed over in {frames}: more fields/, notes.txt." in result.err
+
+
+@pytest.mark.parametrize(("host", "bits"), [("127.0.0.1", 16), ("0.0.0.0", 8)])
+def test_the_page_takes_what_a_64_megapixel_camera_gives(data_folder, host, bits):
+    assert Settings(data_folder, host).max_image_mb * 1e6 > 9248 * 6944 * 3 * bits / 8
+
+
+def test_an_upload_is_never_held_in_memory(visit):
+    visitor, content = visit(), bytes(30_000_000)
+    visitor.post("/scan", slide="S1", source="files", specimen="conventional", um_per_px=UM_PER_PX)
+    visitor.send("/scan/1/image?name=loads the models", b"x")
+    tracemalloc.start()
+    answer = visitor.send("/scan/1/image?name=film.png", content)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "not a JPEG" in answer.json["message"]
+    assert peak < len(content) / 3

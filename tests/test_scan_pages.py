@@ -167,7 +167,7 @@ def test_only_an_explicit_replacement_clears_an_unreadable_upload(visit, db, fra
 def test_an_upload_that_was_never_read_leaves_the_slide_incomplete(
     visit, db, frames, monkeypatch, path, size, why
 ):
-    monkeypatch.setattr("edge.web.pages.scan.MAX_IMAGE_MB", 3)
+    monkeypatch.setattr("edge.web.settings.MAX_IMAGE_MB", 3)
     (visitor := visit()).post("/scan", slide="up", **FROM_FILES)
     visitor.send("/scan/1/image?name=a.png", good := (frames / "a.png").read_bytes())
     assert why in visitor.send(f"/scan/1/{path}", b"x" * size).json["message"]

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from edge.export.drives import MOUNT_ROOTS
 from edge.export.parcel import MAX_PARCEL_MB
+from edge.images import MAX_IMAGE_MB
 
-# waitress takes in a whole request before the login is checked, so strangers get little room.
-MAX_NETWORK_UPLOAD_MB = 100
+# waitress takes in a whole request before the login is checked, so strangers get little room:
+# enough for 64 megapixels uncompressed at 8 bits, which is 193 MB.
+MAX_NETWORK_UPLOAD_MB = 200
 
 
 def is_address(host: str) -> bool:
@@ -38,6 +40,10 @@ class Settings:
     @property
     def max_upload_mb(self) -> int:
         return MAX_NETWORK_UPLOAD_MB if self.open_to_others else MAX_PARCEL_MB
+
+    @property
+    def max_image_mb(self) -> int:
+        return min(MAX_IMAGE_MB, self.max_upload_mb)
 
     @property
     def spool(self) -> Path:

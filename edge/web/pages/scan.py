@@ -1,5 +1,6 @@
 """Scanning a slide with the camera, or from uploaded images."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -22,8 +23,6 @@ from edge.web.forms import choice, refused, scale
 
 pages = Blueprint("scan", __name__)
 
-# A 20-megapixel field as an uncompressed TIFF is 60 MB.
-MAX_IMAGE_MB = 100
 UNFINISHED_SHOWN = 10
 CELLS_SHOWN = 6
 
@@ -100,7 +99,7 @@ def show(slide_id: int) -> ResponseReturnValue:
         phase=phase,
         error=station().failure_of(stored.slide.slide),
         suffixes=sorted(SUFFIXES),
-        max_image_mb=MAX_IMAGE_MB,
+        max_image_mb=settings().max_image_mb,
     )
 
 
@@ -154,8 +153,8 @@ def _answer(frame: Frame) -> ResponseReturnValue:
 
 
 def _why_missing(size_bytes: int) -> str:
-    if size_bytes > MAX_IMAGE_MB * 1_000_000:
-        return _("That is more than the %(most)g MB that this page takes.") % {"most": MAX_IMAGE_MB}
+    if size_bytes > (most := settings().max_image_mb) * 1_000_000:
+        return _("That is more than the %(most)g MB that this page takes.") % {"most": most}
     return _("The file did not arrive.")
 
 
@@ -163,11 +162,12 @@ def _why_missing(size_bytes: int) -> str:
 def upload(slide_id: int) -> ResponseReturnValue:
     """One image a request, answered once it, or the failure to read it, is durable."""
     sent = _upload_to(slide_id)
-    request.max_content_length = MAX_IMAGE_MB * 1_000_000
+    request.max_content_length = settings().max_image_mb * 1_000_000
     try:
         with tempfile.TemporaryDirectory(dir=settings().spool) as folder:
             # The sender's name for the file is text in the store, and never a path here.
-            (path := Path(folder) / "upload").write_bytes(request.get_data())
+            with (path := Path(folder) / "upload").open("wb") as file:
+                shutil.copyfileobj(request.stream, file)
             return _answer(uploads.screen(db(), station(), sent, path))
     except (RequestEntityTooLarge, ClientDisconnected):
         reason = _why_missing(request.content_length or 0)
