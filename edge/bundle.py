@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,6 +48,8 @@ def load_bundle(folder: Path) -> Bundle:
     """Read a bundle into memory, so that the bytes that run are the bytes that were checked."""
     if not folder.exists():
         raise CallError(f"There is no bundle at {folder}.")
+    if not folder.is_dir():
+        raise BundleError(f"{folder} is a file, and a bundle is a folder: name that, unpacked.")
     try:
         return _load(folder)
     except OSError as error:
@@ -57,14 +60,14 @@ def load_bundle(folder: Path) -> Bundle:
 
 
 def _load(folder: Path) -> Bundle:
-    _check_size([folder / MANIFEST, folder / MANIFEST_CHECKSUM], MAX_MANIFEST_MB)
+    _check_files([folder / MANIFEST, folder / MANIFEST_CHECKSUM], MAX_MANIFEST_MB)
     text = (folder / MANIFEST).read_bytes()
     manifest, identity = parse_manifest(text), _sha256(text)
     if (folder / MANIFEST_CHECKSUM).read_bytes() != _checksum_line(identity):
         raise ValueError(f"{MANIFEST} does not match its checksum")
     if not set(manifest.model_files) <= set(manifest.checksums) & set(manifest.self_tests):
         raise ValueError("a model has no checksum or no self-test")
-    _check_size([folder / name for name in manifest.checksums], MAX_BUNDLE_MB)
+    _check_files([folder / name for name in manifest.checksums], MAX_BUNDLE_MB)
     files = {name: (folder / name).read_bytes() for name in manifest.checksums}
     for name, content in files.items():
         if _sha256(content) != manifest.checksums[name]:
@@ -72,11 +75,13 @@ def _load(folder: Path) -> Bundle:
     return Bundle(manifest, files, identity, text)
 
 
-def _check_size(paths: list[Path], limit_mb: int) -> None:
-    if sum(path.stat().st_size for path in paths) > limit_mb * 1e6:
+def _check_files(paths: list[Path], limit_mb: int) -> None:
+    """A link could lead out of the folder, and reading a pipe would wait for ever."""
+    found = {path.name: path.lstat() for path in paths}
+    if odd := [name for name, file in found.items() if not stat.S_ISREG(file.st_mode)]:
+        raise ValueError(f"{odd[0]} is a link, or otherwise not an ordinary file")
+    if sum(file.st_size for file in found.values()) > limit_mb * 1e6:
         raise ValueError(f"it is past the limit of {limit_mb} MB")
-    if odd := [path.name for path in paths if not path.is_file()]:
-        raise ValueError(f"{odd[0]} is not a file")
 
 
 def _checksum_line(identity: str) -> bytes:

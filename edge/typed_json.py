@@ -1,16 +1,38 @@
 """Reading JSON values into frozen dataclasses, with every field's type checked."""
 
-import math
+import re
 from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 
+# Far more than any record has, and far less than would exhaust the stack of whatever copies it.
+MAX_DEPTH = 32
+
 
 def from_json(kind: type[T], value: object) -> T:
     """The inverse of `dataclasses.asdict`. Raises ValueError naming the first field that is off."""
-    return cast(T, _read(kind, value, kind.__name__.lower()))
+    where = kind.__name__.lower()
+    _check_storable(value, where, MAX_DEPTH)
+    return cast(T, _read(kind, value, where))
+
+
+def _check_storable(value: object, where: str, depth_left: int) -> None:
+    """Python's reader gives NaN, endless integers and half characters, which SQLite cannot keep."""
+    if depth_left < 0:
+        raise ValueError(f"{where} is nested too deeply")
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _check_storable(key, where, depth_left)
+            _check_storable(item, f"{where}.{key}", depth_left - 1)
+    elif isinstance(value, list):
+        for at, item in enumerate(value):
+            _check_storable(item, f"{where}[{at}]", depth_left - 1)
+    elif isinstance(value, int | float) and not abs(value) < 2**63:
+        raise ValueError(f"{where} is not a number of ordinary size")
+    elif isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        raise ValueError(f"{where} is not Unicode text")
 
 
 def _read(kind: Any, value: object, where: str) -> object:
@@ -31,11 +53,8 @@ def _read(kind: Any, value: object, where: str) -> object:
         return tuple(_read(arguments[0], item, f"{where}[{at}]") for at, item in enumerate(value))
     if origin is dict and isinstance(value, dict):
         return {key: _read(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
-    if kind is float:
-        if type(value) is int and abs(value) < 2**53:
-            return float(value)
-        if type(value) is float and math.isfinite(value):
-            return value
-    elif type(value) is kind:
+    if kind is float and type(value) is int:
+        return float(value)
+    if type(value) is kind:
         return value
     raise ValueError(f"{where} is missing or of the wrong type")

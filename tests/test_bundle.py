@@ -1,6 +1,9 @@
+import hashlib
 import json
+import os
 import platform
 import shutil
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -104,3 +107,74 @@ def test_the_model_card_describes_the_shipped_bundle(bundle):
 def test_the_int8_finder_runs_on_xnnpack_under_either_interpreter(bundle):
     finder = selftest.tested_model(bundle, bundle.manifest.finder.file, threads=2)
     assert finder.xnnpack_share() > 0.8
+
+
+def rewrite_manifest(folder, text):
+    (folder / "manifest.json").write_bytes(text)
+    (folder / "manifest.sha256").write_text(f"{hashlib.sha256(text).hexdigest()}  manifest.json\n")
+
+
+@pytest.mark.parametrize("name", ["/tmp/x", "a/../../x", "..", "..\\x", "C:x", ".x", "x\n", ""])
+def test_no_bundle_can_be_made_that_would_write_outside_its_folder(bundle, name):
+    with pytest.raises(ValueError, match="outside the bundle"):
+        seal(bundle.manifest, {**bundle.files, name: b""})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and named pipes")
+@pytest.mark.parametrize("name", ["manifest.json", "manifest.sha256", "selftest.png"])
+def test_no_link_is_followed_and_no_pipe_waited_for(copy, name):
+    (copy / name).unlink()
+    (copy / name).symlink_to(DEFAULT_BUNDLE / name)
+    with pytest.raises(BundleError, match=f"{name} is a link"):
+        load_bundle(copy)
+    (copy / name).unlink()
+    os.mkfifo(copy / name)
+    with pytest.raises(BundleError, match="not an ordinary file"):
+        load_bundle(copy)
+
+
+@pytest.mark.parametrize(("name", "limit_mb"), [("manifest.json", 5), ("selftest.png", 1000)])
+def test_a_bundle_past_its_limit_is_refused_unread(copy, name, limit_mb):
+    os.truncate(copy / name, limit_mb * 1_000_000 + 1)
+    tracemalloc.start()
+    with pytest.raises(BundleError, match=f"limit of {limit_mb} MB"):
+        load_bundle(copy)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2_000_000
+
+
+def test_a_packed_bundle_is_to_be_unpacked(tmp_path):
+    (tmp_path / "bundle.zip").touch()
+    with pytest.raises(BundleError, match="unpacked"):
+        load_bundle(tmp_path / "bundle.zip")
+
+
+def test_a_copy_keeps_its_identity_whichever_release_wrote_it(bundle, copy, tmp_path):
+    content = json.loads(bundle.manifest_text) | {"added_later": 1}
+    rewrite_manifest(copy, json.dumps(content).encode())
+    save_bundle(original := load_bundle(copy), tmp_path / "installed")
+    assert load_bundle(tmp_path / "installed") == original
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["NaN", "1e999", "9" * 30, '"\\ud800"', '{"\\ud800": 1}', "[" * 400 + "]" * 400, "[" * 99999],
+    ids=lambda value: value[:12],
+)
+def test_a_manifest_holds_nothing_that_the_store_could_not(bundle, copy, value):
+    start = b'"provenance": {'
+    rewrite_manifest(copy, bundle.manifest_text.replace(start, start + f'"x": {value},'.encode()))
+    with pytest.raises(BundleError, match=r"ordinary size|Unicode|too deeply"):
+        load_bundle(copy)
+
+
+@given(st.data(), st.binary(max_size=4), st.integers(0, 4))
+def test_a_manifest_with_any_bytes_changed_is_refused_or_can_be_stored(bundle, data, new, cut):
+    text = bundle.manifest_text
+    at = data.draw(st.integers(0, len(text)))
+    try:
+        manifest = parse_manifest(text[:at] + new + text[at + cut :])
+    except (ValueError, BundleError):
+        return
+    assert parse_manifest(manifest.to_json().encode()) == manifest
