@@ -1,6 +1,7 @@
 """Class names: one spelling for each, and which of them are abnormal."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from edge.errors import CallError
@@ -11,10 +12,14 @@ _BETHESDA = {
     "negativeforintraepithelialmalignancy": "NILM",
     "negativeforintraepitheliallesionormalignancy": "NILM",
     "ascus": "ASC-US",
+    "atypicalsquamouscellsofundeterminedsignificance": "ASC-US",
     "asch": "ASC-H",
+    "atypicalsquamouscellscannotexcludehsil": "ASC-H",
     "lsil": "LSIL",
     "lowsquamousintraepitheliallesion": "LSIL",
+    "lowgradesquamousintraepitheliallesion": "LSIL",
     "hsil": "HSIL",
+    "highgradesquamousintraepitheliallesion": "HSIL",
     "highsquamousintraepitheliallesion": "HSIL",
     "scc": "SCC",
     "squamouscellcarcinoma": "SCC",
@@ -31,9 +36,14 @@ _ABNORMAL = re.compile(
 _HIGH_GRADE = re.compile(r"asch|hsil|scc|(moderate|severe)dysplastic|carcinomainsitu|malignant")
 
 
+def plain(name: str) -> str:
+    """Without letter case. macOS stores é as e and an accent, and spreadsheets as one letter."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def class_key(name: str) -> str:
     """What is left of a name without letter case, spaces and punctuation between its words."""
-    return re.sub(r"[\s_-]", "", name.casefold())
+    return re.sub(r"[\s_,\u2010-\u2015-]", "", plain(name))
 
 
 def canonical(name: str) -> str:

@@ -1,14 +1,15 @@
 """Reading labelled data as it lies on disk, the public data sets just as they are downloaded."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-from convert.classes import canonical, class_key, known_abnormal
+from convert.classes import canonical, class_key, known_abnormal, plain
 from convert.datasets import CellImage, Dataset, Field
 from convert.label_table import Nucleus, read_label_table
 from edge.errors import CallError, DataError
-from edge.image_folders import images_in
+from edge.image_folders import images_in, visible_in
 
 # Also ends a loop of links.
 MAX_FOLDER_DEPTH = 6
@@ -42,12 +43,8 @@ def read_datasets(roots: Sequence[Path]) -> Dataset:
     return data.relabelled(lambda label: spelling[class_key(label)])
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-
-
 def _subfolders(folder: Path) -> list[Path]:
-    return [path for path in _visible(folder) if path.is_dir()]
+    return [path for path in visible_in(folder) if path.is_dir()]
 
 
 def _tree(folder: Path, depth: int = 0) -> Iterator[Path]:
@@ -80,7 +77,7 @@ def _field_images(folder: Path) -> list[Path]:
 def _label_table(root: Path) -> Path | None:
     if root.is_file():
         return root
-    tables = [path for path in _visible(root) if path.suffix.lower() == ".csv"]
+    tables = [path for path in visible_in(root) if path.suffix.lower() == ".csv"]
     if not tables or not _field_images(root):
         return None
     named = [path for path in tables if path.stem.casefold() == "classifications"] or tables
@@ -90,14 +87,20 @@ def _label_table(root: Path) -> Path | None:
 
 
 def _read_fields(table: Path) -> list[Field]:
-    # By stem, because images are often saved again in another format after they were labelled.
-    images = {path.stem.casefold(): path for path in _field_images(table.parent)}
+    by_name, by_stem = defaultdict(list), defaultdict(list)
+    for path in _field_images(table.parent):
+        by_name[plain(path.name)].append(path)
+        by_stem[plain(path.stem)].append(path)
     nuclei_in: dict[Path, list[Nucleus]] = {}
     for name, nuclei in read_label_table(table).items():
-        path = images.get(PureWindowsPath(name).stem.casefold()) or images.get(name.casefold())
-        if path is None:
+        named = PureWindowsPath(plain(name))
+        # By stem too, because images are often saved again in another format after labelling.
+        found = by_name[named.name] or by_stem[named.name] or by_stem[named.stem]
+        if len(found) > 1:
+            raise DataError(f"{table} names {name}, which is {found[0]} or {found[1]}: keep one.")
+        if not found:
             raise DataError(f"{table} names {name}, which is neither beside it nor in images/.")
-        nuclei_in.setdefault(path, []).extend(nuclei)
+        nuclei_in.setdefault(found[0], []).extend(nuclei)
     return [
         Field(path, group_of(path.stem), tuple(dict.fromkeys(nuclei)))
         for path, nuclei in sorted(nuclei_in.items())

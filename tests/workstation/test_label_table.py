@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from contextlib import suppress
 
 import pytest
@@ -26,6 +27,10 @@ NUCLEI = {"a.png": [Nucleus(10, 1020, "NILM"), Nucleus(30, 40, "ASC-US")]}
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("nucleus_x", "Nucleus X").replace("ASC-US", "asc us"),
+        CLEAN.replace("ASC-US", "ASC\u2013US").replace(" lesion", "\xa0lesion"),
+        CLEAN.replace("ASC-US", "Atypical squamous cells of undetermined significance"),
+        CLEAN.replace("1020", "1.020000e+03").replace(",30,", ",30.125,"),
+        CLEAN.replace("nucleus_y", "nucleus_y,note").replace("1020", '1020,"pale,\nfolded"'),
         "Cervix labels, 2021\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
     ],
 )
@@ -42,6 +47,12 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         (CLEAN.replace("1020", "1,020"), "line 2 has more cells"),
         (CLEAN.replace("ASC-US", ""), "line 3 has no bethesda_system"),
         (CLEAN.replace("30", "-30"), "line 3"),
+        (CLEAN.replace("1020", "1.02E+03"), "line 2 has the position"),
+        (CLEAN.replace("ASC-US", "ASC-US\u200b"), "line 3 has a hidden character"),
+        (
+            CLEAN.replace("nucleus_y", "nucleus_y,note").replace("1020", '1020,"pale'),
+            "line 2 opens a quotation",
+        ),
         (CLEAN.splitlines()[0], "no rows"),
     ],
 )
@@ -67,3 +78,22 @@ def test_whatever_a_spreadsheet_writes_is_read_back(points, delimiter, columns):
 def test_any_further_text_is_refused_or_keeps_the_rows_before_it(text):
     with suppress(DataError):
         assert parse_label_table(CLEAN + text)["a.png"][:2] == NUCLEI["a.png"]
+
+
+@given(st.integers(0, len(CLEAN)), st.binary(max_size=3), st.integers(0, 3))
+def test_a_table_with_any_bytes_changed_is_refused_or_loses_no_row(tmp_path_factory, at, new, cut):
+    path = tmp_path_factory.getbasetemp() / "changed.csv"
+    path.write_bytes(CLEAN.encode()[:at] + new + CLEAN.encode()[at + cut :])
+    with suppress(DataError):
+        assert sum(map(len, read_label_table(path).values())) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_what_is_no_table_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "utf-16").write_text(CLEAN, encoding="utf-16")
+    (tmp_path / "long").touch()
+    os.truncate(tmp_path / "long", 100_000_001)
+    for name, cause in {"pipe": "ordinary file", "utf-16": "CSV UTF-8", "long": "100 MB"}.items():
+        with pytest.raises(DataError, match=cause):
+            read_label_table(tmp_path / name)

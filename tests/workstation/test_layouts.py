@@ -8,7 +8,7 @@ from convert.classes import abnormal_classes
 from convert.datasets import CellImage, Dataset
 from convert.layouts import read_datasets
 from convert.splits import split_by_group
-from edge.errors import CallError, DataError
+from edge.errors import CallError, DataError, ImageError
 
 HASH = "02c7fb946ad5c5e5f9c1e1178c21fc92"
 
@@ -70,6 +70,29 @@ def test_a_cric_field_and_its_crops_share_a_group(tmp_path):
     )
     data = read_datasets([tmp_path / "fields", tmp_path / "cells"])
     assert (data.labels, data.groups) == (["HSIL"] * 2, [HASH] * 2)
+
+
+def fields_named(root, name):
+    header = "image_filename,bethesda_system,nucleus_x,nucleus_y"
+    (root / "labels.csv").write_text(f"{header}\n{name},HSIL,5,6", encoding="utf-8")
+    return [field.path.name for field in read_datasets([root]).fields]
+
+
+def test_a_row_finds_its_own_image_or_none(tmp_path):
+    tree(tmp_path, "a.jpg", "a.png", "b.png", "b.1.png", "Zoe\u0308 7.png")
+    assert fields_named(tmp_path, "C:\\labelled\\A.JPG") == ["a.jpg"]
+    assert fields_named(tmp_path, "b.1") == ["b.1.png"]
+    assert fields_named(tmp_path, "Zoë\xa07.tif") == ["Zoe\u0308 7.png"]
+    with pytest.raises(DataError, match="keep one"):
+        fields_named(tmp_path, "a.tif")
+
+
+def test_a_class_of_unreadable_pictures_is_not_left_out(tmp_path):
+    high = "High-grade squamous intraepithelial lesion"
+    data = read_datasets([tree(tmp_path, "NILM/a.jfif", f"{high}/b.HEIC")])
+    assert data.labels == ["HSIL", "NILM"]
+    with pytest.raises(ImageError, match="HEIC"):
+        list(data.crops(None, None))
 
 
 def test_class_order_is_that_of_the_folders_as_keras_sorts_them(tmp_path):
