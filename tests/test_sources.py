@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from picamera2_stand_in import Hardware
+from picamera2_stand_in import Hardware, Picamera2
 from PIL import Image
 
 from edge.calibration import Exposure
@@ -82,7 +82,8 @@ def test_the_camera_is_configured_once_and_locked_after_settling(hardware):
 
 
 @pytest.mark.parametrize(
-    ("sensor", "size"), [((4056, 3040), (2028, 1520)), ((1456, 1088), (1456, 1088))]
+    ("sensor", "size"),
+    [((4056, 3040), (2028, 1520)), ((1456, 1088), (1456, 1088)), ((9248, 6944), (2312, 1736))],
 )
 def test_a_large_sensor_is_binned_and_keeps_its_field_of_view(hardware, sensor, size):
     hardware.size = sensor
@@ -127,3 +128,9 @@ def test_a_missing_camera_gets_one_sentence_and_stores_nothing(
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
     assert missing in result.err
     assert edge_screen("list", "--json").lines == []
+
+
+def test_a_picamera2_without_timeouts_is_refused(hardware, monkeypatch):
+    monkeypatch.delattr(Picamera2, "cancel_all_and_flush")
+    with pytest.raises(CameraError, match="too old"):
+        PiCamera().open()

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import math
 import os
 import threading
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 TIMEOUT_S = 5.0
 # picamera2 names formats by their bits and not their bytes: this one yields R, G, B.
 RGB_FORMAT = "BGR888"
-# A wider sensor is read binned 2 × 2, which keeps its whole field of view.
+# A wider sensor is read binned, 2 × 2 or 4 × 4, which keeps its whole field of view.
 MAX_WIDTH_PX = 2400
 # Frames for automatic exposure and white balance to settle, and for a lock to take hold.
 SETTLING_FRAMES = 30
@@ -44,6 +45,12 @@ def _picamera2() -> Any:
             f"No camera can be used without picamera2 ({error}): on a Raspberry Pi, install"
             " python3-picamera2 with apt and keep apt's NumPy; elsewhere, give image files."
         ) from error
+    # It came with timeouts. An older release takes a timeout for "wait", and so waits for ever.
+    if not hasattr(Picamera2, "cancel_all_and_flush"):
+        raise CameraError(
+            "This picamera2 is too old to notice a camera that hangs: update python3-picamera2"
+            " with apt, to 0.3.20 or later."
+        )
     return Picamera2
 
 
@@ -83,7 +90,7 @@ class PiCamera:
         ):
             camera = self._camera = _picamera2()()
             width, height = camera.sensor_resolution
-            binning = 2 if width > MAX_WIDTH_PX else 1
+            binning = 2 ** max(0, math.ceil(math.log2(width / MAX_WIDTH_PX)))
             size = (width // binning // 2 * 2, height // binning // 2 * 2)
             # Once for the whole scan: switching modes uses up the camera's memory.
             main = {"format": RGB_FORMAT, "size": size}
@@ -143,9 +150,8 @@ def _exposure_in(metadata: dict[str, Any]) -> Exposure:
 
 
 def _shut_down(camera: Any) -> None:
-    # Before picamera2 0.3.20 there is nothing to cancel jobs with.
-    for step in ("cancel_all_and_flush", "stop", "close"):
+    for step in (camera.cancel_all_and_flush, camera.stop, camera.close):
         try:
-            getattr(camera, step)()
-        except (*_FAILURES, AttributeError) as error:
-            log.debug("The camera's %s failed: %s", step, error)
+            step()
+        except _FAILURES as error:
+            log.debug("The camera's %s failed: %s", step.__name__, error)
