@@ -96,6 +96,13 @@ def test_a_safe_name_is_one_plain_name_on_any_disk(text):
     assert len(name.encode()) <= 160
 
 
+@pytest.mark.parametrize("trusted", [True, False])
+def test_fhir_says_when_its_time_is_doubtful(store, sign, exported, monkeypatch, trusted):
+    monkeypatch.setattr("edge.station.signing.clock_is_trusted", lambda: trusted)
+    sign(store, 1)
+    assert ("clock may have been wrong" in exported("fhir").read_text("utf-8")) != trusted
+
+
 def test_fhir_is_valid_and_preliminary_until_signed(store, sign, exported):
     sign(store, 2, Result.HSIL, note=AWKWARD[1])
     sign(store, 3, Result.NILM, glass_read=True)

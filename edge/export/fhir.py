@@ -115,6 +115,8 @@ def _conclusion(dossier: Dossier) -> str:
         lines += [_result_text(statement.result)] if statement.result else []
         lines += [_(wording.ADEQUACIES[statement.adequacy]), statement.note]
         lines += [_("The glass slide was read.")] if statement.glass_read else []
+        # FHIR has no way to mark `issued` as doubtful.
+        lines += [] if signoff.clock_trusted else [_("The clock may have been wrong.")]
         if statement.amendment_reason:
             lines += [_("Amended: %(reason)s") % {"reason": statement.amendment_reason}]
     else:
