@@ -12,7 +12,7 @@ from edge.images import Pixels
 from edge.interpreter import TfliteModel
 from edge.learning.site import Site
 from edge.records import FmmnOpinion, Verdict
-from edge.selftest import tested_model
+from edge.selftest import require_fit, tested_model
 from edge.stain import Stain, normalized
 
 # Labels and flags are decided on the rounded figures, so anyone can redo them from the record.
@@ -43,6 +43,8 @@ class Ensemble:
             spec.name: tested_model(bundle, spec.file, threads) for spec in manifest.members
         }
         self._fmmn = tested_model(bundle, manifest.fmmn.file, threads)
+        features = self._members[manifest.fmmn.member].output_shapes.get("features")
+        require_fit(self._fmmn.input_shape == features, manifest.fmmn.file)
         self._shortcut = shortcut
 
     def judge(

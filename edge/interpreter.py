@@ -78,6 +78,7 @@ class TfliteModel:
         self._input = only_input["index"]
         self._outputs = {name: details["index"] for name, details in outputs.items()}
         self.input_shape: tuple[int, ...] = tuple(only_input["shape"][1:].tolist())
+        self.output_shapes = {name: tuple(at["shape"][1:].tolist()) for name, at in outputs.items()}
 
     def __call__(self, sample: np.ndarray) -> dict[str, NDArray[np.float32]]:
         """Run one sample. Neither it nor the outputs have a batch axis."""

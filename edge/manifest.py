@@ -100,6 +100,11 @@ class Manifest:
         _require(len(set(names)) == len(names), "a member is named twice")
         _require(self.fmmn.member in names, "the FMMN names no member")
         _require(not self.finder or self.crop_um is not None, "its finder has no crop size")
+        signs = self.slide_rule.signs if self.slide_rule else ()
+        # A cell's marks are kept in 32 bits, of which its flag takes one.
+        _require(len(signs) < 32, "the slide rule has too many signs")
+        for sign in signs:
+            _require(set(sign.classes) <= set(self.classes), "the slide rule names no class")
         if self.triage:
             normal = set(self.classes) - set(self.abnormal)
             _require(self.triage.normal_class in normal, "triage clears to no normal class")

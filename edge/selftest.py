@@ -9,6 +9,7 @@ from edge.bundle import Bundle
 from edge.crops import resize
 from edge.errors import BundleError
 from edge.interpreter import RUNTIME, TfliteModel
+from edge.manifest import Manifest
 
 PICTURE = "selftest.png"
 _VALUES_KEPT = 32
@@ -26,9 +27,27 @@ def response(model: TfliteModel, output: str, picture: bytes) -> np.ndarray:
     return np.asarray(values[kept])
 
 
+def require_fit(fits: bool, file: str) -> None:
+    if not fits:
+        raise BundleError(
+            f"{file} is not the model that the bundle's manifest describes: convert it again."
+        )
+
+
+def _check_shapes(manifest: Manifest, file: str, model: TfliteModel) -> None:
+    takes, gives, classes = len(model.input_shape), model.output_shapes, (len(manifest.classes),)
+    if file in (member.file for member in manifest.members):
+        require_fit(takes == 3 and gives.get("logits") == classes, file)
+    if file == manifest.fmmn.file:
+        require_fit(takes == 1 and gives.get("memberships") == classes, file)
+    if manifest.finder and file == manifest.finder.file:
+        require_fit(takes == len(gives.get("logits", ())) == 3, file)
+
+
 def tested_model(bundle: Bundle, file: str, threads: int) -> TfliteModel:
     """Load one of the bundle's models, which must pass its self-test."""
     model, test = TfliteModel(bundle.files[file], threads), bundle.manifest.self_tests[file]
+    _check_shapes(bundle.manifest, file, model)
     try:
         answer = response(model, test.output, bundle.files[PICTURE])
         passed = np.allclose(answer, test.expected, rtol=0, atol=test.tolerance)

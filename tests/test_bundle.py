@@ -178,3 +178,24 @@ def test_a_manifest_with_any_bytes_changed_is_refused_or_can_be_stored(bundle, d
     except (ValueError, BundleError):
         return
     assert parse_manifest(manifest.to_json().encode()) == manifest
+
+
+MISFITS = {
+    "a further class": lambda m: m["classes"].append("AGC"),
+    "the finder as a member": lambda m: m["members"][1].update(file=m["finder"]["file"]),
+    "the FMMN as a member": lambda m: m["members"][1].update(file=m["fmmn"]["file"]),
+    "a member as the finder": lambda m: m["finder"].update(file=m["members"][0]["file"]),
+    "a member as the FMMN": lambda m: m["fmmn"].update(file=m["members"][0]["file"]),
+    "32 signs": lambda m: m["slide_rule"].update(
+        signs=[m["slide_rule"]["signs"][0] | {"name": str(at)} for at in range(32)]
+    ),
+    "a sign of no class": lambda m: m["slide_rule"]["signs"][0].update(classes=["AGC"]),
+}
+
+
+@pytest.mark.parametrize("misfit", MISFITS)
+def test_a_manifest_that_does_not_describe_its_models_is_refused(bundle, copy, misfit):
+    MISFITS[misfit](content := json.loads(bundle.manifest_text))
+    rewrite_manifest(copy, json.dumps(content).encode())
+    with pytest.raises(BundleError, match=r"manifest describes|slide rule"):
+        Screener(load_bundle(copy))
