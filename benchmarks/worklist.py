@@ -25,7 +25,7 @@ from edge.screener import Screener
 from edge.signoff import Adequacy, Evidence, Result, Signoff, Statement
 from edge.station.rigs import CameraRig
 from edge.station.station import Station
-from edge.store import gallery, reviews
+from edge.store import chain, checksums, gallery, reviews
 from edge.store.database import open_store, transaction
 from edge.synthetic import UM_PER_PX, draw_smear
 from edge.web.app import create_app
@@ -79,18 +79,21 @@ def fill(
     with transaction(db):
         for number in range(2, slides):
             slide_id = _copy_slide(db, f"CY-{number:06}", cells, rng)
+            chain.enter_all(db, slide_id)
             if number % 2:
                 _sign(db, slide_id)
         timed = _copy_slide(db, "timed", TIMED_SLIDE_CELLS, rng)
-        shown = gallery.ranking(db, timed, gallery.GALLERY_LENGTH)
-        db.executemany(
-            "INSERT INTO crops SELECT ?, um_per_px, jpeg FROM crops WHERE cell_id = 1", zip(shown)
-        )
         db.execute(
             "INSERT INTO fields SELECT id, source_width, source_height, width, height, um_per_px,"
             " x'' FROM frames, fields WHERE slide_id = ? AND frame_id = 1",
             (timed,),
         )
+        chain.enter_all(db, timed)
+        shown = gallery.ranking(db, timed, gallery.GALLERY_LENGTH)
+        db.executemany(
+            "INSERT INTO crops SELECT ?, um_per_px, jpeg FROM crops WHERE cell_id = 1", zip(shown)
+        )
+        checksums.record_all(db)
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return {
         "worklist": ["/"],

@@ -29,6 +29,10 @@ class StoreError(EdgeError):
     """The results store cannot be opened, read or written."""
 
 
+class DamageError(StoreError):
+    """Something in the store is not as it was written, and is therefore not shown."""
+
+
 class DataError(EdgeError):
     """Labelled data is malformed, ambiguous or too scant to train or measure on."""
 

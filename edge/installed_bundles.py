@@ -8,13 +8,16 @@ which is in use, and replacing that file is the whole switch.
 import json
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from edge.bundle import DEFAULT_BUNDLE, Bundle, load_bundle, save_bundle
-from edge.durable import sync_folder, write_atomically
+from edge.durable import make_folder, write_atomically
 from edge.errors import BundleError, CallError, EdgeError
 from edge.screener import Screener
+from edge.store.locks import bundles_lock
 from edge.typed_json import from_json
 
 FOLDER = "bundles"
@@ -71,16 +74,38 @@ def proven_bundle(folder: Path) -> Bundle:
     return bundle
 
 
+def installed(data: Path) -> list[Path]:
+    return sorted((data / FOLDER).glob("[0-9a-f]" * NAME_DIGITS))
+
+
+def has_chosen(data: Path) -> bool:
+    return (data / FOLDER / CHOICE_FILE).exists()
+
+
 def install(data: Path, source: Path) -> Choice:
     """Installing the bundle in use again repairs its copy, and changes nothing else."""
     bundle = proven_bundle(source)
-    name = bundle.identity[:NAME_DIGITS]
-    copy = folder_of(data, name)
-    _make_folder(data)
-    if not _holds(copy, bundle):
-        shutil.rmtree(copy, ignore_errors=True)
-        save_bundle(bundle, copy)
-    return _switch(data, name)
+    with _changing(data):
+        _keep(data, bundle)
+        return _switch(data, bundle.identity[:NAME_DIGITS])
+
+
+def keep(data: Path, source: Path) -> bool:
+    """Copy a bundle in without switching to it. Says whether a sound copy was lacking."""
+    bundle = load_bundle(source)
+    with _changing(data):
+        return _keep(data, bundle)
+
+
+def copy_all(data: Path, other: Path) -> None:
+    """For a backup. The choice goes first, so that any bundle it names is installed by then."""
+    if has_chosen(data):
+        make_folder(other / FOLDER)
+        shutil.copyfile(data / FOLDER / CHOICE_FILE, other / FOLDER / CHOICE_FILE)
+    for folder in installed(data):
+        make_folder(copy := other / FOLDER / folder.name)
+        for path in folder.iterdir():
+            shutil.copyfile(path, copy / path.name)
 
 
 def roll_back(data: Path) -> Choice:
@@ -89,19 +114,32 @@ def roll_back(data: Path) -> Choice:
     if previous is None:
         raise CallError("There is no earlier bundle to go back to.")
     proven_bundle(folder_of(data, previous))
-    return _switch(data, previous)
+    with _changing(data):
+        return _switch(data, previous)
 
 
 def reset(data: Path) -> Choice:
     proven_bundle(DEFAULT_BUNDLE)
-    _make_folder(data)
-    return _switch(data, SHIPPED)
+    with _changing(data):
+        return _switch(data, SHIPPED)
 
 
-def _make_folder(data: Path) -> None:
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (data / FOLDER).mkdir(exist_ok=True)
-    sync_folder(data)
+@contextmanager
+def _changing(data: Path) -> Iterator[None]:
+    """Alone, so that any partial copy is one that was cut off."""
+    with bundles_lock(data):
+        make_folder(data / FOLDER)
+        for partial in (data / FOLDER).glob(".*.partial"):
+            shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+        yield
+
+
+def _keep(data: Path, bundle: Bundle) -> bool:
+    copy = folder_of(data, bundle.identity[:NAME_DIGITS])
+    if lacking := not _holds(copy, bundle):
+        shutil.rmtree(copy, ignore_errors=True)
+        save_bundle(bundle, copy)
+    return lacking
 
 
 def _holds(folder: Path, bundle: Bundle) -> bool:

@@ -14,7 +14,7 @@ from edge.signoff import Adequacy, Result, Statement
 from edge.station import signing
 from edge.station.rigs import PracticeRig
 from edge.station.station import Station
-from edge.store import gallery, people
+from edge.store import chain, gallery, people
 from edge.store.database import open_store
 from edge.synthetic import UM_PER_PX, draw_smear
 from edge.web.app import create_app
@@ -60,6 +60,12 @@ def sign(data_folder):
         return signing.sign(db, data_folder, slide_id, statement, REVIEWER, PIN, version)
 
     return sign
+
+
+def rewrite(db, statement, values=()):
+    """Set a store up by SQL, as if it had been written so. Plain SQL would read as damage."""
+    db.execute(statement, values)
+    chain.begin_chain(db)
 
 
 class Visitor:

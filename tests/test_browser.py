@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from bench_fixtures import AWKWARD, PASSWORD, PIN, REVIEWER
+from bench_fixtures import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
 from playwright.sync_api import expect, sync_playwright
 
 from edge import advice
@@ -218,7 +218,7 @@ def test_an_image_that_never_arrived_is_listed_until_it_is_replaced(serve, new_p
 
 
 def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(store, serve, new_page, sign):
-    store.execute("UPDATE slides SET slide = ? WHERE id = 1", ("W" * 100,))
+    rewrite(store, "UPDATE slides SET slide = ? WHERE id = 1", ("W" * 100,))
     note = "\n" * (MAX_NOTE_LINES - 2)
     note = f"W{note}\n".ljust(MAX_NOTE_LENGTH, "W")
     for _ in range(4):

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from types import SimpleNamespace
 
 import pytest
+from bench_fixtures import rewrite
 
 from edge import interpreter
 from edge.bundle import DEFAULT_BUNDLE
@@ -177,5 +178,5 @@ def test_a_clock_that_nothing_set_or_that_went_back_is_doubted(
         monkeypatch.setattr(time_of_day, "clock_is_trusted", lambda trusted=trusted: trusted)
         assert time_of_day.check_clock(data_folder).level is level
     with open_store(data_folder) as db:
-        db.execute("UPDATE slides SET started_at = '2999-01-01T00:00:00Z'")
+        rewrite(db, "UPDATE slides SET started_at = '2999-01-01T00:00:00Z'")
     assert "2999-01-01" in time_of_day.check_clock(data_folder).detail

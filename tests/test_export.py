@@ -6,7 +6,7 @@ import re
 import zipfile
 
 import pytest
-from bench_fixtures import AWKWARD, REVIEWER
+from bench_fixtures import AWKWARD, REVIEWER, rewrite
 from fhir.resources.R4B.bundle import Bundle
 from hypothesis import given
 from hypothesis import strategies as st
@@ -144,7 +144,7 @@ def test_html_stands_alone_and_shows_signed_abnormal_cells_however_low_they_rank
 def test_synthetic_slides_say_so_and_are_not_trained_on_unasked(
     store, sign, exported, edge_screen, tmp_path, bundle
 ):
-    store.execute("UPDATE slides SET origin = 'simulator' WHERE id = 1")
+    rewrite(store, "UPDATE slides SET origin = 'simulator' WHERE id = 1")
     reviews.mark_cell(store, 1, bundle.manifest.abnormal[0], None)
     sign(store, 1)
     assert rows_of(exported("csv"))[0]["synthetic"] == "yes"

@@ -10,7 +10,7 @@ import pytest
 from babel.messages.catalog import Catalog
 from babel.messages.extract import extract_from_dir
 from babel.messages.mofile import write_mo
-from bench_fixtures import AWKWARD, REVIEWER
+from bench_fixtures import AWKWARD, REVIEWER, rewrite
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -72,8 +72,8 @@ def test_users_text_stays_text_and_every_page_has_the_notice(store, visitor, sig
 
 
 def test_the_worklist_is_most_suspicious_first_and_loses_signed_slides(store, visitor, sign):
-    store.execute("UPDATE slides SET outcome = 'routine-review', score = (id * 3 % 7) / 20.0")
-    store.execute("UPDATE slides SET outcome = 'priority-review' WHERE id = 5")
+    rewrite(store, "UPDATE slides SET outcome = 'routine-review', score = (id * 3 % 7) / 20.0")
+    rewrite(store, "UPDATE slides SET outcome = 'priority-review' WHERE id = 5")
     assert shown(visitor, "/", "slides") == [5, 2, 4, 6, 1, 3]
     sign(store, 4)
     sign(store, 1)
@@ -108,8 +108,8 @@ def test_the_gallery_has_the_thirty_worst_cells_and_more_on_demand(store, visito
 
 
 def test_the_mirrored_part_of_a_crop_is_not_shown(store, visitor):
-    store.execute("UPDATE cells SET x = 40, y = 600 WHERE id = 1")
-    store.execute("UPDATE cells SET x = 600, y = 600 WHERE id = 2")
+    rewrite(store, "UPDATE cells SET x = 40, y = 600 WHERE id = 1")
+    rewrite(store, "UPDATE cells SET x = 600, y = 600 WHERE id = 2")
     shown_crop = np.asarray(Image.open(io.BytesIO(visitor.get("/cells/1.jpg").data)), int)
     stored = np.asarray(Image.open(io.BytesIO(gallery.crop_of(store, 1)[0])), int)
     assert np.abs(shown_crop[:, :32] - OUTSIDE_THE_FIELD).max() <= 3

@@ -15,7 +15,7 @@ from edge.export.receiving import receive
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
-from edge.store import gallery, people, results, reviews, worklist
+from edge.store import checks, gallery, people, results, reviews, worklist
 from edge.store.database import open_store
 from edge.store.worklist import Shelf
 from edge.synthetic import UM_PER_PX
@@ -60,7 +60,7 @@ def test_slides_go_to_a_second_store_and_signatures_come_back(
     at(away, "import", out)
     for slide in (*AWKWARD, "S1"):
         assert at(away, "show", slide, "--json") == at(data_folder, "show", slide, "--json")
-    there = gallery.number_of(laptop, "S1")
+    there = results.number_of(laptop, "S1")
     for numbers, picture in (
         (gallery.ranking, gallery.crop_of),
         (gallery.field_numbers, gallery.field_jpeg),
@@ -263,13 +263,13 @@ def test_whatever_a_parcel_holds_it_is_refused_or_can_be_shown(store, laptop, na
         holder[key] = odd
 
     def as_new(value):
-        value["uid"] = value["slide"] = f"{len(gallery.all_numbers(laptop)):032}"
+        value["uid"] = value["slide"] = f"{len(checks.slide_numbers(laptop)):032}"
 
-    before = gallery.all_numbers(laptop)
+    before = checks.slide_numbers(laptop)
     parcel = edited(edited(packed(store, "slides", 2), "0.json", as_new), name, edit)
     (receipt,) = receive(laptop, parcel)
     if receipt.slide_id is None:
-        assert gallery.all_numbers(laptop) == before
+        assert checks.slide_numbers(laptop) == before
     else:
         for kind in ("csv", "fhir", "html", "slides"):
             assert packed(laptop, kind, receipt.slide_id).getvalue()

@@ -3,7 +3,7 @@ import sqlite3
 from dataclasses import asdict
 
 import pytest
-from bench_fixtures import PIN, REVIEWER
+from bench_fixtures import PIN, REVIEWER, rewrite
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,8 +83,8 @@ def test_which_signature_stands(history, state, result):
 
 @pytest.mark.parametrize("flaw", ["complete = 0", "unfamiliar = 1", "adequate = 0"])
 def test_nilm_on_a_flawed_scan_needs_the_glass(store, visitor, flaw):
-    store.execute("UPDATE slides SET complete = 1, unfamiliar = 0, adequate = 1")
-    store.execute(f"UPDATE slides SET {flaw} WHERE id = 2")
+    rewrite(store, "UPDATE slides SET complete = 1, unfamiliar = 0, adequate = 1")
+    rewrite(store, f"UPDATE slides SET {flaw} WHERE id = 2")
     refusal = visitor.sign(2, result="NILM", note="kept as typed")
     assert refusal.status_code == 400
     assert "after reading the glass" in refusal.text

@@ -10,8 +10,9 @@ from edge.errors import StoreError
 from edge.field_pictures import FieldAlbum
 from edge.scan import Scan
 from edge.scan_setup import Setup
-from edge.store.database import FILE_NAME, SCHEMA_VERSION, open_store
+from edge.store.database import FILE_NAME, open_store
 from edge.store.results import find_slide, frames_of
+from edge.store.schema import SCHEMA_VERSION
 from edge.synthetic import UM_PER_PX
 
 

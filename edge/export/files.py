@@ -12,6 +12,7 @@ from typing import IO
 from edge.durable import sync_folder
 from edge.errors import CallError
 from edge.store.database import FILE_NAME
+from edge.store.witness import LOSS, NOTE
 
 # At up to 4 bytes each, and with what callers add, this stays under the usual 255 bytes.
 MAX_NAME_LENGTH = 40
@@ -47,7 +48,7 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
     """Only its owner can read it, and it is on the disk when the block ends."""
     path = path.resolve()
     check_folder_of(path)
-    if path.name.startswith(FILE_NAME) or (path.exists() and not path.is_file()):
+    if path.name.startswith((FILE_NAME, NOTE, LOSS)) or (path.exists() and not path.is_file()):
         raise CallError(f"An export would destroy {path}: choose another name.")
     descriptor, partial = tempfile.mkstemp(".partial", ".", path.parent)
     try:

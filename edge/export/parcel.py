@@ -20,7 +20,11 @@ from typing import IO, Any
 from edge.errors import CallError
 from edge.export.dossier import Dossier, dossiers_of
 from edge.i18n import _
-from edge.store.database import SCHEMA_VERSION
+from edge.records import Status
+from edge.store.checks import damage
+from edge.store.checksums import checked_row
+from edge.store.results import checked_frames
+from edge.store.schema import SCHEMA_VERSION
 
 Row = dict[str, Any]
 
@@ -70,30 +74,36 @@ def write_slides(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[byte
     with zipfile.ZipFile(file, "w") as archive:
         _put_index(archive, len(slide_ids))
         for number, dossier in enumerate(dossiers_of(db, slide_ids)):
-            slide_id = dossier.stored.id
-            frames = _rows(db, "frames", "slide_id", slide_id)
-            scan = {
-                "bundle": _rows(db, "bundles", "identity", dossier.slide.bundle)[0],
-                "slide": _rows(db, "slides", "id", slide_id)[0],
-                "calibrations": _rows(db, "slide_calibrations", "slide_id", slide_id),
-                "frames": len(frames),
-            }
+            scan, frames = scan_rows(db, dossier)
             _put(archive, str(number), {**_heading(dossier), "scan": scan})
             for at, frame in enumerate(frames):
-                _put(archive, f"{number}/{at}", _frame(db, frame))
+                _put(archive, f"{number}/{at}", frame_rows(db, frame))
                 if file.tell() > MAX_PARCEL_MB * 1e6:
                     message = _("These slides exceed a parcel's %(most)d MB: send fewer at a time.")
                     raise CallError(message % {"most": MAX_PARCEL_MB})
 
 
-def _frame(db: sqlite3.Connection, frame: sqlite3.Row) -> Row:
-    cells = _rows(db, "cells", "frame_id", frame["id"])
-    return {
-        "frame": frame,
-        "fields": _rows(db, "fields", "frame_id", frame["id"]),
-        "cells": cells,
-        "crops": [_rows(db, "crops", "cell_id", cell["id"])[0] for cell in cells],
+def scan_rows(db: sqlite3.Connection, dossier: Dossier) -> tuple[Row, list[sqlite3.Row]]:
+    """What a parcel says of a slide's scan as a whole, and the rows of its frames."""
+    slide_id = dossier.stored.id
+    frames = checked_frames(db, slide_id)
+    scan = {
+        "bundle": _rows(db, "bundles", "identity", dossier.slide.bundle)[0],
+        "slide": _rows(db, "slides", "id", slide_id)[0],
+        "calibrations": _rows(db, "slide_calibrations", "slide_id", slide_id),
+        "frames": len(frames),
     }
+    return scan, frames
+
+
+def frame_rows(db: sqlite3.Connection, frame: sqlite3.Row) -> Row:
+    """A frame with its field, cells and crops."""
+    cells = _rows(db, "cells", "frame_id", frame["id"])
+    fields = [checked_row(db, "fields", frame["id"])] if frame["status"] == Status.SCREENED else []
+    crops = [checked_row(db, "crops", cell["id"]) for cell in cells]
+    if None in (*fields, *crops):
+        raise damage(db, frame["slide_id"])
+    return {"frame": frame, "fields": fields, "cells": cells, "crops": crops}
 
 
 def write_signatures(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:

@@ -10,7 +10,7 @@ from typing import IO, Any, TypeVar
 from edge.errors import CallError
 from edge.export.parcel import FORMAT, INDEX, MAX_PARCEL_MB, Row
 from edge.i18n import _
-from edge.store.database import SCHEMA_VERSION
+from edge.store.schema import SCHEMA_VERSION
 from edge.typed_json import from_json
 
 T = TypeVar("T")

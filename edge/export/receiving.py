@@ -1,6 +1,7 @@
 """Taking in a parcel. Each slide comes in whole or not at all, and nothing is ever replaced."""
 
 import sqlite3
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -9,7 +10,7 @@ from edge.export import received_scan
 from edge.export.parcel_reader import DAMAGE, PackedSlide, Parcel
 from edge.i18n import _, ngettext
 from edge.signoff import Signoff, State, check_statement, parse_signoff
-from edge.store import gallery, reviews
+from edge.store import gallery, results, reviews
 from edge.store.database import transaction
 from edge.store.people import checked_name
 
@@ -45,24 +46,40 @@ def receive(db: sqlite3.Connection, file: IO[bytes]) -> list[Receipt]:
 
 
 def _take(db: sqlite3.Connection, parcel: Parcel, number: int, packed: PackedSlide) -> Receipt:
-    row = db.execute("SELECT id FROM slides WHERE uid = ?", (packed.uid,)).fetchone()
-    news = []
-    if row:
-        slide_id = row["id"]
+    known, news = results.number_with_uid(db, packed.uid), []
+    if known:
+        slide_id = known
     elif packed.scan:
-        slide_id = received_scan.add_slide(db, packed, packed.scan)
+        # Sealed, because only the rig that has the glass may scan more of it.
+        slide_id = received_scan.add_slide(db, packed.uid, packed.slide, packed.scan, sealed=True)
         news.append(_("Added."))
     else:
         raise CallError(_("These signatures are for a slide that is not in this store."))
-    if packed.scan and received_scan.catch_up(db, slide_id, parcel, number, packed.scan) and row:
+    if packed.scan and received_scan.catch_up(db, slide_id, parcel, number, packed.scan) and known:
         news.append(_("More of its scan was added."))
     slide = gallery.stored_slide(db, slide_id)
     signoffs, contested = map(parse_signoff, packed.signoffs), packed.contested or ()
-    if count := sum(_take_signoff(db, slide, s, s.uid in contested) for s in signoffs):
-        message = ngettext("%(num)d signature added.", "%(num)d signatures added.", count)
-        news.append(message % {"num": count})
-    renamed = not row and slide.slide.slide != packed.slide
-    warnings = [_("Another slide here has its ID, so it has a mark after it.")] if renamed else []
+    if count := sum(take_signoff(db, slide, s, s.uid in contested) for s in signoffs):
+        news.append(signatures_added(count))
+    return receipt_for(db, slide, news, not known and slide.slide.slide != packed.slide, contested)
+
+
+def signatures_added(count: int) -> str:
+    return ngettext("%(num)d signature added.", "%(num)d signatures added.", count) % {"num": count}
+
+
+def receipt_for(
+    db: sqlite3.Connection,
+    slide: gallery.StoredSlide,
+    news: Sequence[str],
+    renamed: bool,
+    contested: Collection[str],
+    warnings: Sequence[str] = (),
+) -> Receipt:
+    """`contested` has the sign-offs that give no result in the store that they came from."""
+    warnings = list(warnings)
+    if renamed:
+        warnings.append(_("Another slide here has its ID, so it has a mark after it."))
     standing = reviews.standing(db, slide)
     state = standing.state
     if state is State.CONTESTED:
@@ -84,10 +101,10 @@ def _take(db: sqlite3.Connection, parcel: Parcel, number: int, packed: PackedSli
     if state is State.OUTDATED:
         warnings.append(_("More was scanned than the reviewer saw: it must be signed again."))
     message = " ".join([*(news or [_("Nothing new.")]), *warnings])
-    return Receipt(slide.slide.slide, slide_id, message, bool(warnings))
+    return Receipt(slide.slide.slide, slide.id, message, bool(warnings))
 
 
-def _take_signoff(
+def take_signoff(
     db: sqlite3.Connection, slide: gallery.StoredSlide, signoff: Signoff, contested: bool
 ) -> bool:
     held = {earlier.uid: earlier for earlier in reviews.standing(db, slide).history}

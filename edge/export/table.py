@@ -61,6 +61,7 @@ COLUMNS: dict[str, Callable[[Dossier], object]] = {
     "specimen": lambda d: d.slide.specimen,
     "synthetic": lambda d: _yes_no(d.stored.synthetic),
     "started_at": lambda d: as_text(d.stored.started_at),
+    "started_clock_trusted": lambda d: {True: "yes", False: "no", None: ""}[d.stored.clock_trusted],
     "bundle": lambda d: as_text(d.slide.bundle),
     "learned": lambda d: as_text(d.slide.learned or ""),
     "unfamiliar_reason": lambda d: (

@@ -3,13 +3,12 @@
 import hashlib
 import sqlite3
 import uuid
-from datetime import UTC, datetime
 from pathlib import Path
 
-from edge.clock import clock_is_trusted
+from edge.clock import clock_is_trusted, timestamp
 from edge.errors import CallError
 from edge.i18n import _
-from edge.signoff import TIME_FORMAT, CellLabel, Evidence, Signoff, Statement, check_statement
+from edge.signoff import CellLabel, Evidence, Signoff, Statement, check_statement
 from edge.store import people, reviews
 from edge.store.database import transaction
 from edge.store.gallery import StoredSlide, cells_as_found, stored_slide
@@ -52,7 +51,7 @@ def sign(
             uid=uuid.uuid4().hex,
             amends=tuple(earlier.uid for earlier in amended),
             reviewer=person.name,
-            signed_at=datetime.now(UTC).strftime(TIME_FORMAT),
+            signed_at=timestamp(),
             clock_trusted=clock_trusted,
             statement=statement,
             evidence=Evidence(slide.field_count, slide.needs_glass, digest),

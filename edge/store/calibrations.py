@@ -6,6 +6,8 @@ from dataclasses import asdict
 
 from edge.calibration import Calibration, Exposure
 from edge.errors import CallError
+from edge.store import checksums
+from edge.store.database import snapshot, transaction
 
 
 def _values(calibration: Calibration) -> tuple[str, str, bytes]:
@@ -21,11 +23,16 @@ def _calibration_from(row: sqlite3.Row) -> Calibration:
 
 
 def save_calibration(db: sqlite3.Connection, calibration: Calibration) -> None:
-    db.execute("INSERT OR REPLACE INTO calibrations VALUES (?, ?, ?)", _values(calibration))
+    with transaction(db):
+        db.execute("INSERT OR REPLACE INTO calibrations VALUES (?, ?, ?)", _values(calibration))
+        checksums.record(db, "calibrations", calibration.objective)
 
 
 def all_calibrations(db: sqlite3.Connection) -> list[Calibration]:
-    return [*map(_calibration_from, db.execute("SELECT * FROM calibrations ORDER BY objective"))]
+    query = "SELECT key FROM checksums WHERE of_table = 'calibrations' ORDER BY key"
+    with snapshot(db):
+        rows = [checksums.checked_row(db, "calibrations", key) for (key,) in db.execute(query)]
+    return [_calibration_from(row) for row in rows if row]
 
 
 def find_calibration(db: sqlite3.Connection, objective: str | None) -> Calibration:

@@ -5,7 +5,7 @@ import sqlite3
 
 from PIL import Image
 
-from edge.store.gallery import crop_of
+from edge.store.gallery import crop_of, stored_cells, stored_field
 
 OUTSIDE_THE_FIELD = (205, 210, 214)
 JPEG_QUALITY = 92
@@ -18,17 +18,14 @@ def shown_crop(db: sqlite3.Connection, cell_id: int) -> bytes:
     for a second nucleus.
     """
     jpeg, crop_um_per_px = crop_of(db, cell_id)
-    x, y, width, height, um_per_px = db.execute(
-        "SELECT x, y, source_width, source_height, slides.um_per_px FROM cells"
-        " JOIN fields USING (frame_id) JOIN frames ON frames.id = cells.frame_id"
-        " JOIN slides ON slides.id = slide_id WHERE cells.id = ?",
-        (cell_id,),
-    ).fetchone()
+    (found,) = stored_cells(db, [cell_id])
+    field = stored_field(db, found.field_id)
+    x, y = found.cell.x, found.cell.y
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
-        side, zoom = crop.width, um_per_px / crop_um_per_px
+        side, zoom = crop.width, field.um_per_px / crop_um_per_px
         left, top, right, bottom = (
             min(max(round(side / 2 + offset * zoom), 0), side)
-            for offset in (-x, -y, width - x, height - y)
+            for offset in (-x, -y, field.width - x, field.height - y)
         )
         if (left, top, right, bottom) == (0, 0, side, side):
             return jpeg

@@ -3,13 +3,19 @@
 import json
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from edge.errors import CallError
+from edge.errors import CallError, DamageError
 from edge.i18n import _
 from edge.records import Cell, Origin, Slide, Status
 from edge.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
-from edge.store.results import cell_from, find_slide, slide_from
+from edge.store import chain
+from edge.store.chain import Kind
+from edge.store.checks import check, check_some, damage
+from edge.store.checksums import checked_row
+from edge.store.database import snapshot
+from edge.store.results import cell_from, slide_from
 
 GALLERY_LENGTH = 30
 _CELLS = "FROM cells JOIN frames ON frames.id = frame_id WHERE slide_id = ?"
@@ -27,6 +33,7 @@ class StoredSlide:
     uid: str
     slide: Slide
     started_at: str
+    clock_trusted: bool | None
     um_per_px: float
     classes: tuple[str, ...]
     abnormal: tuple[str, ...]
@@ -78,89 +85,112 @@ class StoredField:
     cells: tuple[StoredCell, ...]
 
 
-def _one(db: sqlite3.Connection, query: str, key: int) -> sqlite3.Row:
-    row: sqlite3.Row | None = db.execute(query, (key,)).fetchone()
+def _found(row: sqlite3.Row | None) -> sqlite3.Row:
     if row is None:
         raise NotStored(_("That is not in this store."))
     return row
 
 
+def _one(db: sqlite3.Connection, query: str, key: int) -> sqlite3.Row:
+    return _found(db.execute(query, (key,)).fetchone())
+
+
 def stored_slide(db: sqlite3.Connection, slide_id: int) -> StoredSlide:
-    row = _one(
-        db,
-        "SELECT slides.*, json_extract(manifest, '$.classes', '$.abnormal') AS classes"
-        " FROM slides JOIN bundles ON identity = bundle WHERE id = ?",
-        slide_id,
-    )
-    counts = db.execute(
-        "SELECT status, count(*) FROM frames WHERE slide_id = ? GROUP BY status", (slide_id,)
-    )
+    with snapshot(db):
+        if slide_id == chain.NO_SLIDE or not chain.keys_entered(db, slide_id, Kind.SETUP):
+            _one(db, "SELECT 1 FROM slides WHERE id = ?", slide_id)
+        check(db, slide_id, Kind.SLIDE, Kind.SETUP)
+        row = _one(
+            db,
+            "SELECT slides.*, json_extract(manifest, '$.classes', '$.abnormal') AS classes"
+            " FROM slides JOIN bundles ON identity = bundle WHERE id = ?",
+            slide_id,
+        )
+        query = "SELECT status, count(*) FROM frames WHERE slide_id = ? GROUP BY status"
+        counts = dict(db.execute(query, (slide_id,)))
+        entered = len(chain.keys_entered(db, slide_id, Kind.FRAME))
+        if sum(counts.get(status, 0) for status in Status) != entered or counts.keys() - {*Status}:
+            raise damage(db, slide_id)
     classes, abnormal = json.loads(row["classes"])
     return StoredSlide(
         id=slide_id,
         uid=row["uid"],
         slide=slide_from(row),
         started_at=row["started_at"],
+        clock_trusted=None if row["clock_trusted"] is None else bool(row["clock_trusted"]),
         um_per_px=row["um_per_px"],
         classes=tuple(classes),
         abnormal=tuple(abnormal),
-        frames={Status(status): count for status, count in counts},
+        frames={Status(status): count for status, count in counts.items()},
         resumable=not (row["complete"] or row["sealed"]),
     )
 
 
-def number_of(db: sqlite3.Connection, slide: str) -> int:
-    find_slide(db, slide)
-    return int(db.execute("SELECT id FROM slides WHERE slide = ?", (slide,)).fetchone()[0])
-
-
-def all_numbers(db: sqlite3.Connection) -> list[int]:
-    return [row[0] for row in db.execute("SELECT id FROM slides ORDER BY id")]
-
-
 def unfinished(db: sqlite3.Connection, most: int) -> list[StoredSlide]:
-    """The latest scans that can be taken up again."""
+    """The latest scans that can be taken up again, which a damaged one cannot."""
     query = "SELECT id FROM slides WHERE NOT complete AND NOT sealed ORDER BY id DESC LIMIT ?"
-    return [stored_slide(db, row[0]) for row in db.execute(query, (most,)).fetchall()]
+    slides = []
+    for (slide_id,) in db.execute(query, (most,)).fetchall():
+        with suppress(DamageError):
+            slides.append(stored_slide(db, slide_id))
+    return slides
+
+
+def _cells_by(db: sqlite3.Connection, slide_id: int, order: str, most: int = -1) -> list[int]:
+    with snapshot(db):
+        check(db, slide_id, Kind.RANKS)
+        query = f"SELECT cells.id {_CELLS} ORDER BY {order} LIMIT ?"
+        return [row[0] for row in db.execute(query, (slide_id, most))]
 
 
 def ranking(db: sqlite3.Connection, slide_id: int, most: int = -1) -> list[int]:
     """The slide's cells, most suspicious first."""
-    query = f"SELECT cells.id {_CELLS} ORDER BY abnormality DESC, cells.id LIMIT ?"
-    return [row[0] for row in db.execute(query, (slide_id, most))]
+    return _cells_by(db, slide_id, "abnormality DESC, cells.id", most)
 
 
 def cells_as_found(db: sqlite3.Connection, slide_id: int) -> list[int]:
-    return [row[0] for row in db.execute(f"SELECT cells.id {_CELLS} ORDER BY 1", (slide_id,))]
+    return _cells_by(db, slide_id, "cells.id")
 
 
 def stored_cells(db: sqlite3.Connection, cell_ids: Iterable[int]) -> list[StoredCell]:
     query = (
         "SELECT cells.*, slide_id FROM cells JOIN frames ON frames.id = frame_id WHERE cells.id = ?"
     )
+    rows = [_one(db, query, cell_id) for cell_id in cell_ids]
+    for slide_id, frame_id in {(row["slide_id"], row["frame_id"]) for row in rows}:
+        check_some(db, slide_id, Kind.FRAME, [frame_id])
+    for row in rows:
+        # Its frame was checked by way of an index, which does not see a cell that has strayed.
+        query = "SELECT 1 FROM cells INDEXED BY cells_of_frame WHERE frame_id = ? AND id = ?"
+        if not db.execute(query, (row["frame_id"], row["id"])).fetchone():
+            raise damage(db, row["slide_id"])
     return [
         StoredCell(
             row["id"], row["slide_id"], row["frame_id"], cell_from(row), bool(row["second_look"])
         )
-        for row in (_one(db, query, cell_id) for cell_id in cell_ids)
+        for row in rows
     ]
 
 
 def field_numbers(db: sqlite3.Connection, slide_id: int) -> list[int]:
-    query = "SELECT id FROM frames WHERE slide_id = ? AND status = 'screened' ORDER BY id"
-    return [row[0] for row in db.execute(query, (slide_id,))]
+    with snapshot(db):
+        numbers = chain.keys_present(db, slide_id, Kind.RANKS)
+        if numbers != chain.keys_entered(db, slide_id, Kind.RANKS):
+            raise damage(db, slide_id)
+    return [*map(int, numbers)]
 
 
 def stored_field(db: sqlite3.Connection, field_id: int) -> StoredField:
-    row = _one(
+    slide_id, source, width, height, um_per_px = _one(
         db,
         "SELECT slide_id, source, source_width, source_height, slides.um_per_px FROM fields"
         " JOIN frames ON frames.id = frame_id JOIN slides ON slides.id = slide_id"
         " WHERE frame_id = ?",
         field_id,
     )
+    check(db, slide_id, Kind.SLIDE)
+    check_some(db, slide_id, Kind.FRAME, [field_id])
     cells = db.execute("SELECT id FROM cells WHERE frame_id = ? ORDER BY id", (field_id,))
-    slide_id, source, width, height, um_per_px = row
     found = tuple(stored_cells(db, [cell[0] for cell in cells]))
     return StoredField(field_id, slide_id, source, width, height, um_per_px, found)
 
@@ -168,17 +198,19 @@ def stored_field(db: sqlite3.Connection, field_id: int) -> StoredField:
 def frames_set_aside(db: sqlite3.Connection, slide_id: int, most: int) -> list[sqlite3.Row]:
     """The `source`, `status` and `reason` of the latest frames that were not screened."""
     query = (
-        "SELECT source, status, reason FROM frames WHERE slide_id = ? AND status != 'screened'"
+        "SELECT id, source, status, reason FROM frames WHERE slide_id = ? AND status != 'screened'"
         " ORDER BY id DESC LIMIT ?"
     )
-    return db.execute(query, (slide_id, most)).fetchall()
+    rows = db.execute(query, (slide_id, most)).fetchall()
+    check_some(db, slide_id, Kind.FRAME, [row["id"] for row in rows])
+    return rows
 
 
 def crop_of(db: sqlite3.Connection, cell_id: int) -> tuple[bytes, float]:
     """The JPEG and its micrometres per pixel."""
-    row = _one(db, "SELECT jpeg, um_per_px FROM crops WHERE cell_id = ?", cell_id)
+    row = _found(checked_row(db, "crops", cell_id))
     return row["jpeg"], row["um_per_px"]
 
 
 def field_jpeg(db: sqlite3.Connection, field_id: int) -> bytes:
-    return bytes(_one(db, "SELECT jpeg FROM fields WHERE frame_id = ?", field_id)["jpeg"])
+    return bytes(_found(checked_row(db, "fields", field_id))["jpeg"])

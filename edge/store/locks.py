@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
+from edge.durable import make_folder
 from edge.errors import CallError, StoreError
 
 # Long enough to outlast `is_being_scanned`, which holds a lock for an instant.
@@ -18,7 +19,7 @@ PATIENCE_S = 0.2
 
 @contextmanager
 def _lock(path: Path, complaint: str, patience_s: float = PATIENCE_S) -> Iterator[None]:
-    path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(path.parent.parent)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     # Only if absent: closing any descriptor of a file drops this process's locks on it.
     with suppress(FileExistsError):
@@ -54,12 +55,27 @@ def discard_slide_lock(folder: Path, slide: str) -> None:
         _slide_file(folder, slide).unlink()
 
 
-def is_being_scanned(folder: Path, slide: str) -> bool:
-    path = _slide_file(folder, slide)
+def bundles_lock(folder: Path) -> AbstractContextManager[None]:
+    complaint = "Another program is changing the bundles: try again when it has finished."
+    return _lock(folder / "locks" / "bundles", complaint)
+
+
+def working_in(path: Path) -> AbstractContextManager[None]:
+    """Marks unfinished work as not abandoned, for `is_held`."""
+    return _lock(path, f"{path.parent} is in use by another program.")
+
+
+def is_held(path: Path) -> bool:
     if not path.exists():
         return False
     try:
-        with _lock(path, slide, patience_s=0):
+        with _lock(path, "", patience_s=0):
             return False
     except CallError:
         return True
+    except StoreError:  # On a read-only disk, nobody is at work.
+        return False
+
+
+def is_being_scanned(folder: Path, slide: str) -> bool:
+    return is_held(_slide_file(folder, slide))

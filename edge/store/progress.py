@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
-from functools import partial
 
 from edge.field_pictures import FieldAlbum
 from edge.outcome import Tally
 from edge.registration.ground import Footprint, Ground
-from edge.store.results import OF_SLIDE, check_resumable
+from edge.store.checks import damage
+from edge.store.checksums import checked_row
+from edge.store.database import snapshot
+from edge.store.gallery import field_numbers
+from edge.store.results import OF_SLIDE, check_resumable, checked_frames, number_of
 
 
 def tally_of(db: sqlite3.Connection, slide: str) -> Tally:
@@ -16,18 +19,19 @@ def tally_of(db: sqlite3.Connection, slide: str) -> Tally:
     return Tally(**counts | {"unreadable": tuple(counts.get("unreadable", ())), "finished": False})
 
 
-def _texture(db: sqlite3.Connection, slide: str, frame_id: int) -> bytes:
-    row = db.execute("SELECT texture FROM footprints WHERE frame_id = ?", (frame_id,)).fetchone()
-    if row is None:  # Sealing a slide drops its footprints.
-        check_resumable(db, slide)
-    return bytes(row[0])
+def _footprint(db: sqlite3.Connection, slide: str, frame_id: int) -> Footprint:
+    with snapshot(db):
+        row = checked_row(db, "footprints", frame_id)
+        if row is None:  # Sealing a slide drops its footprints.
+            check_resumable(db, slide)
+            raise damage(db, number_of(db, slide))
+    return Footprint(*row[1:])
 
 
 def ground_of(db: sqlite3.Connection, slide: str, um_per_px: float) -> Ground:
-    ground = Ground(um_per_px, partial(_texture, db, slide))
-    query = f"SELECT footprints.* FROM frames JOIN footprints ON frame_id = id WHERE {OF_SLIDE}"
-    for frame_id, *footprint in db.execute(f"{query} ORDER BY id", (slide,)):
-        ground.add(frame_id, Footprint(*footprint))
+    ground = Ground(um_per_px, lambda frame_id: _footprint(db, slide, frame_id).texture)
+    for frame_id in field_numbers(db, number_of(db, slide)):
+        ground.add(frame_id, _footprint(db, slide, frame_id))
     return ground
 
 
@@ -38,7 +42,7 @@ def album_of(db: sqlite3.Connection, slide: str) -> FieldAlbum:
 
 
 def frame_rows(db: sqlite3.Connection, slide: str) -> list[sqlite3.Row]:
-    return db.execute(f"SELECT * FROM frames WHERE {OF_SLIDE} ORDER BY id", (slide,)).fetchall()
+    return checked_frames(db, number_of(db, slide))
 
 
 def frame_count(db: sqlite3.Connection, slide: str) -> int:

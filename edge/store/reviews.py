@@ -6,28 +6,42 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from edge.clock import timestamp
 from edge.errors import CallError
 from edge.i18n import _
 from edge.signoff import Signoff, Standing, parse_signoff, standing_of
-from edge.store.database import transaction
+from edge.store import chain
+from edge.store.chain import Kind
+from edge.store.checks import check
+from edge.store.database import snapshot, transaction
 from edge.store.gallery import StoredSlide, cells_as_found, stored_cells, stored_slide
-from edge.store.results import seal_slide
+from edge.store.results import changing, seal_slide
 
 
 def marks_of(db: sqlite3.Connection, slide_id: int) -> dict[int, str]:
     """Each marked cell's present label."""
     query = "SELECT cell_id, label FROM marks WHERE slide_id = ? ORDER BY id"
-    latest = dict(db.execute(query, (slide_id,)))
+    with snapshot(db):
+        check(db, slide_id, Kind.MARK)
+        latest = dict(db.execute(query, (slide_id,)))
     return {cell_id: label for cell_id, label in latest.items() if label is not None}
 
 
 def add_mark(
-    db: sqlite3.Connection, slide_id: int, cell_id: int, label: str | None, by: str | None
+    db: sqlite3.Connection,
+    slide_id: int,
+    cell_id: int,
+    label: str | None,
+    by: str | None,
+    at: str | None = None,
 ) -> None:
-    db.execute(
-        "INSERT INTO marks (slide_id, cell_id, label, marked_by) VALUES (?, ?, ?, ?)",
-        (slide_id, cell_id, label, by),
+    """Within the caller's transaction."""
+    ((mark_id,),) = db.execute(
+        "INSERT INTO marks (slide_id, cell_id, label, marked_by, marked_at)"
+        " VALUES (?, ?, ?, ?, ?) RETURNING id",
+        (slide_id, cell_id, label, by, at or timestamp()),
     )
+    chain.enter(db, slide_id, Kind.MARK, mark_id)
 
 
 def mark_cell(db: sqlite3.Connection, cell_id: int, label: str | None, by: str | None) -> None:
@@ -40,7 +54,10 @@ def mark_cell(db: sqlite3.Connection, cell_id: int, label: str | None, by: str |
 
 
 def standing(db: sqlite3.Connection, slide: StoredSlide) -> Standing:
-    rows = db.execute("SELECT record FROM signoffs WHERE slide_id = ? ORDER BY id", (slide.id,))
+    with snapshot(db):
+        check(db, slide.id, Kind.SIGNOFF)
+        query = "SELECT record FROM signoffs WHERE slide_id = ? ORDER BY id"
+        rows = db.execute(query, (slide.id,)).fetchall()
     history, contested = [], set()
     for record in (json.loads(row[0]) for row in rows):
         if record.pop("contested", False):
@@ -66,6 +83,7 @@ def signed_labels(
 
 def digest_of(db: sqlite3.Connection, slide: StoredSlide, field_count: int) -> str:
     """Ties a signature to the slide and to what was found in its first so many fields."""
+    check(db, slide.id, Kind.FRAME)
     rows = db.execute(
         "SELECT x, y, label, abnormality FROM cells WHERE frame_id IN (SELECT id FROM frames"
         " WHERE slide_id = ? AND status = 'screened' ORDER BY id LIMIT ?) ORDER BY id",
@@ -83,16 +101,18 @@ def add_signoff(
 ) -> None:
     """Within the caller's transaction. A `contested` one gives no result, and must be amended."""
     record = asdict(signoff) | ({"contested": True} if contested else {})
-    added = db.execute(
-        "INSERT INTO signoffs (slide_id, uid, record, received) VALUES (?, ?, ?, ?)",
+    ((number,),) = db.execute(
+        "INSERT INTO signoffs (slide_id, uid, record, received) VALUES (?, ?, ?, ?) RETURNING id",
         (slide.id, signoff.uid, json.dumps(record), received),
     )
+    chain.enter(db, slide.id, Kind.SIGNOFF, number)
     now = standing(db, slide)
     result = now.final.statement.result if now.final else None
-    db.execute(
-        "UPDATE worklist SET state = ?, awaiting = ?, result = ?, last_signoff = ?"
-        " WHERE slide_id = ?",
-        (now.state, not now.final, result, added.lastrowid, slide.id),
-    )
-    if now.final:
-        seal_slide(db, slide.slide.slide)
+    with changing(db, slide.id):
+        db.execute(
+            "UPDATE worklist SET state = ?, awaiting = ?, result = ?, last_signoff = ?"
+            " WHERE slide_id = ?",
+            (now.state, not now.final, result, number, slide.id),
+        )
+        if now.final:
+            seal_slide(db, slide.id)

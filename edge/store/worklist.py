@@ -1,11 +1,15 @@
 """The slides that await review, most suspicious first, and finding the others."""
 
 import sqlite3
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
 from edge.records import Slide
 from edge.signoff import Result, State
+from edge.store import chain
+from edge.store.checks import damage, name_of, slide_numbers
+from edge.store.database import snapshot
 from edge.store.results import slide_from
 
 PAGE_LENGTH = 25
@@ -34,7 +38,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Page:
+    """`damaged` has the IDs of slides that belong on this page and cannot be shown."""
+
     entries: tuple[Entry, ...]
+    damaged: tuple[str, ...]
     more: bool
 
 
@@ -45,7 +52,16 @@ def count_shelves(db: sqlite3.Connection) -> dict[Shelf, int]:
 
 
 def slides_on(db: sqlite3.Connection, shelf: Shelf) -> list[int]:
-    return [row[0] for row in db.execute(f"SELECT slide_id FROM worklist {_SHELVES[shelf]}")]
+    with snapshot(db):
+        shelves = {
+            each: [row[0] for row in db.execute(f"SELECT slide_id FROM worklist {order}")]
+            for each, order in _SHELVES.items()
+        }
+        if Counter(number for on in shelves.values() for number in on) != Counter(
+            slide_numbers(db)
+        ):
+            raise damage(db)
+    return shelves[shelf]
 
 
 def shelf_page(db: sqlite3.Connection, shelf: Shelf, page: int = 0) -> Page:
@@ -74,8 +90,15 @@ def _either_case(char: str) -> str:
 
 def _page(db: sqlite3.Connection, query: str, values: dict[str, str], page: int) -> Page:
     window = {"limit": PAGE_LENGTH + 1, "offset": page * PAGE_LENGTH}
-    rows = db.execute(f"{query} LIMIT :limit OFFSET :offset", {**values, **window}).fetchall()
-    return Page(tuple(map(_entry, rows[:PAGE_LENGTH])), len(rows) > PAGE_LENGTH)
+    entries, damaged = [], []
+    with snapshot(db):
+        rows = db.execute(f"{query} LIMIT :limit OFFSET :offset", {**values, **window}).fetchall()
+        for row in rows[:PAGE_LENGTH]:
+            if chain.holds(db, row["id"], chain.Kind.SLIDE, row["id"]):
+                entries.append(_entry(row))
+            else:
+                damaged.append(name_of(db, row["id"]))
+    return Page(tuple(entries), tuple(damaged), len(rows) > PAGE_LENGTH)
 
 
 def _entry(row: sqlite3.Row) -> Entry:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+from pathlib import Path
 
 from flask import Flask, render_template, request
 from flask.typing import ResponseReturnValue
@@ -12,7 +13,7 @@ from edge.errors import EdgeError
 from edge.i18n import _
 from edge.station.station import Station
 from edge.station.storage import storage_warnings
-from edge.store.database import open_store
+from edge.store.database import FILE_NAME, explanation, open_store
 from edge.store.people import cookie_key
 from edge.templating import TEMPLATES, equip
 from edge.web import context, guard
@@ -62,7 +63,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
     if isinstance(error, EdgeError):
         status, message = status_of(error), _(str(error))
     elif isinstance(error, sqlite3.Error):
-        message = _("The results cannot be read or written (%(why)s).") % {"why": error}
+        message = str(explanation(error, Path(FILE_NAME)))
     elif isinstance(error, OSError):
         message = _("A file cannot be used (%(why)s).") % {"why": error.strerror or error}
     elif isinstance(error, NotFound):

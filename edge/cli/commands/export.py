@@ -5,14 +5,16 @@ from pathlib import Path
 import click
 
 from edge.cli import language
+from edge.cli.reading import store_to_report
 from edge.cli.terminal import printable
 from edge.crops import known_scale
 from edge.errors import CallError
 from edge.export import training_cells
 from edge.export.formats import FORMATS, export, without_synthetic
 from edge.scan import checked_slide_id
-from edge.store import gallery, worklist
-from edge.store.database import data_folder, open_store, snapshot
+from edge.store import results, worklist
+from edge.store.checks import slide_numbers
+from edge.store.database import snapshot
 from edge.store.worklist import Shelf
 
 
@@ -52,9 +54,9 @@ def command(
     """
     if um_per_px is not None and kind != "cells":
         raise CallError("--um-per-px goes only with --format cells.")
-    with open_store(data_folder()) as db:
-        named = [gallery.number_of(db, checked_slide_id(slide)) for slide in slides]
-        chosen = list(dict.fromkeys(named)) or gallery.all_numbers(db)
+    with store_to_report() as db:
+        named = [results.number_of(db, checked_slide_id(slide)) for slide in slides]
+        chosen = list(dict.fromkeys(named)) or slide_numbers(db)
         if only:
             shelf = set(worklist.slides_on(db, Shelf(only)))
             chosen = [number for number in chosen if number in shelf]

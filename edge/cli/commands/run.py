@@ -23,7 +23,7 @@ from edge.records import Origin, Slide, Specimen, Status
 from edge.scan import Scan, checked_slide_id, was_begun_on
 from edge.scan_setup import Setup
 from edge.screener import Screener
-from edge.store import results
+from edge.store import progress, results, room
 from edge.store.calibrations import find_calibration
 from edge.store.database import data_folder, open_store
 from edge.store.locks import camera_lock
@@ -81,6 +81,7 @@ def command(
         if origin is Origin.CAMERA:
             slide = _sweep(db, screener, slide_id, setup, resume, as_json)
         else:
+            room.check_room(db, len(paths) - progress.frame_count(db, slide_id))
             with Scan(db, screener, slide_id, setup, resume) as scan:
                 slide = _screen_files(scan, paths, as_json)
         if as_json:

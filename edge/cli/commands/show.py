@@ -3,8 +3,9 @@
 import click
 
 from edge.cli import json_lines, options, summary
+from edge.cli.reading import store_to_report
 from edge.scan import checked_slide_id
-from edge.store.database import data_folder, open_store
+from edge.store.database import snapshot
 from edge.store.results import find_slide, frames_of
 
 
@@ -13,9 +14,8 @@ from edge.store.results import find_slide, frames_of
 @options.as_json
 def command(slide_id: str, as_json: bool) -> None:
     """Show a stored slide's outcome and its most suspicious cells."""
-    with open_store(data_folder()) as db:
-        # One snapshot, so that the slide's counts match its frames while a scan goes on.
-        db.execute("BEGIN")
+    # One snapshot, so that the slide's counts match its frames while a scan goes on.
+    with store_to_report() as db, snapshot(db):
         slide = find_slide(db, checked_slide_id(slide_id))
         frames = frames_of(db, slide.slide)
         if as_json:

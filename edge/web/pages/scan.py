@@ -37,7 +37,7 @@ def _start_values() -> dict[str, object]:
 
 
 def _to_scan_of(slide: str) -> ResponseReturnValue:
-    return redirect(url_for(".show", slide_id=gallery.number_of(db(), slide)), 303)
+    return redirect(url_for(".show", slide_id=results.number_of(db(), slide)), 303)
 
 
 @pages.get("/scan")

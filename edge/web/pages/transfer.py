@@ -14,6 +14,7 @@ from edge.export.formats import FORMATS, export, file_name, without_synthetic
 from edge.export.receiving import Receipt, receive
 from edge.i18n import _
 from edge.store import gallery, worklist
+from edge.store.checks import slide_numbers
 from edge.store.database import snapshot
 from edge.store.worklist import Shelf
 from edge.web.context import db, settings, station, whole_number
@@ -39,7 +40,7 @@ def _chosen(kind: str) -> list[int]:
     if named := _named():
         return named
     shelf = request.form.get("shelf", type=Shelf)
-    chosen = worklist.slides_on(db(), shelf) if shelf else gallery.all_numbers(db())
+    chosen = worklist.slides_on(db(), shelf) if shelf else slide_numbers(db())
     if not chosen:
         raise CallError(_("There are no such slides to export."))
     return without_synthetic(db(), chosen) if kind == "cells" else chosen

@@ -6,8 +6,9 @@ from edge.i18n import _
 from edge.scan import MAX_SLIDE_ID_LENGTH
 from edge.store import worklist
 from edge.store.database import snapshot
+from edge.store.witness import loss_warning
 from edge.store.worklist import Shelf
-from edge.web.context import db, page_number
+from edge.web.context import db, page_number, settings
 
 pages = Blueprint("worklist", __name__)
 
@@ -18,6 +19,7 @@ def show() -> str:
     shelf = request.args.get("shelf", Shelf.AWAITING, Shelf)
     if len(text) > MAX_SLIDE_ID_LENGTH or not text.isprintable():
         abort(400, _("No slide ID looks like that."))
+    loss = loss_warning(db(), settings().data_folder)
     with snapshot(db()) as store:
         page = (
             worklist.search(store, text, number)
@@ -26,5 +28,5 @@ def show() -> str:
         )
         counts = worklist.count_shelves(store)
     return render_template(
-        "worklist.html", page=page, number=number, text=text, shelf=shelf, counts=counts
+        "worklist.html", page=page, number=number, text=text, shelf=shelf, counts=counts, error=loss
     )

@@ -1,0 +1,62 @@
+"""What a backup holds besides slides: bundles, learnt versions and calibrations.
+
+Bundles and versions are always kept, since slides name them. Nothing is put in use unless the
+backup is this rig's own, and then only where this rig has not chosen for itself since.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge import installed_bundles
+from edge.store import calibrations, chain
+from edge.store.chain import NO_SLIDE, Kind
+from edge.store.checks import check
+from edge.store.database import folder_of, transaction
+
+
+def restore_bundles(db: sqlite3.Connection, source: Path, same_rig: bool) -> Iterator[str]:
+    data = folder_of(db)
+    for folder in installed_bundles.installed(source):
+        if installed_bundles.keep(data, folder):
+            yield f"Bundle {folder.name} is kept."
+    if same_rig and not installed_bundles.has_chosen(data):
+        current = installed_bundles.read_choice(source).current
+        if current != installed_bundles.SHIPPED:
+            installed_bundles.install(data, installed_bundles.folder_of(data, current))
+            yield f"Bundle {current} is in use."
+
+
+def restore_learning(
+    db: sqlite3.Connection, backup: sqlite3.Connection, same_rig: bool
+) -> Iterator[str]:
+    check(backup, NO_SLIDE, Kind.LEARNED, Kind.IN_USE)
+    news = []
+    with transaction(db):
+        for row in backup.execute("SELECT * FROM learned_versions ORDER BY rowid"):
+            marks = ", ".join("?" * len(row))
+            if db.execute(f"INSERT OR IGNORE INTO learned_versions VALUES ({marks})", row).rowcount:
+                chain.enter(db, NO_SLIDE, Kind.LEARNED, row["version"])
+                news.append(f"Learnt version {row['version'][:12]} is kept.")
+        chosen = {row[0] for row in db.execute("SELECT bundle FROM learned_in_use")}
+        last = dict(backup.execute("SELECT bundle, version FROM learned_in_use ORDER BY id"))
+        for bundle, version in last.items():
+            if same_rig and version and bundle not in chosen:
+                query = "INSERT INTO learned_in_use (bundle, version) VALUES (?, ?) RETURNING id"
+                ((number,),) = db.execute(query, (bundle, version))
+                chain.enter(db, NO_SLIDE, Kind.IN_USE, number)
+                news.append(f"Learnt version {version[:12]} is in use.")
+    yield from news
+
+
+def restore_calibrations(db: sqlite3.Connection, backup: sqlite3.Connection) -> Iterator[str]:
+    held = {row[0] for row in db.execute("SELECT objective FROM calibrations")}
+    for calibration in calibrations.all_calibrations(backup):
+        if calibration.objective not in held:
+            calibrations.save_calibration(db, calibration)
+            yield f"Objective {calibration.objective} is calibrated."
+
+
+def has_settings(backup: sqlite3.Connection, source: Path) -> bool:
+    query = "SELECT 1 FROM calibrations UNION ALL SELECT 1 FROM learned_in_use"
+    return installed_bundles.has_chosen(source) or bool(backup.execute(query).fetchone())

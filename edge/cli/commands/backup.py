@@ -1,0 +1,25 @@
+"""`edge-screen backup`."""
+
+from pathlib import Path
+
+import click
+
+from edge.backup.writing import write_backup
+from edge.cli.audit_summary import print_audit
+from edge.cli.terminal import complain, printable
+from edge.store.database import data_folder
+
+
+@click.command("backup")
+@click.argument("folder", type=click.Path(path_type=Path, readable=False))
+def command(folder: Path) -> None:
+    """Copy the results to a new FOLDER, or to a new one inside it, and check the copy.
+
+    It may run during a scan. Accounts stay behind.
+    """
+    backup = write_backup(data_folder(), folder)
+    print_audit(backup.folder, backup.audit)
+    click.echo(f"Wrote {printable(str(backup.folder))}.")
+    if backup.audit.problems:
+        complain("The data folder is damaged, and so is this copy of it: keep the older backups.")
+        raise SystemExit(1)

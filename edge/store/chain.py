@@ -1,0 +1,143 @@
+"""The hash chain over results, marks, sign-offs and what a site has learnt.
+
+SQLite has no checksums, and reads a flipped byte as another value. So whatever writes such rows
+enters their digest here in the same transaction, and `checks.py` compares before they are shown.
+"""
+
+import sqlite3
+from enum import StrEnum
+
+from edge.store.digests import digest_of, filled
+
+NO_SLIDE = 0
+Key = int | str
+
+
+class Kind(StrEnum):
+    """What an entry vouches for. Only a `SLIDE` and the `SCHEMA` change, and are entered anew."""
+
+    SETUP = "setup"
+    FRAME = "frame"
+    # A part of FRAME again, so that a whole slide is ranked without reading every vote.
+    RANKS = "ranks"
+    MARK = "mark"
+    SIGNOFF = "signoff"
+    SLIDE = "slide"
+    SCHEMA = "schema"
+    LEARNED = "learned"
+    IN_USE = "in-use"
+
+
+STORE_KINDS = (Kind.SCHEMA, Kind.LEARNED, Kind.IN_USE)
+SLIDE_KINDS = tuple(kind for kind in Kind if kind not in STORE_KINDS)
+
+# The rows under one key.
+_ROWS = {
+    Kind.SETUP: (
+        "SELECT * FROM bundles WHERE identity = (SELECT bundle FROM slides WHERE id = :key)",
+        "SELECT * FROM slide_calibrations WHERE slide_id = :key",
+    ),
+    Kind.FRAME: (
+        "SELECT * FROM frames WHERE id = :key",
+        "SELECT * FROM cells WHERE frame_id = :key ORDER BY id",
+        "SELECT source_width, source_height FROM fields WHERE frame_id = :key",
+    ),
+    Kind.RANKS: ("SELECT id, abnormality FROM cells WHERE frame_id = :key ORDER BY id",),
+    Kind.MARK: ("SELECT * FROM marks WHERE id = :key",),
+    Kind.SIGNOFF: ("SELECT * FROM signoffs WHERE id = :key",),
+    Kind.SLIDE: (
+        "SELECT * FROM slides WHERE id = :key",
+        "SELECT * FROM worklist WHERE slide_id = :key",
+        "SELECT * FROM received_slides WHERE slide_id = :key",
+    ),
+    Kind.SCHEMA: ("SELECT type, name, sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%'",),
+    Kind.LEARNED: ("SELECT * FROM learned_versions WHERE version = :key",),
+    Kind.IN_USE: ("SELECT * FROM learned_in_use WHERE id = :key",),
+}
+_KEYS = {
+    Kind.SETUP: "SELECT :slide",
+    Kind.FRAME: "SELECT id FROM frames WHERE slide_id = :slide ORDER BY 1",
+    Kind.RANKS: "SELECT id FROM frames WHERE slide_id = :slide AND status = 'screened' ORDER BY 1",
+    Kind.MARK: "SELECT id FROM marks WHERE slide_id = :slide ORDER BY 1",
+    Kind.SIGNOFF: "SELECT id FROM signoffs WHERE slide_id = :slide ORDER BY 1",
+    Kind.SLIDE: "SELECT :slide",
+    Kind.SCHEMA: "SELECT 0",
+    Kind.LEARNED: "SELECT version FROM learned_versions ORDER BY 1",
+    Kind.IN_USE: "SELECT id FROM learned_in_use ORDER BY 1",
+}
+
+
+def keys_present(db: sqlite3.Connection, slide_id: int, kind: Kind) -> list[Key]:
+    return [row[0] for row in db.execute(_KEYS[kind], {"slide": slide_id})]
+
+
+def keys_entered(db: sqlite3.Connection, slide_id: int, kind: Kind) -> list[Key]:
+    query = "SELECT DISTINCT key FROM chain WHERE slide_id = ? AND kind = ? ORDER BY 1"
+    return [row[0] for row in db.execute(query, (slide_id, kind))]
+
+
+def digest_present(db: sqlite3.Connection, kind: Kind, key: Key) -> bytes:
+    tables = [[*map(filled, db.execute(query, {"key": key}))] for query in _ROWS[kind]]
+    if kind is Kind.SCHEMA:  # A copy of the store lists its tables in another order.
+        tables[0].sort(key=repr)
+    return digest_of(tables)
+
+
+def digest_entered(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> bytes | None:
+    row = db.execute(
+        "SELECT digest FROM chain WHERE slide_id = ? AND kind = ? AND key = ?"
+        " ORDER BY id DESC LIMIT 1",
+        (slide_id, kind, key),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def holds(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> bool:
+    return digest_present(db, kind, key) == digest_entered(db, slide_id, kind, key)
+
+
+def all_hold(db: sqlite3.Connection, slide_id: int, kind: Kind) -> bool:
+    """Whether the slide's rows of this kind are all there, and as they were written."""
+    keys = keys_entered(db, slide_id, kind)
+    present = keys == keys_present(db, slide_id, kind)
+    return present and all(holds(db, slide_id, kind, key) for key in keys)
+
+
+def head(db: sqlite3.Connection) -> tuple[int, bytes]:
+    """The last entry's number and link, which stand for all that has been stored."""
+    row = db.execute("SELECT id, link FROM chain ORDER BY id DESC LIMIT 1").fetchone()
+    return (row[0], row[1]) if row else (0, b"")
+
+
+def enter(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> None:
+    """Vouch for rows as they now are. Check rows before changing them, or damage is entered too."""
+    digest = digest_present(db, kind, key)
+    if digest != digest_entered(db, slide_id, kind, key):
+        number, link = head(db)
+        entry = (number + 1, slide_id, kind, key, digest)
+        db.execute(
+            "INSERT INTO chain VALUES (?, ?, ?, ?, ?, ?)", (*entry, digest_of([link, *entry]))
+        )
+
+
+def enter_all(db: sqlite3.Connection, slide_id: int) -> None:
+    for kind in STORE_KINDS if slide_id == NO_SLIDE else SLIDE_KINDS:
+        for key in keys_present(db, slide_id, kind):
+            enter(db, slide_id, kind, key)
+
+
+def begin_chain(db: sqlite3.Connection) -> None:
+    """For rows that were stored before there was a chain."""
+    for slide_id in [row[0] for row in db.execute("SELECT id FROM slides ORDER BY id")]:
+        enter_all(db, slide_id)
+    enter_all(db, NO_SLIDE)
+
+
+def first_break(db: sqlite3.Connection) -> int | None:
+    """The number of the first entry that does not follow from those before it."""
+    before = b""
+    for number, (*entry, link) in enumerate(db.execute("SELECT * FROM chain ORDER BY id"), 1):
+        if link != digest_of([before, *entry]):
+            return number
+        before = link
+    return None
