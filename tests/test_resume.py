@@ -84,7 +84,7 @@ def test_a_scan_is_not_resumed_with_another_bundle(cut_short, data_folder, bundl
 def test_a_slide_sealed_in_mid_scan_takes_no_more_frames(data_folder, screener, smears):
     with open_store(data_folder) as db, Scan(db, screener, "S1", SETUP) as scan:
         scan.add("a", smears[0].pixels)
-        seal_slide(db, "S1")
+        seal_slide(db, 1)
         with pytest.raises(CallError, match="signed"):
             scan.add("b", smears[0].pixels[5:, 5:])
 

@@ -19,7 +19,7 @@ from edge.store.database import folder_of
 def restore_scan(
     db: sqlite3.Connection, slide_id: int | None, backup: sqlite3.Connection, theirs: Dossier
 ) -> tuple[int, list[str]]:
-    """The slide's number in this store, where `slide_id` is None if it is new, and what was done."""
+    """`slide_id` is None for a slide that is new here. Returns its number, and what was done."""
     rows, frames = parcel.scan_rows(backup, theirs)
     calibrations = tuple(map(dict, rows["calibrations"]))
     scan = PackedScan(dict(rows["bundle"]), dict(rows["slide"]), calibrations, len(frames))
@@ -61,8 +61,7 @@ def _extend(
     if not gallery.stored_slide(db, slide_id).resumable:
         results.drop_footprints(db, slide_id)
     elif not (theirs.stored.resumable and _copy_footprints(db, slide_id, backup, theirs.stored.id)):
-        with results.changing(db, slide_id):
-            results.seal_slide(db, slide_id)
+        results.seal_slide(db, slide_id)
 
 
 def _packed(backup: sqlite3.Connection, frame: sqlite3.Row) -> PackedFrame:

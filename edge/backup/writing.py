@@ -14,7 +14,7 @@ from edge.clock import timestamp
 from edge.durable import flush_and_forget, sync_folder
 from edge.errors import CallError, DamageError, StoreError
 from edge.export.files import check_folder_of, unused_path
-from edge.store import chain, locks
+from edge.store import chain, locks, witness
 from edge.store.audit import Audit
 from edge.store.database import FILE_NAME, is_damage, open_store, snapshot
 from edge.store.schema import version_of
@@ -31,6 +31,7 @@ class Backup:
 
     folder: Path
     audit: Audit
+    loss: str | None
 
 
 def write_backup(data: Path, out: Path) -> Backup:
@@ -51,7 +52,8 @@ def write_backup(data: Path, out: Path) -> Backup:
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     sync_folder(parent)
-    return Backup(folder, found)
+    with open_store(data) as db:
+        return Backup(folder, found, witness.loss_warning(db, data))
 
 
 def _parent_for(data: Path, out: Path) -> Path:

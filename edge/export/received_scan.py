@@ -76,10 +76,9 @@ def catch_up(
     db: sqlite3.Connection, slide_id: int, parcel: Parcel, number: int, scan: PackedScan
 ) -> bool:
     """Add the frames that this store's copy lacks. Says whether anything changed."""
-    before = gallery.stored_slide(db, slide_id)
-    received = db.execute("SELECT 1 FROM received_slides WHERE slide_id = ?", (slide_id,))
-    if before.resumable or not received.fetchone():
+    if not db.execute("SELECT 1 FROM received_slides WHERE slide_id = ?", (slide_id,)).fetchone():
         return False
+    before = gallery.stored_slide(db, slide_id)
     held = sum(before.frames.values())
     if scan.frames < held or (scan.frames == held and not scan.slide["complete"]):
         return False
@@ -89,6 +88,8 @@ def catch_up(
         ).fetchone()
         _require(parcel.frame(number, held - 1).frame["digest"] == digest, "it is another scan")
     add_frames(db, slide_id, scan, (parcel.frame(number, at) for at in range(held, scan.frames)))
+    if before.resumable:  # Restored from a backup, and scanned on elsewhere since.
+        results.seal_slide(db, slide_id)
     return gallery.stored_slide(db, slide_id) != before
 
 

@@ -94,7 +94,8 @@ def setup_of(db: sqlite3.Connection, slide: str) -> Setup:
 
 def seal_slide(db: sqlite3.Connection, slide_id: int) -> None:
     """For a slide that has been signed or was scanned elsewhere: its record can no longer grow."""
-    db.execute("UPDATE slides SET sealed = 1 WHERE id = ?", (slide_id,))
+    with changing(db, slide_id):
+        db.execute("UPDATE slides SET sealed = 1 WHERE id = ?", (slide_id,))
     drop_footprints(db, slide_id)
 
 

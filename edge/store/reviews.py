@@ -114,5 +114,5 @@ def add_signoff(
             " WHERE slide_id = ?",
             (now.state, not now.final, result, number, slide.id),
         )
-        if now.final:
-            seal_slide(db, slide.id)
+    if now.final:
+        seal_slide(db, slide.id)

@@ -20,6 +20,7 @@ def command(folder: Path) -> None:
     backup = write_backup(data_folder(), folder)
     print_audit(backup.folder, backup.audit)
     click.echo(f"Wrote {printable(str(backup.folder))}.")
-    if backup.audit.problems:
-        complain("The data folder is damaged, and so is this copy of it: keep the older backups.")
+    if backup.audit.problems or backup.loss:
+        damaged = "The data folder is damaged, and so is this copy of it."
+        complain(f"{backup.loss or damaged} Keep the older backups.")
         raise SystemExit(1)

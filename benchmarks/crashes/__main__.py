@@ -1,0 +1,168 @@
+"""Kill each kind of work that writes, or cut its disk's power, at random instants.
+
+    python -m benchmarks.crashes [--kills 500] [--cuts 100] [--seed 0] [--without-sync]
+
+After each, nothing acknowledged may be lost, nothing half done may be visible, earlier results must
+be unchanged, `verify` must be clean, and the work must run to its end when it is started again.
+The exit status is 1 if any trial fails. Power cuts need Linux and root. `--without-sync` turns
+every sync off, to show that the cuts do lose what was not synced.
+"""
+
+import argparse
+import io
+import os
+import random
+import shutil
+import sqlite3
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+from benchmarks.crashes.disk import Disk, NoDisk, loop_disk
+from benchmarks.crashes.jobs import JOBS, STICK, STORE, Broken, Job, output_of, shown_slides
+from benchmarks.crashes.victim import Instant, count_steps, killed_at
+from edge.durable import flush_and_forget, sync_folder
+from edge.errors import EdgeError
+from edge.store import database
+
+FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
+# From within one call to beyond a commit, as powers of ten of a second.
+DELAY_EXPONENTS = (-5.5, -2.5)
+ENDINGS = ("none done", "part done", "all done", "FAILED")
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A job's starting folder, and what it does when it is left alone."""
+
+    job: Job
+    start: Path
+    steps: dict[str, int]
+    facts: Sequence[object]
+    earlier: dict[str, list[str]]
+
+
+@contextmanager
+def _copy_of(start: Path, place: Path) -> Iterator[Path]:
+    work = Path(shutil.copytree(start, place / "work"))
+    for path in (work, *work.rglob("*")):
+        (flush_and_forget if path.is_file() else sync_folder)(path)
+    sync_folder(place)
+    try:
+        yield work
+    finally:
+        shutil.rmtree(work)
+
+
+def _quietly(act: Callable[[], None]) -> None:
+    with redirect_stdout(io.StringIO()):
+        act()
+
+
+def rehearse(job: Job, start: Path) -> Rehearsal:
+    shutil.copytree(FIXTURES / f"schema-{job.schema}", start)
+    with chdir(start):
+        STICK.mkdir()
+        if job.prepare:
+            job.prepare()
+    with _copy_of(start, start.parent) as work, chdir(work):
+        earlier = shown_slides()
+        _quietly(job.act)  # Also imports all that it needs, so that no fork has to.
+        facts = job.observe()
+    with _copy_of(start, start.parent) as work, chdir(work):
+        return Rehearsal(job, start, count_steps(job.act), facts, earlier)
+
+
+def _without_sync(act: Callable[[], None]) -> None:
+    prepare = database._prepare
+
+    def carelessly(db: sqlite3.Connection, path: Path) -> None:
+        prepare(db, path)
+        db.execute("PRAGMA synchronous = OFF")
+
+    with mock.patch.object(database, "_prepare", carelessly), mock.patch("os.fsync"):
+        act()
+
+
+def _examine(rehearsal: Rehearsal, printed: list[str]) -> str:
+    job, expected = rehearsal.job, rehearsal.facts
+    acknowledged = sum(line.startswith(job.acknowledges) for line in printed)
+    facts = job.observe()
+    if len(facts) < acknowledged:
+        raise Broken(f"Of {acknowledged} acknowledged, {len(facts)} are there.")
+    if facts != expected[: len(facts)]:
+        raise Broken("Something half written is visible.")
+    output_of("verify")
+    if not rehearsal.earlier.items() <= shown_slides().items():
+        raise Broken("An earlier slide has changed.")
+    if len(facts) == len(expected):
+        return ENDINGS[2]
+    _quietly(job.act)
+    if job.observe() != expected:
+        raise Broken("Started again, it ends otherwise.")
+    output_of("verify")
+    return ENDINGS[bool(facts)]
+
+
+def trial(
+    rehearsal: Rehearsal, rng: random.Random, place: Path, disk: Disk | None, synced: bool
+) -> str:
+    act = rehearsal.job.act
+    kind, steps = rng.choice(sorted(rehearsal.steps.items()))
+    # A tenth fall after the last step, when all is acknowledged and most could be lost.
+    step = rng.randint(1, round(steps * 1.1))
+    instant = Instant(kind, step, 10 ** rng.uniform(*DELAY_EXPONENTS))
+    with _copy_of(rehearsal.start, disk.root if disk else place) as work:
+        with chdir(work):
+            printed = killed_at(act if synced else lambda: _without_sync(act), instant)
+        if disk:
+            disk.cut_power()
+        with chdir(work):
+            try:
+                return _examine(rehearsal, printed)
+            except (Broken, EdgeError, OSError, sqlite3.Error) as error:
+                print(f"{rehearsal.start.name}, {kind} step {step}: {error}", file=sys.stderr)
+                return ENDINGS[3]
+
+
+def _print_table(title: str, names: Sequence[str], endings: Counter[tuple[str, str]]) -> None:
+    print(f"{f'{endings.total()} {title}':18}" + "".join(f"{ending:>11}" for ending in ENDINGS))
+    for name in names:
+        print(f"  {name:16}" + "".join(f"{endings[name, ending]:11}" for ending in ENDINGS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=500)
+    parser.add_argument("--cuts", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--without-sync", action="store_true")
+    options = parser.parse_args()
+    os.environ["EDGE_SCREEN_DATA"] = str(STORE)
+    rng, names, failed = random.Random(options.seed), options.jobs, False
+    with ExitStack() as held:
+        place = Path(held.enter_context(TemporaryDirectory()))
+        try:
+            loop = held.enter_context(loop_disk(place)) if options.cuts else None
+        except NoDisk as error:
+            parser.error(f"Power cannot be cut here ({error}): run as root, or with --cuts 0.")
+        rehearsals = {name: rehearse(JOBS[name], place / name) for name in names}
+        for title, count, disk in (("kills", options.kills, None), ("cuts", options.cuts, loop)):
+            endings = Counter(
+                (name, trial(rehearsals[name], rng, place, disk, not options.without_sync))
+                for name in (names[number % len(names)] for number in range(count))
+            )
+            if count:
+                _print_table(title, names, endings)
+            failed |= any(ending == ENDINGS[3] for _, ending in endings)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

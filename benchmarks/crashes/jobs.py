@@ -1,0 +1,172 @@
+"""The work that is cut off. Each job runs in a copy of a folder of tests/fixtures.
+
+A job makes a fixed series of facts true, and prints a line as it acknowledges each. Whenever it
+dies, the facts that can be observed must be the start of that series, and no fewer than it had
+acknowledged. Run again, it must make the rest true.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from edge import installed_bundles
+from edge.cli.main import main
+from edge.signoff import Adequacy, Result, Statement
+from edge.station import signing
+from edge.store import gallery, reviews, worklist
+from edge.store.database import FILE_NAME, open_store
+from edge.store.schema import SCHEMA_VERSION
+
+STORE, STICK = Path("store"), Path("stick")
+REVIEWER, PIN = "Zoë 李", "314159"
+OLD_EXPORT = b"an earlier export"
+EXPORTS = ("csv", "html", "slides", "cells")
+UNSIGNED = 2
+
+
+class Broken(Exception):
+    """What a crash left behind breaks a promise."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """`acknowledges` is the start of each printed line that stands for one more fact."""
+
+    act: Callable[[], None]
+    observe: Callable[[], Sequence[object]]
+    acknowledges: str | tuple[str, ...]
+    prepare: Callable[[], None] | None = None
+    schema: int = SCHEMA_VERSION
+
+
+def output_of(*arguments: str | Path) -> list[str]:
+    result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
+    if result.exit_code:
+        raise Broken(f"`{arguments[0]}` fails: {result.output}")
+    return result.stdout.splitlines()
+
+
+def _edge_screen(*arguments: str | Path) -> None:
+    if main([*map(str, arguments)], standalone_mode=False):
+        raise Broken(f"`{arguments[0]}` fails.")
+
+
+def shown_slides() -> dict[str, list[str]]:
+    slides = [json.loads(line)["slide"] for line in output_of("list", "--json")]
+    return {slide: output_of("show", slide, "--json") for slide in slides}
+
+
+def _scan() -> None:
+    with open_store(STORE) as db:
+        resume = ["--resume"] * bool(gallery.unfinished(db, 1)[0].slide.slide == "new")
+    options = ("--um-per-px=0.25", "--bundle=bundle", "--threads=1", "--json")
+    _edge_screen("run", "frames", "frames/a.jpg", "--slide=new", *options, *resume)
+
+
+def _scanned() -> list[str]:
+    *frames, last = shown_slides().get("new", ["null"])
+    if not (slide := json.loads(last)):
+        return []
+    cells = [cell for frame in frames for cell in json.loads(frame)["cells"]]
+    if slide["cell_count"] != sum(not cell["second_look"] for cell in cells):
+        raise Broken("The slide's count is not that of its frames.")
+    return [*frames, last] if slide["complete"] else frames
+
+
+def _sign() -> None:
+    done = len(_signed())
+    with open_store(STORE) as db:
+        if not done:
+            reviews.mark_cell(db, gallery.ranking(db, UNSIGNED)[1], "LSIL", REVIEWER)
+            print("Stored a mark.", flush=True)
+        for result, reason in ((Result.LSIL, ""), (Result.HSIL, "Read again"))[max(0, done - 1) :]:
+            version = signing.version_of(db, gallery.stored_slide(db, UNSIGNED))
+            statement = Statement(Adequacy.SATISFACTORY, result, amendment_reason=reason)
+            signing.sign(db, STORE, UNSIGNED, statement, REVIEWER, PIN, version)
+            print("Stored a sign-off.", flush=True)
+
+
+def _signed() -> list[object]:
+    with open_store(STORE) as db:
+        marks = [*reviews.marks_of(db, UNSIGNED).items()][1:]
+        standing = reviews.standing(db, gallery.stored_slide(db, UNSIGNED))
+        if bool(standing.final) != (UNSIGNED in worklist.slides_on(db, worklist.Shelf.SIGNED)):
+            raise Broken("The worklist disagrees with the sign-offs.")
+    return [*marks, *((signoff.statement, signoff.labels) for signoff in standing.history)]
+
+
+def _digest(path: Path) -> str:
+    files = sorted(filter(Path.is_file, [path, *path.rglob("*")]))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _export_once_before() -> None:
+    (STICK / EXPORTS[0]).write_bytes(OLD_EXPORT)
+
+
+def _export() -> None:
+    for kind in EXPORTS[len(_exported()) :]:
+        _edge_screen("export", f"--format={kind}", "--out", STICK / kind)
+
+
+def _exported() -> list[str]:
+    if (STICK / EXPORTS[0]).read_bytes() == OLD_EXPORT:
+        return []
+    return [_digest(STICK / kind) for kind in EXPORTS if (STICK / kind).exists()]
+
+
+def _installed() -> list[str]:
+    current = installed_bundles.read_choice(STORE).current
+    return [] if current == installed_bundles.SHIPPED else output_of("bundle", "check")
+
+
+def _migrate() -> None:
+    with open_store(STORE):
+        print("Opened.", flush=True)
+
+
+def _migrated() -> list[int]:
+    with closing(sqlite3.connect(STORE / FILE_NAME)) as db:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+    return [] if version == 1 else [version]
+
+
+def _backed_up() -> list[list[str]]:
+    return [output_of("verify", "--json", folder) for folder in STICK.glob("[!.]*")]
+
+
+def _back_up_and_lose_the_store() -> None:
+    output_of("backup", STICK / "backup")
+    STORE.rename("lost")
+
+
+def _restored() -> list[object]:
+    shown = shown_slides()
+    with open_store(STORE) as db:
+        slides = [gallery.stored_slide(db, number) for number, _ in enumerate(shown, 1)]
+        return [
+            (shown[s.slide.slide], s.resumable, reviews.standing(db, s), reviews.marks_of(db, s.id))
+            for s in slides
+        ]
+
+
+JOBS = {
+    "scan": Job(_scan, _scanned, "{"),
+    "sign-off": Job(_sign, _signed, "Stored"),
+    "export": Job(_export, _exported, "Wrote", _export_once_before),
+    "bundle install": Job(lambda: _edge_screen("bundle", "install", "bundle"), _installed, "Check"),
+    "migration": Job(_migrate, _migrated, "Opened", schema=1),
+    "backup": Job(lambda: _edge_screen("backup", STICK), _backed_up, "Wrote"),
+    "restore": Job(
+        lambda: _edge_screen("restore", STICK / "backup"),
+        _restored,
+        ("  amended", "  Zoë", "  unfinished"),
+        _back_up_and_lose_the_store,
+    ),
+}
