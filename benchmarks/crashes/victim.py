@@ -19,7 +19,7 @@ STEPS = {
 
 @dataclass(frozen=True)
 class Instant:
-    """So long after the start of that step of its kind, which lets death come inside one as well."""
+    """So long after the start of that step of its kind, so that death may come inside one."""
 
     kind: str
     step: int

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edge import installed_bundles
-from edge.store import calibrations, chain
+from edge.store import calibrations, learned
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.checks import check
 from edge.store.database import folder_of, transaction
@@ -34,18 +34,14 @@ def restore_learning(
     news = []
     with transaction(db):
         for row in backup.execute("SELECT * FROM learned_versions ORDER BY rowid"):
-            marks = ", ".join("?" * len(row))
-            if db.execute(f"INSERT OR IGNORE INTO learned_versions VALUES ({marks})", row).rowcount:
-                chain.enter(db, NO_SLIDE, Kind.LEARNED, row["version"])
-                news.append(f"Learnt version {row['version'][:12]} is kept.")
+            if learned.keep(db, dict(row)):
+                news.append(f"Learned version {row['version']} is kept.")
         chosen = {row[0] for row in db.execute("SELECT bundle FROM learned_in_use")}
         last = dict(backup.execute("SELECT bundle, version FROM learned_in_use ORDER BY id"))
         for bundle, version in last.items():
             if same_rig and version and bundle not in chosen:
-                query = "INSERT INTO learned_in_use (bundle, version) VALUES (?, ?) RETURNING id"
-                ((number,),) = db.execute(query, (bundle, version))
-                chain.enter(db, NO_SLIDE, Kind.IN_USE, number)
-                news.append(f"Learnt version {version[:12]} is in use.")
+                learned.use(db, bundle, version)
+                news.append(f"Learned version {version} is in use.")
     yield from news
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from edge.backup import restored_review, restored_scan
 from edge.errors import CallError, DamageError
+from edge.export import received_scan
 from edge.export.dossier import dossier_of
 from edge.export.parcel_reader import DAMAGE
 from edge.export.receiving import Receipt, receipt_for
@@ -13,13 +14,15 @@ from edge.store.audit import damage_to
 from edge.store.database import FILE_NAME, explanation, folder_of, is_damage, transaction
 
 
-def restore_slides(db: sqlite3.Connection, backup: sqlite3.Connection) -> Iterator[Receipt]:
+def restore_slides(
+    db: sqlite3.Connection, backup: sqlite3.Connection, same_rig: bool
+) -> Iterator[Receipt]:
     """Each receipt comes once its slide is durable. Restoring again changes nothing."""
     for number in checks.slide_numbers(backup):
         name = checks.name_of(backup, number)
         try:
             with transaction(db):
-                receipt = _restore(db, backup, number)
+                receipt = _restore(db, backup, number, same_rig)
         except CallError as error:
             receipt = Receipt(name, None, f"Refused. {error}", True)
         except (DamageError, sqlite3.Error, *DAMAGE) as error:
@@ -33,10 +36,15 @@ def restore_slides(db: sqlite3.Connection, backup: sqlite3.Connection) -> Iterat
         yield receipt
 
 
-def _restore(db: sqlite3.Connection, backup: sqlite3.Connection, number: int) -> Receipt:
+def _restore(
+    db: sqlite3.Connection, backup: sqlite3.Connection, number: int, same_rig: bool
+) -> Receipt:
     theirs = dossier_of(backup, number)
     known = results.number_with_uid(db, theirs.stored.uid)
     slide_id, news = restored_scan.restore_scan(db, known, backup, theirs)
+    if same_rig and not received_scan.is_received(backup, number):
+        with results.changing(db, slide_id):
+            db.execute("DELETE FROM received_slides WHERE slide_id = ?", (slide_id,))
     slide = gallery.stored_slide(db, slide_id)
     more, warnings = restored_review.restore_review(db, slide, backup, theirs)
     renamed = known is None and slide.slide.slide != theirs.slide.slide

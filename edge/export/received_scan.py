@@ -72,11 +72,16 @@ def add_slide(db: sqlite3.Connection, uid: str, slide: str, scan: PackedScan, se
     return slide_id
 
 
+def is_received(db: sqlite3.Connection, slide_id: int) -> bool:
+    query = "SELECT 1 FROM received_slides WHERE slide_id = ?"
+    return db.execute(query, (slide_id,)).fetchone() is not None
+
+
 def catch_up(
     db: sqlite3.Connection, slide_id: int, parcel: Parcel, number: int, scan: PackedScan
 ) -> bool:
     """Add the frames that this store's copy lacks. Says whether anything changed."""
-    if not db.execute("SELECT 1 FROM received_slides WHERE slide_id = ?", (slide_id,)).fetchone():
+    if not is_received(db, slide_id):
         return False
     before = gallery.stored_slide(db, slide_id)
     held = sum(before.frames.values())

@@ -45,7 +45,7 @@ def _restore(db: sqlite3.Connection, source: Path, same_rig: bool) -> bool:
     try:
         with read_store(source) as backup:
             refused = 0
-            for receipt in restore_slides(db, backup):
+            for receipt in restore_slides(db, backup, same_rig):
                 click.echo(printable(f"  {receipt.slide}: {receipt.message}"))
                 refused += receipt.slide_id is None
             if refused:
