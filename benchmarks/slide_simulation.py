@@ -14,7 +14,7 @@ import numpy as np
 
 from convert import seen
 from convert.layouts import read_datasets
-from convert.slide_rule import ScoredField, score_field
+from convert.scored_fields import ScoredField, score_field
 from edge.bundle import load_bundle
 from edge.cli import options
 from edge.outcome import SlideRule, Tally, excess

@@ -8,7 +8,7 @@ from pathlib import Path
 from convert.label_table import Nucleus
 from edge.crops import crop_nucleus, crop_single_cell, known_scale
 from edge.errors import CallError, DataError
-from edge.images import Pixels, read_image
+from edge.images import Pixels, read_colour_image
 from edge.stain import measure_stain, normalized
 
 
@@ -28,7 +28,7 @@ class Field:
     nuclei: tuple[Nucleus, ...]
 
     def read(self) -> Pixels:
-        pixels = read_image(self.path)
+        pixels = read_colour_image(self.path)
         height, width = pixels.shape[:2]
         for nucleus in self.nuclei:
             if nucleus.x > width or nucleus.y > height:
@@ -101,13 +101,15 @@ class Dataset:
         merged = self.relabelled(lambda label: "abnormal" if label in abnormal else "normal")
         return replace(merged, folder_order=merged.classes)
 
-    def crops(self, crop_um: float | None, um_per_px: float | None) -> Iterator[Pixels]:
-        """Each cell as the rig would cut it."""
+    def crops(
+        self, crop_um: float | None, um_per_px: float | None, normalize: bool = True
+    ) -> Iterator[Pixels]:
+        """Each cell as the rig would cut it. Single-cell images show too little glass to normalize."""
         for cell in self.cell_images:
-            yield crop_single_cell(read_image(cell.path), crop_um, um_per_px)
+            yield crop_single_cell(read_colour_image(cell.path), crop_um, um_per_px)
         for field in self.fields:
             if crop_um is None:
                 raise CallError("These models take whole single-cell images, not labelled fields.")
-            pixels = field.read_normalized()
+            pixels = field.read_normalized() if normalize else field.read()
             for at in field.nuclei:
                 yield crop_nucleus(pixels, at.x, at.y, crop_um, known_scale(um_per_px)).copy()

@@ -13,7 +13,7 @@ from convert.datasets import Dataset, Field
 from convert.intervals import auc_interval, rate
 from convert.matching import f1
 from convert.measurements import CellFigures, Evaluation, FieldFigures
-from convert.slide_rule import score_field
+from convert.scored_fields import score_field
 from edge.bundle import Bundle
 from edge.crops import known_scale
 from edge.ensemble import Ensemble
@@ -50,7 +50,8 @@ def truly_abnormal(labels: Sequence[str], manifest: Manifest) -> np.ndarray:
 
 
 def judge_cells(bundle: Bundle, data: Dataset, um_per_px: float | None) -> list[Verdict]:
-    ensemble, crops = Ensemble(bundle), data.crops(bundle.manifest.crop_um, um_per_px)
+    manifest = bundle.manifest
+    ensemble, crops = Ensemble(bundle), data.crops(manifest.crop_um, um_per_px, manifest.normalized)
     crops_shown = tqdm(crops, "cells", len(data.labels), leave=False, disable=None)
     return [verdict for crop in crops_shown for verdict in ensemble.judge([crop])]
 

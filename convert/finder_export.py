@@ -19,7 +19,7 @@ from edge.finder import Network, heat_of, maps_of, nuclei_in
 from edge.interpreter import TfliteModel
 from edge.manifest import FinderSpec
 
-CALIBRATION_TILES = 40
+CALIBRATION_TILES = 20
 TUNING_FIELDS = 60
 # A missed cell can never be flagged, but a false one counts toward adequacy. So the setting is the
 # best F1 that finds this share of the abnormal nuclei, a point short of it weighing three of F1.

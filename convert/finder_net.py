@@ -8,8 +8,8 @@ from keras import KerasTensor, layers, ops
 from convert.timm_nets import NORM_MOMENTUM
 from edge.finder import TRIAGE, ZOOM, ZOOM_UNIT, ZOOM_WEIGHT
 
-# What the exported graph takes. Four of these cover a field of CRIC's size with little to spare.
-TILE_SHAPE = (288, 384, 3)
+# What the exported graph takes. At 233 × 321 µm, one covers a usual field of a 40× objective.
+TILE_SHAPE = (512, 704, 3)
 # In the loss, beside finding. Triage is taught at nuclei only, which are a hundredth of a patch.
 TRIAGE_WEIGHT = 4.0
 GAUGE_WEIGHT = 0.04

@@ -48,6 +48,7 @@ class ModelSet:
     abnormal: tuple[str, ...]
     crop_um: float | None
     um_per_px: float | None
+    normalized: bool
     split: Split
     seen: frozenset[str]
     provenance: dict[str, Any]
@@ -88,6 +89,8 @@ def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelS
     for name in run.recipe.backbones:
         model = _load(model_path(folder, name))
         outputs = {"logits": model.output, "features": model.layers[-1].input}
+        if model.output.shape[1] > len(run.classes):
+            outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
         members.append(Member(FloatModel.of_keras(name, model.input, **outputs), "0..255"))
     finder = None
     if FINDER in run.model_names:
@@ -101,6 +104,7 @@ def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelS
         abnormal=run.abnormal,
         crop_um=run.crop_um,
         um_per_px=run.um_per_px if um_per_px is None else um_per_px,
+        normalized=True,
         split=split,
         seen=fingerprints(data.only(split.train + split.validation)) | set(run.seen),
         provenance={"recipe": asdict(run.recipe), "seed": run.seed},

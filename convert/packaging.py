@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from convert import seen
 from convert.datasets import Dataset
-from convert.evaluate import Evidence, evaluate, judge_cells
+from convert.evaluate import Evidence, evaluate
 from convert.finder_export import export_finder
 from convert.fmmn_export import export_fmmn
 from convert.fmmn_fit import choose_fmmn
@@ -17,15 +17,13 @@ from convert.measurements import Conversion
 from convert.member_export import export_member
 from convert.model_set import Finder, ModelSet
 from convert.self_tests import record_self_test, synthetic_picture
-from convert.slide_rule import derive_slide_rule
-from convert.thresholds import flag_threshold
+from convert.settings import with_settings
 from convert.training_run import FINDER
 from edge.bundle import Bundle, seal
 from edge.crops import known_scale
 from edge.ensemble import run_member
 from edge.images import Pixels
 from edge.manifest import FmmnSpec, Manifest, MemberSpec
-from edge.screener import Screener
 from edge.selftest import PICTURE
 
 log = logging.getLogger(__name__)
@@ -41,7 +39,9 @@ class _Side:
 def _side(models: ModelSet, data: Dataset, groups: tuple[str, ...]) -> _Side:
     side = data.only(groups)
     labels = np.array([models.classes.index(label) for label in side.labels])
-    return _Side(side, list(side.crops(models.crop_um, models.um_per_px)), labels)
+    return _Side(
+        side, list(side.crops(models.crop_um, models.um_per_px, models.normalized)), labels
+    )
 
 
 def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, Evidence]:
@@ -103,8 +103,12 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
             "groups": {side: len(groups) for side, groups in asdict(models.split).items()},
         },
         measured={},
+        normalized=models.normalized,
     )
-    bundle = _with_thresholds(seal(manifest, files), validation.data, um_per_px)
+    own_finder = isinstance(models.finder, Finder)
+    bundle = with_settings(
+        seal(manifest, files), train.data, validation.data, um_per_px, own_finder
+    )
 
     log.info("Measuring the bundle on the test groups.")
     same_label, accuracy = {}, {}
@@ -115,14 +119,5 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
         accuracy[name] = tuple(np.mean([before, after] == test.labels, axis=1).round(4).tolist())
     evidence = evaluate(bundle, test.data, um_per_px)
     measured = Conversion(trials, thetas, same_label, accuracy, evidence.figures)
-    return seal(replace(bundle.manifest, measured=asdict(measured)), files), measured, evidence
-
-
-def _with_thresholds(draft: Bundle, validation: Dataset, um_per_px: float | None) -> Bundle:
-    log.info("Setting the thresholds on the validation groups.")
-    verdicts = judge_cells(draft, validation, um_per_px)
-    threshold = flag_threshold(validation, verdicts, draft.manifest.abnormal)
-    rule = None
-    if draft.manifest.finder:
-        rule = derive_slide_rule(Screener(draft), validation, verdicts, known_scale(um_per_px))
-    return seal(replace(draft.manifest, flag_threshold=threshold, slide_rule=rule), draft.files)
+    manifest = replace(bundle.manifest, measured=asdict(measured))
+    return seal(manifest, bundle.files), measured, evidence

@@ -1,14 +1,13 @@
 """Deriving the slide rule from validation data: which cells count, and how many are too many."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from convert.classes import class_key
-from convert.datasets import Dataset, Field
-from convert.matching import match, positions
+from convert.datasets import Dataset
+from convert.scored_fields import ScoredField, score_field
 from edge.outcome import Sign, SlideRule, evidence
 from edge.records import Cell, Verdict
 from edge.screener import Screener
@@ -27,33 +26,6 @@ THRESHOLDS = np.linspace(0.05, 0.99, 95)
 TYPICAL_CERTAINTY = 0.7
 # Not ASC-H, the class of doubt: with it, fewer validation HSIL cells outrank every healthy one.
 _HIGH_GRADE = re.compile(r"hsil|scc|(moderate|severe)dysplastic|carcinomainsitu|malignant")
-
-
-@dataclass(frozen=True)
-class ScoredField:
-    """All the cells found, and each labelled nucleus with its found cell or None if missed."""
-
-    found: tuple[Cell, ...]
-    labelled: tuple[tuple[str, Cell | None], ...]
-
-    def is_normal(self, abnormal: Collection[str]) -> bool:
-        return not any(label in abnormal for label, _ in self.labelled)
-
-    def healthy(self, abnormal: Collection[str]) -> list[Cell]:
-        """Beside abnormal cells an unlabelled one may be abnormal too, and so is left out."""
-        if self.is_normal(abnormal):
-            return list(self.found)
-        return [cell for label, cell in self.labelled if cell and label not in abnormal]
-
-
-def score_field(screener: Screener, field: Field, um_per_px: float) -> ScoredField:
-    cells = screener.screen(field.read(), um_per_px)
-    found = np.array([(cell.x, cell.y) for cell in cells]).reshape(-1, 2)
-    partners = match(positions(field.nuclei), found, um_per_px)
-    labelled = zip(field.nuclei, partners, strict=True)
-    return ScoredField(
-        cells, tuple((n.label, cells[at] if at >= 0 else None) for n, at in labelled)
-    )
 
 
 def _as_fields(data: Dataset, verdicts: Sequence[Verdict]) -> list[ScoredField]:

@@ -55,7 +55,9 @@ def adopt(sources: tuple[Path, ...], data: Dataset, stated: Statements) -> Model
     known = data.only(split.train + split.validation)
     labels = np.array([classes.index(label) for label in known.labels])
     chosen = _balanced_sample(labels)
-    crops = [c for at, c in enumerate(known.crops(crop_um, stated.um_per_px)) if at in chosen]
+    crops = [
+        c for at, c in enumerate(known.crops(crop_um, stated.um_per_px, False)) if at in chosen
+    ]
     _check_class_counts({m.name: m.run(crops[:1], "logits").shape[1] for m in models}, classes)
 
     members = []
@@ -79,6 +81,7 @@ def adopt(sources: tuple[Path, ...], data: Dataset, stated: Statements) -> Model
         abnormal=abnormal,
         crop_um=crop_um,
         um_per_px=stated.um_per_px,
+        normalized=False,
         split=split,
         seen=seen.fingerprints(known) | finder_saw,
         provenance={"models": [path.name for path in paths]},

@@ -1,0 +1,120 @@
+"""Everything in a bundle that is set after its models are made, in the order in which it depends."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from convert.datasets import Dataset, Field
+from convert.evaluate import judge_cells
+from convert.matching import f1, match, positions
+from convert.slide_rule import derive_slide_rule
+from convert.thresholds import flag_threshold
+from convert.triage_fit import fit_triage
+from edge.bundle import Bundle, seal
+from edge.crops import crop_nucleus, known_scale
+from edge.ensemble import Ensemble, debris_chance, run_member
+from edge.familiarity import ZOOM, Range
+from edge.interpreter import TfliteModel
+from edge.learning.examples import REFERENCE_FILE, Examples, Reference
+from edge.records import Verdict
+from edge.screener import Screener
+from edge.stain import normalized
+
+log = logging.getLogger(__name__)
+
+REFERENCE_CELLS = 1000
+FAMILIAR_FIELDS = 200
+# A trait's range is that of all but the oddest hundredths of the fields, and this much more of it.
+FAMILIAR_SLACK = 0.15
+# In doublings. Members are trained on scales within a quarter of the true one, which is 0.32.
+LEAST_ZOOM_TOLERANCE = 0.55
+DEBRIS_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+
+
+def with_settings(
+    draft: Bundle, train: Dataset, validation: Dataset, um_per_px: float | None, own_finder: bool
+) -> Bundle:
+    """Another bundle's finder has other classes in mind, so only an `own_finder` may triage."""
+    log.info("Setting the thresholds on the validation groups.")
+    verdicts = judge_cells(draft, validation, um_per_px)
+    threshold = flag_threshold(validation, verdicts, draft.manifest.abnormal)
+    bundle = seal(replace(draft.manifest, flag_threshold=threshold), draft.files)
+    if not bundle.manifest.finder:
+        return bundle
+    scale = known_scale(um_per_px)
+    manifest = replace(
+        bundle.manifest,
+        familiar=_familiar(Screener(bundle), (*train.fields, *validation.fields), scale),
+        debris_above=_debris_threshold(bundle, validation.fields, scale),
+        triage=fit_triage(bundle, validation, verdicts, scale) if own_finder else None,
+    )
+    rule = derive_slide_rule(Screener(seal(manifest, bundle.files)), validation, verdicts, scale)
+    reference = _reference(bundle, validation, verdicts, scale).encode()
+    return seal(replace(manifest, slide_rule=rule), {**bundle.files, REFERENCE_FILE: reference})
+
+
+def _familiar(screener: Screener, fields: Sequence[Field], um_per_px: float) -> dict[str, Range]:
+    """With no fields to go by, only the scale is checked."""
+    chosen = fields[:: max(1, -(-len(fields) // FAMILIAR_FIELDS))]
+    traits = [screener.locate(field.read(), um_per_px).traits for field in chosen]
+    ranges = {}
+    for name in traits[0] if traits else ():
+        low, high = np.quantile([of_field[name] for of_field in traits], (0.01, 0.99)).tolist()
+        slack = 0 if name == ZOOM else FAMILIAR_SLACK * (high - low)
+        ranges[name] = Range(round(low - slack, 3), round(high + slack, 3))
+    seen = ranges.get(ZOOM, Range(0, 0))
+    zoom = Range(min(seen.low, -LEAST_ZOOM_TOLERANCE), max(seen.high, LEAST_ZOOM_TOLERANCE))
+    return ranges | {ZOOM: zoom}
+
+
+def _debris_threshold(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> float | None:
+    """The best F1 of those that drop no labelled abnormal nucleus, if any beats dropping none."""
+    manifest, screener = bundle.manifest, Screener(bundle)
+    (file,) = (member.file for member in manifest.members if member.name == manifest.fmmn.member)
+    member, rows = TfliteModel(bundle.files[file]), []
+    for field in fields:
+        pixels = field.read()
+        survey = screener.locate(pixels, um_per_px)
+        if not len(survey.nuclei):
+            continue
+        seen = normalized(pixels, survey.stain)
+        crops = [crop_nucleus(seen, x, y, screener.crop_um, um_per_px) for x, y in survey.nuclei]
+        outputs = run_member(member, crops)
+        if "debris" not in outputs:
+            return None
+        partners = match(positions(field.nuclei), survey.nuclei, um_per_px).tolist()
+        labels = dict(zip(partners, (nucleus.label for nucleus in field.nuclei), strict=True))
+        chances = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
+        rows += [
+            (c, at in labels, labels.get(at) in manifest.abnormal) for at, c in enumerate(chances)
+        ]
+    chance, matched, abnormal = np.reshape(rows, (-1, 3)).T
+    labelled = sum(len(field.nuclei) for field in fields)
+
+    def merit(threshold: float) -> float:
+        kept = chance <= threshold
+        return -1 if abnormal[~kept].any() else f1(matched[kept].sum(), labelled, int(kept.sum()))
+
+    best = max((1.0, *reversed(DEBRIS_THRESHOLDS)), key=merit)
+    return best if best < 1 else None
+
+
+def _reference(
+    bundle: Bundle, validation: Dataset, verdicts: Sequence[Verdict], um_per_px: float
+) -> Reference:
+    """Validation cells, whose scores do not flatter, parted by group."""
+    manifest = bundle.manifest
+    chosen = np.sort(np.random.default_rng(0).permutation(len(verdicts))[:REFERENCE_CELLS])
+    crops = list(validation.crops(manifest.crop_um, um_per_px, manifest.normalized))
+    cells = Examples(
+        Ensemble(bundle).features([crops[at] for at in chosen]),
+        np.array([verdicts[at].abnormality for at in chosen]),
+        np.isin(validation.labels, manifest.abnormal)[chosen],
+    )
+    # Groups are dealt in turn by their number of abnormal cells, so that both halves have some.
+    _, groups = np.unique(np.array(validation.groups)[chosen], return_inverse=True)
+    turn = np.argsort(np.argsort(-np.bincount(groups, cells.abnormal), kind="stable"))
+    tested = turn[groups] % 2 == 1
+    return Reference(cells[~tested], cells[tested])

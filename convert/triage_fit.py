@@ -1,0 +1,80 @@
+"""Calibrating triage and setting its threshold, on validation cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from convert.classes import is_high_grade
+from convert.datasets import CellImage, Dataset
+from convert.matching import match, positions
+from edge import finder
+from edge.bundle import Bundle
+from edge.crops import crop_single_cell, resize
+from edge.images import read_image
+from edge.interpreter import TfliteModel
+from edge.records import Verdict
+from edge.screener import Screener
+from edge.triage import Triage
+
+# Half of the 1% of flagged abnormal cells that triage may lose, to allow for sampling.
+LOST_SHARE = 0.005
+# In logits, below the mildest high-grade cell of validation.
+HIGH_GRADE_MARGIN = 0.5
+# With fewer flagged abnormal cells to set it on, there is no triage.
+LEAST_CELLS = 100
+
+
+def _of_images(bundle: Bundle, cells: Sequence[CellImage], um_per_px: float) -> np.ndarray:
+    """Single-cell images are laid side by side, to make fields for the finder."""
+    spec, crop_um = bundle.manifest.finder, bundle.manifest.crop_um
+    assert spec is not None and crop_um is not None
+    network, side = TfliteModel(bundle.files[spec.file]), round(crop_um / spec.um_per_px)
+    rows, columns = (length // side for length in network.input_shape[:2])
+    # Shuffled, or each would lie among cells of its own class and field.
+    order, logits = np.random.default_rng(0).permutation(len(cells)), np.zeros(len(cells))
+    for start in range(0, len(cells), rows * columns):
+        chosen = order[start : start + rows * columns]
+        field = np.full(network.input_shape, 255, np.uint8)
+        corners = np.array([(at % columns, at // columns) for at in range(len(chosen))]) * side
+        for at, (left, top) in zip(chosen, corners, strict=True):
+            crop = crop_single_cell(read_image(cells[at].path), crop_um, um_per_px)
+            field[top : top + side, left : left + side] = resize(crop, side, side)
+        maps = finder.maps_of(network, network.input_shape, field)
+        logits[chosen] = finder.suspicions_at(maps, corners + side // 2, 1)
+    return logits
+
+
+def _suspicions(bundle: Bundle, data: Dataset, um_per_px: float) -> np.ndarray:
+    """The finder's logit for each cell of the data; not a number for one that it does not find."""
+    logits, screener = [*_of_images(bundle, data.cell_images, um_per_px)], Screener(bundle)
+    for field in data.fields:
+        survey = screener.locate(field.read(), um_per_px)
+        partners = match(positions(field.nuclei), survey.nuclei, um_per_px)
+        logits += [*np.append(survey.suspicions, np.nan)[partners]]
+    return np.array(logits)
+
+
+def fit_triage(
+    bundle: Bundle, validation: Dataset, verdicts: Sequence[Verdict], um_per_px: float
+) -> Triage | None:
+    """None where the data cannot show that it is safe."""
+    manifest, logits = bundle.manifest, _suspicions(bundle, validation, um_per_px)
+    found, labels = np.isfinite(logits), np.array(validation.labels)
+    sick = np.isin(labels, manifest.abnormal)
+    at_stake = found & sick & [verdict.flagged for verdict in verdicts]
+    normal = [name for name in manifest.classes if name not in manifest.abnormal]
+    # Among several normal classes, triage could not say which a cell is.
+    if at_stake.sum() < LEAST_CELLS or len(normal) > 1 or sick[found].all():
+        return None
+    fitted = LogisticRegression().fit(logits[found, None], sick[found])
+    slope, offset = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+    if slope <= 0:
+        return None
+    high_grade = logits[at_stake & [is_high_grade(label) for label in labels]]
+    limit = min(
+        np.quantile(logits[at_stake], LOST_SHARE, method="lower"),
+        high_grade.min(initial=np.inf) - HIGH_GRADE_MARGIN,
+    )
+    score = float(Triage(slope, offset, 0, normal[0]).scores(np.array(limit)))
+    return Triage(slope, offset, min(round(score, 6), manifest.flag_threshold), normal[0])
