@@ -1,5 +1,7 @@
 """Scaling and cropping. Training and the rig both cut their cells with these functions."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -11,6 +13,10 @@ from edge.images import Pixels
 # covers a few pixels. Anything outside is a slip, such as nanometres or pixels per µm.
 MIN_UM_PER_PX = 0.02
 MAX_UM_PER_PX = 2.0
+# Reducing by a whole number may overshoot a scale by so much, to be made up by enlarging.
+MAX_OVERSHOOT = 1.1
+# Rows of a reduced picture made at a time, which spares a copy of the whole frame.
+_BAND_ROWS = 128
 
 
 def known_scale(um_per_px: float | None) -> float:
@@ -34,9 +40,44 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
 
 
-def rescale(pixels: Pixels, factor: float) -> Pixels:
+def reduced(pixels: Pixels, by: int) -> Image.Image:
+    """The mean of each square of `by` pixels a side, which costs a fraction of a resize."""
+    if by == 1:
+        return Image.fromarray(pixels)
+    height, width = (-(-side // by) for side in pixels.shape[:2])
+    picture = Image.new("RGB", (width, height), None)
+    for top in range(0, height, _BAND_ROWS):
+        band = pixels[top * by : (top + _BAND_ROWS) * by]
+        halves = by == 2 and band.shape[0] % 2 == band.shape[1] % 2 == 0
+        picture.paste(_halved(band) if halves else Image.fromarray(band).reduce(by), (0, top))
+    return picture
+
+
+def _halved(pixels: Pixels) -> Image.Image:
+    """What Pillow's `reduce(2)` gives, in half the time, for the commonest case."""
+    sums = np.add(pixels[::2], pixels[1::2], dtype=np.uint16).ravel()
+    means = sums + 2
+    means[:-3] += sums[3:]
+    means >>= 2
+    size = (pixels.shape[1] // 2, pixels.shape[0] // 2)
+    # Each pixel was added to the next, and this raw mode passes over every second one.
+    return Image.frombytes("RGB", size, means.astype(np.uint8).tobytes(), "raw", "RGBXXX")
+
+
+def rescale(
+    pixels: Pixels, factor: float, at_hand: Mapping[int, Image.Image] | None = None
+) -> Pixels:
+    """`at_hand` has what `reduced` has already made of these pixels, by the number given to it."""
     height, width = pixels.shape[:2]
-    return resize(pixels, max(1, round(width * factor)), max(1, round(height * factor)))
+    size = (max(1, round(width * factor)), max(1, round(height * factor)))
+    if size == (width, height):
+        return pixels
+    by = max(1, int(MAX_OVERSHOOT / factor))
+    picture = at_hand[by] if at_hand and by in at_hand else reduced(pixels, by)
+    box = (0, 0, width / by, height / by)
+    if (size, box[2:]) != (picture.size, picture.size):
+        picture = picture.resize(size, Image.Resampling.BILINEAR, box)
+    return np.asarray(picture)
 
 
 def _mirrored(start: int, count: int, length: int) -> NDArray[np.intp]:

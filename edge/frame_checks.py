@@ -5,16 +5,17 @@ Mendeley LBC), or at its very end. `benchmarks/sweep.py` counts how many of them
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from PIL import Image
 
 from edge import advice
 from edge.outcome import MAX_OBSCURED_SHARE
-from edge.registration.texture import Texture, shrink, texture_of
+from edge.registration.texture import Texture
+from edge.views import Views
 
-# Frames are checked at one scale, so that the thresholds hold for every camera.
-CHECK_UM_PER_PX = 0.5
 MIN_SIDE_UM = 16
 # Grey levels. The brightest quarter of a real field is above 120.
 MIN_WHITE = 100
@@ -38,105 +39,121 @@ MAX_SQUARENESS = 0.4
 MIN_ROUNDNESS, MIN_PURPLENESS = 3.0, 0.15
 # Enough places to measure on, which bounds the work for a very large frame.
 SAMPLES = 80_000
+# Means need fewer than extremes do.
+SAMPLES_OF_A_MEAN = 20_000
 
 _DENSITY = np.log(271 / (np.arange(256) + 16)).astype(np.float32)
 
 
-def _grey(picture: Image.Image, um_per_px: float) -> Image.Image:
-    return shrink(picture.convert("L"), um_per_px / CHECK_UM_PER_PX)
+def _grid(
+    values: np.ndarray, rim: int, samples: int, table: np.ndarray | None = None
+) -> Callable[[int, int], np.ndarray]:
+    """An even grid of about so many samples, as float32, that can be moved by up to `rim`."""
+    stride = max(1, round(math.sqrt(values.size / samples)))
+    rows, columns = (len(range(rim, side - rim, stride)) for side in values.shape)
+
+    @cache
+    def plane(top: int, left: int) -> np.ndarray:
+        picked = values[top::stride, left::stride]
+        return picked.astype(np.float32) if table is None else table.take(picked)
+
+    def moved(down: int, across: int) -> np.ndarray:
+        (y, top), (x, left) = divmod(rim + down, stride), divmod(rim + across, stride)
+        return plane(top, left)[y : y + rows, x : x + columns]
+
+    return moved
 
 
-def sharpness(picture: Image.Image, um_per_px: float) -> float:
+def sharpness(grey: np.ndarray) -> float:
     """The steepest steps in density over 1 µm, as a share of the steepest over 4 µm.
 
     It is taken in the worst of four directions, since a moving stage blurs only one.
     """
-    return _sharpness(np.asarray(_grey(picture, um_per_px)))
-
-
-def _sharpness(grey: np.ndarray) -> float:
-    (rows, columns), stride = grey.shape, max(1, round(math.sqrt(grey.size / SAMPLES)))
-    if min(rows, columns) <= 8:
+    if min(grey.shape) <= 8:
         return 0.0
+    density = _grid(grey, 4, SAMPLES, _DENSITY)
 
     def step(down: int, across: int) -> np.ndarray:
-        ahead, behind = (
-            _DENSITY.take(grey[4 + y : rows - 4 + y : stride, 4 + x : columns - 4 + x : stride])
-            for y, x in ((down, across), (-down, -across))
-        )
-        return np.ravel((ahead - behind) ** 2)
+        rise = density(down, across) - density(-down, -across)
+        return np.ravel(np.square(rise, out=rise))
 
     ratios = []
     for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
         wide = step(4 * down, 4 * across)
         # The steepest half percent, or fewer in a sparse field, where the rest would be noise.
-        count = max(1, min(len(wide) // 200, int((wide > wide.max() / 4).sum())))
-        fine, coarse = (np.partition(s, -count)[-count:].sum() for s in (step(down, across), wide))
+        count = max(1, min(len(wide) // 200, int(np.count_nonzero(wide > wide.max() / 4))))
+        fine, coarse = (_sum_of_greatest(steps, count) for steps in (step(down, across), wide))
         ratios.append(math.sqrt(fine / (coarse + 1e-9)))
     return min(ratios)
 
 
+def _sum_of_greatest(values: np.ndarray, count: int) -> float:
+    # Nearly always a few values hold them all, and only those need ordering.
+    few = values[values > values.max() / 8]
+    return float(np.partition(few if len(few) >= count else values, -count)[-count:].sum())
+
+
 def is_blank(texture: Texture) -> bool:
-    return bool((texture >= MIN_DEPTH).sum() < NUCLEUS_PX)
+    return bool(np.count_nonzero(texture >= MIN_DEPTH) < NUCLEUS_PX)
 
 
 def _is_grainy(grey: np.ndarray) -> bool:
-    lines = _DENSITY.take(grey[:: max(1, grey.size // SAMPLES)])
+    lines = _DENSITY.take(grey[:: max(1, grey.size // SAMPLES_OF_A_MEAN)])
     near, far = (abs(lines[:, apart:] - lines[:, :-apart]).mean() for apart in (1, 8))
     return bool(near > max(MAX_SENSOR_GRAIN, MAX_GRAIN_RATIO * far))
 
 
 def _is_speckled(texture: Texture) -> bool:
-    depth = texture.astype(np.float32)
+    at = _grid(texture, 1, SAMPLES_OF_A_MEAN)
+    depth = at(0, 0)
     energy = depth * depth
     if (energy * depth).mean() < MIN_SKEWNESS * energy.mean() ** 1.5:
         return False
-    slope = depth[1:-1, 2:] - depth[1:-1, :-2] + 1j * (depth[2:, 1:-1] - depth[:-2, 1:-1])
+    x, y = at(0, 1) - at(0, -1), at(1, 0) - at(-1, 0)
     # Four times a slope's angle is the same for all four sides of a rectangle.
-    doubled = slope * slope
-    weight = abs(doubled) + 1e-6
-    return bool(abs((doubled * doubled / weight).sum()) < MAX_SQUARENESS * weight.sum())
+    cosine, sine, weight = x * x - y * y, 2 * x * y, x * x + y * y + 1e-6
+    squareness = math.hypot(
+        ((cosine * cosine - sine * sine) / weight).sum(), 2 * (cosine * sine / weight).sum()
+    )
+    return bool(squareness < MAX_SQUARENESS * weight.sum())
 
 
 def _has_round_spots(texture: Texture) -> bool:
-    depth = texture.astype(np.float32)
-    middle = depth[2:-2, 2:-2]
-    xx = depth[2:-2, 4:] + depth[2:-2, :-4] - 2 * middle
-    yy = depth[4:, 2:-2] + depth[:-4, 2:-2] - 2 * middle
-    xy = (depth[4:, 4:] + depth[:-4, :-4] - depth[4:, :-4] - depth[:-4, 4:]) / 4
+    at = _grid(texture, 2, SAMPLES)
+    twice = 2 * at(0, 0)
+    xx, yy = at(0, 2) + at(0, -2) - twice, at(2, 0) + at(-2, 0) - twice
+    xy = (at(2, 2) + at(-2, -2) - at(2, -2) - at(-2, 2)) / 4
     # The Hessian's determinant is positive on a spot, and nought along an edge or a line.
     spots = (xx * yy - xy * xy).clip(0) ** 2
-    return bool(spots[xx < 0].sum() >= MIN_ROUNDNESS * spots[xx > 0].sum())
+    dark = (spots * (xx < 0)).sum()
+    return bool(dark >= MIN_ROUNDNESS * (spots.sum() - dark))
 
 
 def _has_purple_spots(picture: Image.Image, texture: Texture) -> bool:
-    colours = _DENSITY.take(
-        np.asarray(picture.resize((texture.shape[1], texture.shape[0]), Image.Resampling.BOX))
-    )
-    stain = colours[texture >= np.quantile(texture, 0.995)] - np.quantile(
-        colours, 0.03, axis=(0, 1)
-    )
+    colours = np.asarray(picture.resize(texture.shape[::-1], Image.Resampling.BOX))
+    stride = max(1, round(math.sqrt(texture.size / SAMPLES_OF_A_MEAN)))
+    clear = np.quantile(_DENSITY.take(colours[::stride, ::stride]), 0.03, axis=(0, 1))
+    stain = _DENSITY.take(colours[texture >= np.quantile(texture, 0.995)]) - clear
     purpleness = (stain[:, 1] - stain[:, 2]) / stain.mean(axis=1).clip(0.01)
     return bool(np.median(purpleness) >= MIN_PURPLENESS)
 
 
-def check_frame(picture: Image.Image, um_per_px: float) -> str | None:
+def check_frame(views: Views) -> str | None:
     """Advice on the frame's first fault, or None if it has none."""
-    if min(picture.size) * um_per_px < MIN_SIDE_UM or min(picture.size) < MIN_SIDE_UM:
+    side_px, grey, texture = min(views.width, views.height), views.grey, views.texture
+    if min(side_px, side_px * views.um_per_px) < MIN_SIDE_UM:
         return advice.TOO_SMALL
-    small = _grey(picture, um_per_px)
-    grey = np.asarray(small)
-    clearest, white = np.quantile(np.asarray(small.reduce(4)), (MAX_OBSCURED_SHARE, 0.99))
+    darker = np.cumsum(Image.fromarray(grey).reduce(4).histogram())
+    clearest, white = darker.searchsorted(darker[-1] * np.array([MAX_OBSCURED_SHARE, 0.99]))
     if white < MIN_WHITE:
         return advice.DARK
     if clearest < OPAQUE_BELOW:
         return advice.OBSCURED if clearest < white / 1.5 else advice.DARK
     if _is_grainy(grey):
         return advice.NOT_A_SMEAR
-    texture = texture_of(small, max(um_per_px, CHECK_UM_PER_PX))
     if is_blank(texture):
         return advice.BLANK
-    if _sharpness(grey) < MIN_SHARPNESS:
+    if sharpness(grey) < MIN_SHARPNESS:
         return advice.BLURRED
-    has_nuclei = _has_round_spots(texture) or _has_purple_spots(picture, texture)
+    has_nuclei = _has_round_spots(texture) or _has_purple_spots(views.picture, texture)
     return None if has_nuclei and _is_speckled(texture) else advice.NOT_A_SMEAR

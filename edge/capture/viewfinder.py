@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from edge.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, sharpness
 from edge.images import Pixels
-from edge.registration.texture import Texture, shrink, texture_of
+from edge.registration.texture import Texture, shrink
+from edge.views import Views
 
 PREVIEW_WIDTH_PX = 640
 # Two views differ if the change in their texture has this share of its energy. A shift of half a
@@ -47,14 +47,14 @@ class Viewfinder:
         self._still_frames = 0
 
     def look(self, pixels: Pixels) -> Glance:
-        picture = Image.fromarray(pixels)
-        texture = texture_of(picture, self._um_per_px)
+        views = Views(pixels, self._um_per_px)
+        picture, texture = views.picture, views.texture
         # Noise is all there is to see in the dark, and it would pass for motion and for detail.
         if pixels[::8, ::8].max() < MIN_WHITE / 2:
             texture = np.zeros_like(texture)
         self._still_frames = 0 if _differ(texture, self._last) else self._still_frames + 1
         self._last = texture
-        sharp = 0.0 if is_blank(texture) else sharpness(picture, self._um_per_px)
+        sharp = 0.0 if is_blank(texture) else sharpness(views.grey)
         return Glance(
             preview=np.asarray(shrink(picture, PREVIEW_WIDTH_PX / picture.width)),
             focus=float(np.interp(sharp, METER_RANGE, (0, 1))),

@@ -12,9 +12,10 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
-from edge.registration.landmarks import LANDMARK, LandmarkIndex, find_landmarks
+from edge.registration.index import LandmarkIndex, Lead
+from edge.registration.landmarks import LANDMARK, MIN_DEPTH, find_landmarks
 from edge.registration.move import Move, as_places
-from edge.registration.texture import Texture, agreeing_blocks, texture_of, texture_scale
+from edge.registration.texture import Texture, agreeing_blocks, texture_scale
 
 # A nucleus that a field showed, in texture pixels; whether no edge has cut it; what it counted as.
 SIGHTING = np.dtype([("at", "<c8"), ("whole", "?"), ("marks", "<u4")])
@@ -23,6 +24,8 @@ LINK = np.dtype([("field", "<i4"), ("shift", "<c8"), ("turn", "<c8")])
 # Leads are tested, best first, until so many have proved false.
 MAX_FALSE_LEADS = 6
 MAX_LEADS = 60
+# A true lead puts nearly all of a field's landmarks on dark spots, and a false one about a quarter.
+MIN_DARK_SHARE = 0.5
 # One leukocyte is much like another, and fills up to four blocks.
 MIN_BLOCKS = 8
 # Under this share of new ground, a strip thinner than a nucleus, a frame is a duplicate.
@@ -42,12 +45,22 @@ class Footprint:
     texture: bytes
 
 
+class Landscape:
+    """All that placing a frame needs of it, which is worked out with no other frame in mind."""
+
+    def __init__(self, texture: Texture) -> None:
+        self.texture = texture
+        self.landmarks, self.probes = find_landmarks(texture)
+        jpeg, levels = io.BytesIO(), (texture.astype(np.int16) + 128).astype(np.uint8)
+        Image.fromarray(levels).save(jpeg, "JPEG", quality=TEXTURE_QUALITY)
+        self.jpeg = jpeg.getvalue()
+
+
 @dataclass(frozen=True, eq=False)
 class Placement:
     """`overlaps` has the move to each field that a frame overlaps; `links` those borne out."""
 
-    texture: Texture
-    landmarks: np.ndarray
+    landscape: Landscape
     links: dict[int, Move]
     overlaps: dict[int, Move]
     new_share: float
@@ -57,20 +70,25 @@ class Placement:
         return self.new_share < MIN_NEW_SHARE
 
     def footprint(self, sightings: np.ndarray) -> Footprint:
-        jpeg = io.BytesIO()
-        levels = (self.texture.astype(np.int16) + 128).astype(np.uint8)
-        Image.fromarray(levels).save(jpeg, "JPEG", quality=TEXTURE_QUALITY)
         links = np.array([(field, m.shift, m.turn) for field, m in self.links.items()], LINK)
-        return Footprint(
-            self.landmarks.tobytes(), sightings.tobytes(), links.tobytes(), jpeg.getvalue()
-        )
+        landmarks, jpeg = self.landscape.landmarks, self.landscape.jpeg
+        return Footprint(landmarks.tobytes(), sightings.tobytes(), links.tobytes(), jpeg)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class _Field:
     shape: tuple[int, ...]
     sightings: np.ndarray
     links: dict[int, Move]
+
+
+def _is_plausible(lead: Lead, texture: Texture) -> bool:
+    """A first test, which spares most false leads the fetching of their field's texture."""
+    at = (lead.places - lead.move.shift) / lead.move.turn + (0.5 + 0.5j)
+    x, y, (rows, columns) = at.real, at.imag, texture.shape
+    inside = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
+    depths = texture[y[inside].astype(int), x[inside].astype(int)]
+    return bool(np.count_nonzero(depths >= MIN_DEPTH - 1) >= MIN_DARK_SHARE * len(depths))
 
 
 class Ground:
@@ -91,15 +109,15 @@ class Ground:
         self._fields[field] = _Field(shape, np.frombuffer(footprint.sightings, SIGHTING), links)
         self._index.add(field, np.frombuffer(footprint.landmarks, LANDMARK))
 
-    def place(self, picture: Image.Image) -> Placement:
-        texture = texture_of(picture, self._um_per_px)
-        landmarks, probes = find_landmarks(texture)
+    def place(self, landscape: Landscape) -> Placement:
+        texture = landscape.texture
         links: dict[int, Move] = {}
         false_leads = 0
-        for lead in islice(self._index.leads(probes), MAX_LEADS):
+        for lead in islice(self._index.leads(landscape.landmarks, landscape.probes), MAX_LEADS):
             if lead.field in links:
                 continue
-            if agreeing_blocks(texture, self._texture(lead.field), lead.move) >= MIN_BLOCKS:
+            if _is_plausible(lead, texture) and (
+ agreeing_blocks(texture, self._texture(lead.field), lead.move) >= MIN_BLOCKS):
                 links[lead.field] = lead.move
             elif (false_leads := false_leads + 1) == MAX_FALSE_LEADS:
                 break
@@ -112,7 +130,7 @@ class Ground:
         unseen = np.ones(texture.shape, bool)
         for field, move in overlaps.items():
             unseen[move.shared(texture.shape, self._fields[field].shape)] = False
-        return Placement(texture, landmarks, links, overlaps, float(unseen.mean()))
+        return Placement(landscape, links, overlaps, float(unseen.mean()))
 
     def recognise(self, placement: Placement, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which nuclei, (n, 2) in the frame's pixels, were found before, and their `SIGHTING`s.

@@ -1,6 +1,7 @@
 """How one frame lies on another. Places are complex numbers, x + iy, in pixels of a texture."""
 
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def as_places(points: np.ndarray) -> np.ndarray:
     return np.asarray(points[:, 0] + 1j * points[:, 1])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Move:
     """The place z in one frame is `turn` × z + `shift` in the other."""
 
@@ -47,4 +48,4 @@ def fit_move(here: np.ndarray, there: np.ndarray, quarter_turns: int) -> Move:
         if MIN_TURN_DEGREES < abs(np.degrees(angle)) < MAX_TURN_DEGREES:
             turn *= complex(np.exp(1j * angle))
     shifts = there - turn * here
-    return Move(complex(np.median(shifts.real), np.median(shifts.imag)), turn)
+    return Move(complex(median(shifts.real.tolist()), median(shifts.imag.tolist())), turn)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from edge.registration.move import Move
 
@@ -10,9 +10,11 @@ Texture = NDArray[np.int8]
 """Band-passed optical density, (rows, columns): positive in nuclei, and blind to the lamp."""
 
 TEXTURE_UM_PER_PX = 1.0
-# The band, in pixels: finer detail changes with focus and noise, coarser with shading.
-FINE_SIGMA, COARSE_SIGMA = 1.2, 4.0
-_DENSITY = [round(90 * np.log(271 / (level + 16))) for level in range(256)]
+# The band lies between Gaussians of 1.2 and 4 pixels: finer detail changes with focus and noise,
+# coarser with shading. A mean of pixels d apart adds d² / 4 to a blur's variance, and these give
+# the fine one, and the coarse one from that.
+FINE_STEPS, COARSE_STEPS = (1, 1, 1, 1, 1, 1), (2, 2, 3, 4, 5)
+_DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
 
 BLOCK_PX = 12
 MIN_STRIP_PX = 5
@@ -38,14 +40,26 @@ def shrink(picture: Image.Image, factor: float) -> Image.Image:
         return picture
     width, height = (max(1, int(side * factor)) for side in picture.size)
     box = (0, 0, min(width / factor, picture.width), min(height / factor, picture.height))
+    if factor == 0.5 and min(picture.size) > 1:
+        return picture.reduce(2, (0, 0, 2 * width, 2 * height))
     return picture.resize((width, height), Image.Resampling.BILINEAR, box, reducing_gap=2)
 
 
-def texture_of(picture: Image.Image, um_per_px: float) -> Texture:
-    grey = shrink(picture.convert("L"), um_per_px / texture_scale(um_per_px)).point(_DENSITY)
-    fine, coarse = (grey.filter(ImageFilter.GaussianBlur(s)) for s in (FINE_SIGMA, COARSE_SIGMA))
-    band = np.asarray(fine, np.int16) - np.asarray(coarse)
-    return np.asarray(band.clip(-128, 127), np.int8)
+def _blurred(levels: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
+    """Smaller by half the sum of the steps on every side."""
+    for step in steps:
+        levels = levels[step:] + levels[:-step]
+        levels = levels[:, step:] + levels[:, :-step]
+    levels *= 0.25 ** len(steps)
+    return levels
+
+
+def texture_of(grey: Image.Image, um_per_px: float) -> Texture:
+    levels = np.asarray(shrink(grey, um_per_px / texture_scale(um_per_px)))
+    rim = sum(COARSE_STEPS) // 2
+    fine = _blurred(_DENSITY.take(np.pad(levels, rim + sum(FINE_STEPS) // 2, "edge")), FINE_STEPS)
+    band = fine[rim:-rim, rim:-rim] - _blurred(fine, COARSE_STEPS)
+    return np.asarray(np.rint(band, out=band).clip(-128, 127, out=band), np.int8)
 
 
 def agreeing_blocks(new: Texture, old: Texture, move: Move) -> int:
