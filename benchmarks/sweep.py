@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from PIL import Image
 
 from edge.bundle import load_bundle
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand
@@ -24,11 +23,12 @@ from edge.frame_checks import check_frame
 from edge.image_folders import SUFFIXES, images_in
 from edge.images import Pixels, read_image
 from edge.records import Frame, Slide, Status
-from edge.registration.ground import SIGHTING, Ground
+from edge.registration.ground import SIGHTING, Ground, Landscape
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.screener import Screener
 from edge.store.database import open_store
+from edge.views import Views
 
 SIDE = 3
 OVERLAP = 0.3
@@ -123,9 +123,9 @@ def checks(folder: Path, um_per_px: float) -> None:
     ground = Ground(um_per_px, textures.__getitem__)
     paths.sort()
     for number, path in enumerate(paths):
-        picture = Image.fromarray(read_image(path))
-        faults[check_frame(picture, um_per_px)] += 1
-        placement = ground.place(picture)
+        views = Views(read_image(path), um_per_px)
+        faults[check_frame(views)] += 1
+        placement = ground.place(Landscape(views.texture))
         footprint = placement.footprint(np.empty(0, SIGHTING))
         textures.append(footprint.texture)
         ground.add(number, footprint)

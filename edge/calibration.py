@@ -25,6 +25,8 @@ CLIPPED_LEVEL, MAX_CLIPPED_SHARE = 253, 0.02
 SPECK_DEPTH, MAX_SPECK_SHARE = 0.05, 0.01
 # So much above its calibrated level, the lamp washes pale cytoplasm out.
 MAX_LAMP_GAIN = 1.15
+# Rows corrected at a time: as floats, a whole frame of 12 megapixels would take 144 MB.
+_BAND_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,17 @@ class FlatField:
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        size = (calibration.width, calibration.height)
-        box = (0, 0, size[0] / REDUCTION, size[1] / REDUCTION)
+        width, height = calibration.width, calibration.height
         empty = Image.open(io.BytesIO(calibration.empty_field))
-        levels = np.asarray(empty.resize(size, Image.Resampling.BILINEAR, box))
-        self._gain = np.float32(WHITE) / levels.clip(MIN_LEVEL // 2).astype(np.float32)
+        self._levels = np.empty((height, width, 3), np.uint8)
+        for top in range(0, height, _BAND_ROWS):
+            band = self._levels[top : top + _BAND_ROWS]
+            box = (0, top / REDUCTION, width / REDUCTION, (top + len(band)) / REDUCTION)
+            band[:] = empty.resize((width, len(band)), Image.Resampling.BILINEAR, box)
+        np.maximum(self._levels, MIN_LEVEL // 2, out=self._levels)
 
     def check_size(self, pixels: Pixels) -> None:
-        if pixels.shape != self._gain.shape:
+        if pixels.shape != self._levels.shape:
             made = self._calibration
             raise ImageError(
                 f"This frame is {pixels.shape[1]}×{pixels.shape[0]} and objective {made.objective}"
@@ -123,12 +128,17 @@ class FlatField:
 
     def correct(self, pixels: Pixels) -> Pixels:
         self.check_size(pixels)
-        levels = pixels * self._gain
-        return np.asarray(np.minimum(levels, 255, out=levels).astype(np.uint8))
+        corrected = np.empty(pixels.shape, np.uint8)
+        for top in range(0, len(pixels), _BAND_ROWS):
+            rows = slice(top, top + _BAND_ROWS)
+            light = np.divide(pixels[rows], self._levels[rows], dtype=np.float32)
+            light *= WHITE
+            corrected[rows] = light.clip(0, 255, out=light)
+        return corrected
 
     def too_bright(self, pixels: Pixels) -> bool:
         """Whether a tenth of an uncorrected frame is well above empty glass, or half is clipped."""
         self.check_size(pixels)
         sample = pixels[::REDUCTION, ::REDUCTION, 1]
-        above = sample * self._gain[::REDUCTION, ::REDUCTION, 1] > WHITE * MAX_LAMP_GAIN
+        above = sample > self._levels[::REDUCTION, ::REDUCTION, 1] * MAX_LAMP_GAIN
         return bool(above.mean() > 0.1 or (sample == 255).mean() > 0.5)

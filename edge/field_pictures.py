@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from edge.views import Views
+
 BUDGET_MB = 500
 # Field n may take 1 / (n + this) of what is left: 250 kB at first. However long a sweep goes
-# on, the budget is not used up, and the first thousand fields or so keep all their detail.
+# on, the budget is not used up, and the first thousand fields or so are kept at their best.
 PACING_FIELDS = 2000
-# Micrometres per pixel and JPEG quality, best first. Chromatin can be read down to about 0.5.
-LADDER = (
-    *((0.2, 80), (0.2, 60), (0.33, 70), (0.45, 70), (0.45, 50)),
-    *((0.7, 50), (1.0, 45), (1.5, 40), (2.5, 35), (5.0, 30)),
-)
+# The finest micrometres per pixel and the JPEG quality, best first. The best is the frame's reduced
+# picture as it is, in which chromatin can still be read. Each cell's crop has the full detail.
+LADDER = ((0.25, 88), (0.25, 70), (0.5, 60), (0.7, 50), (1.0, 45), (1.5, 40), (2.5, 35), (5.0, 30))
 # No screen shows more, and it bounds the work for a very large frame.
 MAX_SIDE_PX = 2400
 
@@ -35,12 +35,12 @@ class FieldAlbum:
         self._count, self._left_bytes = count, budget_mb * 1e6 - used_bytes
         self._rung = 0
 
-    def compress(self, picture: Image.Image, um_per_px: float) -> FieldPicture:
+    def compress(self, views: Views) -> FieldPicture:
         """The best picture that fits the field's allowance. A field is never dropped."""
         allowance = self._left_bytes / (self._count + PACING_FIELDS)
         # From just above where the last field ended, to save trying every rung each time.
         for rung in range(max(0, self._rung - 1), len(LADDER)):
-            self._rung, kept = rung, _encode(picture, um_per_px, *LADDER[rung])
+            self._rung, kept = rung, _encode(views, *LADDER[rung])
             if len(kept.jpeg) <= allowance:
                 break
         self._count += 1
@@ -48,11 +48,12 @@ class FieldAlbum:
         return kept
 
 
-def _encode(picture: Image.Image, um_per_px: float, finest: float, quality: int) -> FieldPicture:
-    factor = min(1, um_per_px / finest, MAX_SIDE_PX / max(picture.size))
+def _encode(views: Views, finest: float, quality: int) -> FieldPicture:
+    picture = views.picture
+    factor = min(1, views.picture_um_per_px / finest, MAX_SIDE_PX / max(picture.size))
     width, height = (max(1, round(side * factor)) for side in picture.size)
     kept = picture.resize((width, height), Image.Resampling.BOX) if factor < 1 else picture
     jpeg = io.BytesIO()
     kept.save(jpeg, "JPEG", quality=quality)
-    scale = um_per_px * picture.width / width
-    return FieldPicture(picture.width, picture.height, width, height, scale, jpeg.getvalue())
+    scale = views.um_per_px * views.width / width
+    return FieldPicture(views.width, views.height, width, height, scale, jpeg.getvalue())

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from edge.crops import crop_nucleus, resize
+from edge.crops import crop_nucleus, rescale
 from edge.images import Pixels
 from edge.records import Cell
 
 # Wider than the members' crop, because a reader weighs the nucleus against its cytoplasm.
 REVIEW_CROP_UM = 40.0
 REVIEW_CROP_PX = 160
+# A crop that is a little larger is kept as it is: resizing costs twice what compressing does.
+MAX_UNRESIZED_PX = 200
 JPEG_QUALITY = 85
 
 
@@ -23,7 +25,7 @@ class ReviewCrop:
 
 def review_crop(pixels: Pixels, cell: Cell, um_per_px: float) -> ReviewCrop:
     crop = crop_nucleus(pixels, cell.x, cell.y, REVIEW_CROP_UM, um_per_px)
+    side = len(crop) if REVIEW_CROP_PX <= len(crop) <= MAX_UNRESIZED_PX else REVIEW_CROP_PX
     jpeg = io.BytesIO()
-    picture = Image.fromarray(resize(crop, REVIEW_CROP_PX, REVIEW_CROP_PX))
-    picture.save(jpeg, "JPEG", quality=JPEG_QUALITY)
-    return ReviewCrop(jpeg.getvalue(), len(crop) * um_per_px / REVIEW_CROP_PX)
+    Image.fromarray(rescale(crop, side / len(crop))).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+    return ReviewCrop(jpeg.getvalue(), len(crop) * um_per_px / side)

@@ -1,6 +1,5 @@
 """Scanning one slide: each frame is screened and durable before its result is returned."""
 
-import hashlib
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,9 +7,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
-
-import numpy as np
-from PIL import Image
 
 from edge import advice
 from edge.calibration import FlatField
@@ -20,11 +16,13 @@ from edge.frame_checks import check_frame
 from edge.images import Pixels, read_image, require_colour
 from edge.outcome import Tally, judge_slide
 from edge.records import Frame, Origin, Slide, Status
+from edge.registration.ground import Placement
 from edge.registration.new_cells import screen_new_cells
-from edge.review_crops import review_crop
 from edge.scan_setup import Setup
 from edge.screener import Screener
 from edge.store import learned, locks, progress, results
+from edge.views import Views
+from edge.workup import Inspection, Workup, digest_of
 
 MAX_SLIDE_ID_LENGTH = 100
 
@@ -40,10 +38,6 @@ def checked_slide_id(slide: str) -> str:
 def storable(text: str) -> str:
     """File names need not be valid Unicode, and the store's text must be."""
     return text.encode(errors="backslashreplace").decode()
-
-
-def digest_of(pixels: Pixels) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
 
 
 def was_begun_on(db: sqlite3.Connection, slide: str, paths: Sequence[str]) -> bool:
@@ -140,31 +134,40 @@ class Scan:
 
     def add(self, source: str, raw: Pixels) -> Frame:
         """Raises ImageError, and stores nothing, for a grey smear or one of the wrong size."""
-        source, digest = storable(source), digest_of(raw)
+        return self.store(source, self.inspect(source, raw))
+
+    def inspect(self, source: str, raw: Pixels, screener: Screener | None = None) -> Inspection:
+        """The first half of `add`, which any thread may do. `screener` is that thread's own."""
+        digest = digest_of(raw)
+        if digest in self._screened:
+            return Inspection(digest)
+        if self._flat_field and self._flat_field.too_bright(raw):
+            return Inspection(digest, advice.TOO_BRIGHT)
+        pixels = self._flat_field.correct(raw) if self._flat_field else raw
+        views = Views(pixels, self.setup.um_per_px)
+        if fault := check_frame(views):
+            return Inspection(digest, fault)
+        require_colour(raw[::2, ::2], storable(source))
+        return Inspection(digest, None, Workup(views, screener or self._screener, self._site))
+
+    def store(self, source: str, inspection: Inspection) -> Frame:
+        """The second half of `add`."""
+        source, digest, workup = storable(source), inspection.digest, inspection.workup
         if stored := self._from_before(source, digest):
             return stored
-        duplicate = Frame(source, Status.DUPLICATE, advice.ALREADY_SEEN)
-        if digest in self._screened:
-            return self._set_aside(duplicate, digest)
-        pixels, picture, problem = self._inspect(raw)
-        if problem:
-            return self._set_aside(Frame(source, Status.REJECTED, problem), digest)
-        require_colour(raw, source)
-        placement = self._ground.place(picture)
-        if placement.is_duplicate:
-            return self._set_aside(duplicate, digest)
+        if inspection.fault:
+            return self._set_aside(Frame(source, Status.REJECTED, inspection.fault), digest)
+        if not (workup and (placement := self._place_if_new(inspection))):
+            return self._set_aside(Frame(source, Status.DUPLICATE, advice.ALREADY_SEEN), digest)
 
-        scale = self.setup.um_per_px
-        new = screen_new_cells(
-            self._screener, self._rule, self._ground, placement, pixels, scale, self._site
-        )
+        views, new = workup.views, screen_new_cells(workup, self._rule, self._ground, placement)
         frame = Frame(source, Status.SCREENED, None, new.cells)
         kept = results.Keepsakes(
-            [review_crop(pixels, cell, scale) for cell in new.cells],
-            self._album.compress(picture, scale),
+            [workup.crop(cell) for cell in new.cells],
+            self._album.compress(views),
             placement.footprint(new.sightings),
         )
-        area_mm2 = placement.new_share * picture.width * picture.height * (scale / 1000) ** 2
+        area_mm2 = placement.new_share * views.width * views.height * (views.um_per_px / 1000) ** 2
         tally = self.tally.plus(frame, new.marks, area_mm2, self._rule, new.oddities)
         frame_id = results.add_frame(self._db, self._judge(tally), tally, frame, digest, kept)
         self.tally, self.last_picture = tally, kept.picture
@@ -172,12 +175,9 @@ class Scan:
         self._ground.add(frame_id, kept.footprint)
         return frame
 
-    def objection_to(self, pixels: Pixels) -> str | None:
-        """The reason for which `add` would set a frame aside, if any. Nothing is stored."""
-        _, picture, problem = self._inspect(pixels)
-        return problem or (
-            advice.ALREADY_SEEN if self._ground.place(picture).is_duplicate else None
-        )
+    def objection_to(self, inspection: Inspection) -> str | None:
+        """The reason for which `store` would set a frame aside, if any. Nothing is stored."""
+        return inspection.fault or (None if self._place_if_new(inspection) else advice.ALREADY_SEEN)
 
     def finish(self) -> Slide:
         tally = replace(self.tally, finished=True)
@@ -208,12 +208,11 @@ class Scan:
         rows = self._before.get((source, digest))
         return results.frame_from(self._db, rows.pop(0)) if rows else None
 
-    def _inspect(self, raw: Pixels) -> tuple[Pixels, Image.Image, str | None]:
-        pixels = self._flat_field.correct(raw) if self._flat_field else raw
-        picture = Image.fromarray(pixels)
-        if self._flat_field and self._flat_field.too_bright(raw):
-            return pixels, picture, advice.TOO_BRIGHT
-        return pixels, picture, check_frame(picture, self.setup.um_per_px)
+    def _place_if_new(self, inspection: Inspection) -> Placement | None:
+        if not inspection.workup or inspection.digest in self._screened:
+            return None
+        placement = self._ground.place(inspection.workup.landscape)
+        return None if placement.is_duplicate else placement
 
     def _judge(self, tally: Tally) -> Slide:
         bundle, setup = self._screener.bundle.identity, self.setup

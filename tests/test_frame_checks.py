@@ -7,13 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from edge import advice
+from edge import advice, frame_checks
 from edge.crops import rescale
-from edge.frame_checks import check_frame, sharpness
 from edge.images import read_image
 from edge.synthetic import UM_PER_PX, draw_smear
+from edge.views import Views
 
 SIZE = (640, 480)
+
+
+def check_frame(picture, um_per_px):
+    return frame_checks.check_frame(Views(np.asarray(picture), um_per_px))
+
+
+def sharpness(picture, um_per_px):
+    return frame_checks.sharpness(Views(np.asarray(picture), um_per_px).grey)
 
 
 def noise():

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageEnhance
 
 from edge.records import Cell, FmmnOpinion, Verdict
-from edge.registration.ground import Ground
+from edge.registration.ground import Ground, Landscape
 from edge.registration.move import Move
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.store.database import open_store
 from edge.store.results import frames_of
 from edge.synthetic import UM_PER_PX, draw_smear
+from edge.views import Views
 
 WIDTH, HEIGHT = 800, 600
 
@@ -29,11 +30,15 @@ def view(smear):
     return lambda x, y: whole.crop((x, y, x + WIDTH, y + HEIGHT))
 
 
+def place(ground, picture, um_per_px=UM_PER_PX):
+    return ground.place(Landscape(Views(np.asarray(picture), um_per_px).texture))
+
+
 def ground_of(pictures, um_per_px=UM_PER_PX, nuclei=()):
     textures, placements = {}, []
     ground = Ground(um_per_px, textures.get)
     for number, picture in enumerate(pictures):
-        placements.append(ground.place(picture))
+        placements.append(place(ground, picture, um_per_px))
         _, sightings = ground.recognise(placements[-1], np.reshape(nuclei, (-1, 2)))
         footprint = placements[-1].footprint(sightings)
         textures[number] = footprint.texture
@@ -65,7 +70,7 @@ def test_a_slide_put_back_askew_under_another_lamp_is_known_again(smear, view, d
     again = ImageEnhance.Brightness(turned.crop((600, 450, 1400, 1050))).enhance(0.7)
     ground, _ = ground_of([view(600, 450), view(0, 0)], nuclei=[(750, 550)])
     moved = (350 + 250j) * np.exp(-1j * np.radians(degrees)) + 400 + 300j
-    placed = ground.place(again)
+    placed = place(ground, again)
     assert placed.is_duplicate
     assert ground.recognise(placed, np.array([(moved.real, moved.imag)]))[0].all()
 
@@ -83,7 +88,7 @@ def test_a_field_on_its_side_or_end_for_end_is_known_again(view, quarter_turns):
     marked = np.zeros((HEIGHT, WIDTH))
     marked[100, 300] = 1
     nucleus = np.argwhere(np.rot90(marked, quarter_turns))[:, ::-1]
-    placed = ground.place(view(1000, 450).rotate(90 * quarter_turns, expand=True))
+    placed = place(ground, view(1000, 450).rotate(90 * quarter_turns, expand=True))
     assert placed.new_share == pytest.approx(0.5, abs=0.01)
     assert ground.recognise(placed, nucleus)[0].all()
 
@@ -109,19 +114,19 @@ def test_unrelated_real_fields_of_any_size_do_not_overlap(real_data):
 def test_only_a_nucleus_that_was_found_before_is_a_repeat(view):
     ground, _ = ground_of([view(0, 0)], nuclei=[(500, 300)])
     nuclei = np.array([(302, 301), (312, 300), (400, 100), (700, 300)])
-    repeats, _ = ground.recognise(ground.place(view(200, 0)), nuclei)
+    repeats, _ = ground.recognise(place(ground, view(200, 0)), nuclei)
     assert repeats.tolist() == [True, False, False, False]
 
 
 class EdgeBlindScreener:
     """Finds one nucleus, at a given place, and sees that it is abnormal only when it is whole."""
 
-    crop_um = 20
+    crop_um, finder_um_per_px = 20, UM_PER_PX
 
     def __init__(self, bundle):
         self.bundle, self.x = bundle, 0
 
-    def locate(self, pixels, um_per_px):
+    def locate(self, pixels, um_per_px, scaled):
         return SimpleNamespace(nuclei=np.array([(self.x, 300)]), oddities=())
 
     def judge(self, pixels, um_per_px, survey, wanted, site):

@@ -14,6 +14,7 @@ from edge.store.database import FILE_NAME, open_store
 from edge.store.results import find_slide, frames_of
 from edge.store.schema import SCHEMA_VERSION
 from edge.synthetic import UM_PER_PX
+from edge.views import Views
 
 
 def test_the_store_is_durable_versioned_and_private(data_folder):
@@ -67,14 +68,14 @@ def test_every_screened_field_is_kept_with_its_scale(data_folder, screener, smea
         (field,) = db.execute("SELECT * FROM fields")
         assert not db.execute("SELECT * FROM footprints").fetchall()
     kept = np.asarray(Image.open(io.BytesIO(field["jpeg"])), float)
-    assert (field["width"], field["height"], field["um_per_px"]) == (800, 640, UM_PER_PX)
-    assert abs(kept - smears[0].pixels).mean() < 2
+    assert (field["width"], field["height"], field["um_per_px"]) == (400, 320, 2 * UM_PER_PX)
+    assert abs(kept - Image.fromarray(smears[0].pixels).reduce(2)).mean() < 2
 
 
 def test_fields_grow_coarser_to_stay_within_the_budget(smears, monkeypatch):
     monkeypatch.setattr(field_pictures, "PACING_FIELDS", 5)
-    album, picture = FieldAlbum(budget_mb=0.3), Image.fromarray(smears[0].pixels)
-    kept = [album.compress(picture, UM_PER_PX) for _ in range(40)]
-    assert sum(len(field.jpeg) for field in kept) <= 300_000
-    assert kept[0].width == 800 > kept[-1].width
+    album, views = FieldAlbum(budget_mb=0.15), Views(smears[0].pixels, UM_PER_PX)
+    kept = [album.compress(views) for _ in range(40)]
+    assert sum(len(field.jpeg) for field in kept) <= 150_000
+    assert kept[0].width == 400 > kept[-1].width
     assert [field.width * field.um_per_px for field in kept] == pytest.approx([200] * 40)

@@ -1,6 +1,7 @@
 """A live scan: watch the source, and screen each new, sharp field at which the stage rests."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from edge.field_pictures import FieldPicture
 from edge.images import Pixels
 from edge.records import Frame, Origin, Slide, Status
 from edge.scan import Scan
+from edge.workup import Inspection
 
 # A lost camera is opened again so many times, so far apart: time to reseat a cable.
 MAX_REOPENINGS = 20
@@ -21,6 +23,8 @@ REOPENING_WAIT_S = 3.0
 # While a field is screened the live view slows to this, to leave the cores to the models.
 PREVIEW_INTERVAL_S = 0.1
 PAUSED_WAIT_S = 0.1
+# Fields that may be captured while an earlier one is screened. A power cut would lose them.
+MAX_WAITING = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,7 @@ class Sweep:
         self._failures = 0
         self._objection: str | None = None
         self._recorded: set[str | None] = set()
+        self._waiting: deque[tuple[str, Inspection]] = deque()
 
     @property
     def view(self) -> SweepView:
@@ -85,7 +90,7 @@ class Sweep:
         self, on_frame: Callable[[Frame], None] | None = None, finish_at_end: bool = True
     ) -> Slide:
         """Sweep an open source. `on_frame` gets each frame once it is durable."""
-        while not self._ended.is_set():
+        while self._waiting or not self._ended.is_set():
             try:
                 frame = self._step()
             except CameraError:
@@ -114,6 +119,8 @@ class Sweep:
         return shot
 
     def _step(self) -> Frame | None:
+        if self._waiting:
+            return self._store(*self._waiting.popleft())
         # Only a camera can be watched without using up its fields.
         if self._view.paused and self._source.origin is not Origin.CAMERA:
             self._ended.wait(PAUSED_WAIT_S)
@@ -121,7 +128,7 @@ class Sweep:
         if self._source.origin is Origin.FILES:
             return self._next_file()
         shot = self._grab()
-        glance = self._look(self._viewfinder, shot)
+        glance = self._look(shot)
         if self._view.paused or not glance.at_rest:
             self._show(advice=advice.MOVING)
             return None
@@ -132,13 +139,17 @@ class Sweep:
             self._show(advice=self._objection or advice.CAPTURED)
             return None
         # Looked at again while the stage rests, since a little more light or focus may cure it.
-        self._objection = self._scan.objection_to(shot.pixels)
+        inspection = self._scan.inspect(shot.source, shot.pixels)
+        self._objection = self._scan.objection_to(inspection)
         self._show(advice=self._objection or advice.SCREENING)
         if self._objection in self._recorded:
             return None
         self._recorded.add(self._objection)
-        with self._preview_kept_alive():
-            return self._scan.add(f"{shot.source} {self._scan.frame_count + 1}", shot.pixels)
+        return self._store(shot.source, inspection)
+
+    def _store(self, source: str, inspection: Inspection) -> Frame:
+        with self._camera_watched():
+            return self._scan.store(f"{source} {self._scan.frame_count + 1}", inspection)
 
     def _next_file(self) -> Frame | None:
         """Each file is a field that someone chose, so none is waited on or passed over."""
@@ -151,24 +162,40 @@ class Sweep:
         except ImageError as error:
             return self._scan.add_unreadable(shot.source, str(error))
 
-    def _look(self, viewfinder: Viewfinder, shot: Shot) -> Glance:
-        glance = viewfinder.look(shot.pixels)
+    def _look(self, shot: Shot) -> Glance:
+        glance = self._viewfinder.look(shot.pixels)
         self._show(preview=glance.preview, focus=glance.focus, in_focus=glance.in_focus)
         return glance
 
+    def _capture_ahead(self) -> None:
+        """Keep a new field that passes the checks. Any other is left for `_step` to advise on."""
+        shot = self._grab()
+        glance = self._look(shot)
+        if not glance.fresh:
+            return
+        self._show(advice=advice.MOVING)
+        may_capture = not (self._view.paused or self._ended.is_set())
+        if may_capture and glance.at_rest and len(self._waiting) < MAX_WAITING:
+            inspection = self._scan.inspect(shot.source, shot.pixels)
+            if inspection.workup:
+                self._viewfinder.mark_dealt_with()
+                self._objection, self._recorded = None, {None}
+                self._waiting.append((shot.source, inspection))
+                self._show(advice=advice.SCREENING)
+
     @contextmanager
-    def _preview_kept_alive(self) -> Iterator[None]:
-        """Screening takes seconds, in which the technician finds and focuses the next field."""
+    def _camera_watched(self) -> Iterator[None]:
+        """While one field is screened, the technician finds, focuses and captures the next."""
         if self._source.origin is not Origin.CAMERA:
             yield  # The simulated hand waits for each frame to be taken.
             return
-        screened, viewfinder = threading.Event(), Viewfinder(self._scan.setup.um_per_px)
+        screened = threading.Event()
 
         def watch() -> None:
-            # The next step meets the same failure, and reopens the camera.
-            with suppress(CameraError, EOFError):
+            # A later step meets the same failure, and deals with it.
+            with suppress(CameraError, EOFError, ImageError):
                 while not screened.wait(PREVIEW_INTERVAL_S):
-                    self._look(viewfinder, self._grab())
+                    self._capture_ahead()
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
@@ -196,7 +223,9 @@ class Sweep:
     def _show_progress(self, frame: Frame) -> None:
         scan = self._scan
         self._show(slide=scan.slide, fields=scan.tally.fields, guidance=_guidance(scan))
-        self._show(advice=frame.reason or advice.CAPTURED)
+        # "Move on" is never said of a field that the hand has reached meanwhile.
+        if not self._waiting and self._view.advice != advice.MOVING:
+            self._show(advice=frame.reason or advice.CAPTURED)
         if frame.status is Status.SCREENED:
             self._show(last_frame=frame, last_picture=scan.last_picture)
 

@@ -3,6 +3,9 @@
 import click
 
 from edge.cli.group import Commands
+from edge.cli.process import tune
+
+tune()
 
 
 @click.group(cls=Commands, package="edge.cli.commands")

@@ -8,8 +8,9 @@ import click
 from edge.installed_bundles import bundle_in_use
 from edge.store.database import data_folder
 
-# A Raspberry Pi has four cores, and these graphs are too small to gain from more.
-DEFAULT_THREADS = min(4, os.cpu_count() or 1)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# A Raspberry Pi has four cores, and Python's one lock leaves little to gain from more.
+DEFAULT_THREADS = min(4, _CORES)
 
 um_per_px = click.option(
     "--um-per-px", type=float, metavar="F", help="Micrometres per pixel of the images."
@@ -26,7 +27,7 @@ threads = click.option(
     type=click.IntRange(1, 64),
     default=DEFAULT_THREADS,
     metavar="N",
-    help="Threads for the models.  [default: one a core, at most 4]",
+    help="Cores to work on.  [default: one a core, at most 4]",
 )
 all_models = click.option(
     "--all-models", is_flag=True, help="Send every cell through all members, with no shortcut."

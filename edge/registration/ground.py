@@ -117,7 +117,8 @@ class Ground:
             if lead.field in links:
                 continue
             if _is_plausible(lead, texture) and (
- agreeing_blocks(texture, self._texture(lead.field), lead.move) >= MIN_BLOCKS):
+                agreeing_blocks(texture, self._texture(lead.field), lead.move) >= MIN_BLOCKS
+            ):
                 links[lead.field] = lead.move
             elif (false_leads := false_leads + 1) == MAX_FALSE_LEADS:
                 break

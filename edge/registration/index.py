@@ -78,7 +78,9 @@ class LandmarkIndex:
             alike, owner = np.flatnonzero(poses == poses[vote]), owners[vote]
             alike = alike[abs(shifts[alike] - shifts[vote]) < VOTE_REACH_PX]
             places = _places(self._table()[self._bounds[owner] : self._bounds[owner + 1]])
-            yield Lead(self._fields[owner], fit_move(here[alike], there[alike], turns[vote]), places)
+            yield Lead(
+                self._fields[owner], fit_move(here[alike], there[alike], turns[vote]), places
+            )
 
     def _table(self) -> np.ndarray:
         """Not to be kept: the entries cannot grow while a view of them exists."""

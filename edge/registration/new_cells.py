@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.images import Pixels
-from edge.learning.site import Site
 from edge.outcome import SlideRule
 from edge.records import Cell
 from edge.registration.ground import Ground, Placement
-from edge.screener import Screener
+from edge.workup import Workup
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,24 +21,17 @@ class NewCells:
 
 
 def screen_new_cells(
-    screener: Screener,
-    rule: SlideRule,
-    ground: Ground,
-    placement: Placement,
-    pixels: Pixels,
-    um_per_px: float,
-    site: Site | None,
+    workup: Workup, rule: SlideRule, ground: Ground, placement: Placement
 ) -> NewCells:
     """Half a nucleus can pass for normal, so one that an edge cut is judged again once whole."""
-    survey = screener.locate(pixels, um_per_px)
+    survey, views = workup.survey(), workup.views
     nuclei = survey.nuclei
     repeats, sightings = ground.recognise(placement, nuclei)
-    to_edge = np.minimum(nuclei, pixels.shape[1::-1] - nuclei).min(axis=1)
-    whole = to_edge * um_per_px >= screener.crop_um / 2
+    to_edge = np.minimum(nuclei, (views.width, views.height) - nuclei).min(axis=1)
+    whole = to_edge * views.um_per_px >= workup.crop_um / 2
     wanted = np.flatnonzero(~repeats | (whole & ~sightings["whole"])).tolist()
     cells, marks = [], []
-    judged = screener.judge(pixels, um_per_px, survey, wanted, site)
-    for at, cell in zip(wanted, judged, strict=True):
+    for at, cell in zip(wanted, workup.cells(wanted), strict=True):
         if cell is None:
             continue
         added = rule.marks(cell) & ~int(sightings["marks"][at])

@@ -14,9 +14,10 @@ from pathlib import Path, PureWindowsPath
 from edge.errors import ImageError
 from edge.images import read_image
 from edge.records import Frame, Status
-from edge.scan import digest_of, storable
+from edge.scan import storable
 from edge.station.station import Station
 from edge.store import locks, progress, results
+from edge.workup import digest_of
 
 MAX_NAME_LENGTH = 255
 # Held from choosing a source until it is stored, so that two browsers never get the same one.

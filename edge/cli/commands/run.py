@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from edge.batch import crew_for, screen_files
 from edge.bundle import load_bundle
 from edge.calibration import FlatField
 from edge.capture.picamera import PiCamera, probe_camera
@@ -18,8 +19,8 @@ from edge.cli.live import attended
 from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain, printable
 from edge.crops import known_scale
-from edge.errors import CallError
-from edge.records import Origin, Slide, Specimen, Status
+from edge.errors import CallError, EdgeError
+from edge.records import Frame, Origin, Slide, Specimen, Status
 from edge.scan import Scan, checked_slide_id, was_begun_on
 from edge.scan_setup import Setup
 from edge.screener import Screener
@@ -72,18 +73,18 @@ def command(
     slide_id = checked_slide_id(slide_id)
     if origin is Origin.CAMERA:
         probe_camera()
-    screener = Screener(load_bundle(bundle_path), threads, all_models)
+    crew = crew_for(paths, load_bundle(bundle_path), threads, all_models)
     with open_store(data_folder()) as db:
         resume = resume or was_begun_on(db, slide_id, paths)
         (results.check_resumable if resume else results.check_unused)(db, slide_id)
         begun = results.setup_of(db, slide_id) if resume else None
         setup = _setup(db, origin, um_per_px, objective, specimen, begun)
         if origin is Origin.CAMERA:
-            slide = _sweep(db, screener, slide_id, setup, resume, as_json)
+            slide = _sweep(db, crew[0], slide_id, setup, resume, as_json)
         else:
             room.check_room(db, len(paths) - progress.frame_count(db, slide_id))
-            with Scan(db, screener, slide_id, setup, resume) as scan:
-                slide = _screen_files(scan, paths, as_json)
+            with Scan(db, crew[0], slide_id, setup, resume) as scan:
+                slide = _screen_files(scan, paths, crew, as_json)
         if as_json:
             json_lines.print_slide(slide)
         else:
@@ -112,14 +113,25 @@ def _setup(
     return Setup.calibrated(find_calibration(db, objective), kind, origin)
 
 
-def _screen_files(scan: Scan, paths: Sequence[str], as_json: bool) -> Slide:
-    for path in tqdm(paths, unit="frame", leave=False, disable=True if as_json else None):
-        frame = scan.add_file(path)
+def _screen_files(
+    scan: Scan, paths: Sequence[str], crew: Sequence[Screener], as_json: bool
+) -> Slide:
+    def report(frame: Frame) -> None:
+        bar.update()
         if as_json:
             json_lines.print_frame(frame)
         if frame.status is Status.UNREADABLE:
             with tqdm.external_write_mode():
                 complain(frame.reason or "")
+
+    with tqdm(total=len(paths), unit="frame", leave=False, disable=as_json or None) as bar:
+        try:
+            screen_files(scan, paths, crew, report)
+        except KeyboardInterrupt:
+            raise EdgeError(
+                f"Stopped. The frames of slide {scan.slide.slide} so far are kept: give the same"
+                " command with --resume to go on."
+            ) from None
     return scan.finish()
 
 

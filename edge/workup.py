@@ -1,0 +1,75 @@
+"""All the work on a frame that needs neither the store nor the slide's other frames.
+
+It can therefore be done ahead, on several frames at once.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.images import Pixels
+from edge.learning.site import Site
+from edge.records import Cell
+from edge.registration.ground import Landscape
+from edge.review_crops import ReviewCrop, review_crop
+from edge.screener import Screener, Survey
+from edge.views import Views
+
+# A nucleus is at least so many rows high, so frames that agree on these rows show the same cells.
+DIGEST_ROW_STEP = 4
+
+
+def digest_of(pixels: Pixels) -> bytes:
+    """Tells a picture from others. It is not a checksum, since it leaves rows out."""
+    return hashlib.sha256(np.ascontiguousarray(pixels[::DIGEST_ROW_STEP]).data).digest()
+
+
+class Workup:
+    """Each part is worked out when first asked for, and is the same whatever else was asked."""
+
+    def __init__(self, views: Views, screener: Screener, site: Site | None) -> None:
+        self.views, self.landscape = views, Landscape(views.texture)
+        self.crop_um = screener.crop_um
+        self._screener, self._site = screener, site
+        self._survey: Survey | None = None
+        self._cells: dict[int, Cell | None] = {}
+        self._crops: dict[tuple[int, int], ReviewCrop] = {}
+
+    def survey(self) -> Survey:
+        if self._survey is None:
+            views, screener = self.views, self._screener
+            scaled = views.at(screener.finder_um_per_px)
+            self._survey = screener.locate(views.pixels, views.um_per_px, scaled)
+        return self._survey
+
+    def cells(self, wanted: Sequence[int]) -> list[Cell | None]:
+        """A cell for each `wanted` nucleus of the survey, or None where it is only debris."""
+        if missing := [at for at in wanted if at not in self._cells]:
+            pixels, um_per_px = self.views.pixels, self.views.um_per_px
+            judged = self._screener.judge(pixels, um_per_px, self.survey(), missing, self._site)
+            self._cells.update(zip(missing, judged, strict=True))
+        return [self._cells[at] for at in wanted]
+
+    def crop(self, cell: Cell) -> ReviewCrop:
+        if (cell.x, cell.y) not in self._crops:
+            self._crops[cell.x, cell.y] = review_crop(self.views.pixels, cell, self.views.um_per_px)
+        return self._crops[cell.x, cell.y]
+
+    def complete(self) -> None:
+        """Do all that might be asked for, so that the screener is free for another frame."""
+        for cell in filter(None, self.cells(range(len(self.survey().nuclei)))):
+            self.crop(cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """A frame's `workup` if it passed the checks, and otherwise the advice on its `fault`.
+
+    It has neither if the scan has screened these very pixels already.
+    """
+
+    digest: bytes
+    fault: str | None = None
+    workup: Workup | None = None
