@@ -114,7 +114,7 @@ class FlatField:
         for top in range(0, height, _BAND_ROWS):
             band = self._levels[top : top + _BAND_ROWS]
             box = (0, top / REDUCTION, width / REDUCTION, (top + len(band)) / REDUCTION)
-            band[:] = empty.resize((width, len(band)), Image.Resampling.BILINEAR, box)
+            band[:] = np.asarray(empty.resize((width, len(band)), Image.Resampling.BILINEAR, box))
         np.maximum(self._levels, MIN_LEVEL // 2, out=self._levels)
 
     def check_size(self, pixels: Pixels) -> None:

@@ -29,7 +29,9 @@ _GREY_SPREAD, _EDGE_STEP = 2, 8
 # Of all pixels, the edges that make a picture more than empty glass; of those, the grey ones that
 # make it greyscale, which leaves room for a coloured scale bar.
 _MIN_EDGE_SHARE, _GREY_EDGE_SHARE = 0.005, 0.9
-_BAND_PX = 1_500_000
+_BAND_ROWS = 64
+# Up to this size the copies are small, and bands would take a third longer.
+_WHOLE_UP_TO_PX = 1_500_000
 
 _TOO_LARGE = (
     f"has more than {MAX_MEGAPIXELS} megapixels, or {MAX_SIDE_PX:,} pixels a side:"
@@ -143,12 +145,12 @@ def _upright(image: ImageFile) -> Image.Image:
 
 def _pixels_of(image: Image.Image) -> Pixels:
     """In bands, because converting a whole picture holds two or three more copies of it."""
+    if image.mode == "RGB" and image.width * image.height <= _WHOLE_UP_TO_PX:
+        return np.array(image)
     pixels = np.empty((image.height, image.width, 3), np.uint8)
-    rows = _BAND_PX // image.width
-    for top in range(0, image.height, rows):
-        box = (0, top, image.width, min(top + rows, image.height))
-        band = image.crop(box) if rows < image.height else image
-        pixels[top : top + rows] = np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
+    for top in range(0, image.height, _BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + _BAND_ROWS, image.height)))
+        pixels[top : top + _BAND_ROWS] = np.asarray(band.convert("RGB"))
     image.close()
     return pixels
 

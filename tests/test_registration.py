@@ -8,6 +8,8 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 from edge.records import Cell, FmmnOpinion, Verdict
 from edge.registration.ground import Ground, Landscape
+from edge.registration.index import CHAIN_BITS, LandmarkIndex
+from edge.registration.landmarks import LANDMARK, PROBE_TURNS
 from edge.registration.move import Move
 from edge.scan import Scan
 from edge.scan_setup import Setup
@@ -109,6 +111,21 @@ def test_unrelated_real_fields_of_any_size_do_not_overlap(real_data):
     paths += sorted(real_data.glob("cric/images/*"))[:8]
     _, placements = ground_of([Image.open(path) for path in paths], 0.47)
     assert [placement.new_share for placement in placements] == [1] * len(paths)
+
+
+def test_the_index_finds_each_holder_of_a_key_among_many_fields():
+    rng, index, fields = np.random.default_rng(0), LandmarkIndex(), {}
+    for field in range(100, 700):
+        landmarks = fields[field] = np.empty(field % 50, LANDMARK)
+        # Few chains and many keys to each, so that most entries met belong to other keys.
+        chains, rests = rng.integers(0, (2000, 16), (len(landmarks), 2)).T
+        landmarks["key"], landmarks["at"] = rests << CHAIN_BITS | chains, rng.uniform(9, 300)
+        index.add(field, landmarks)
+    for asked in (fields[149][:1], fields[410][3:4], fields[699][-1:]):
+        probes = np.full((1, len(PROBE_TURNS)), 5000)
+        probes[0, 0] = asked["key"][0]
+        holders = {field for field, held in fields.items() if asked["key"][0] in held["key"]}
+        assert {lead.field for lead in index.leads(asked, probes)} == holders
 
 
 def test_only_a_nucleus_that_was_found_before_is_a_repeat(view):

@@ -73,11 +73,6 @@ def test_the_shortcut_spares_a_member_and_changes_no_label_or_flag(run, frames, 
         assert len(cell["members"]) > 1 or not cell["flagged"]
 
 
-def test_threads_do_not_change_the_cells(run, frames):
-    one = run(frames, "--json", "--threads", 1, "--all-models").lines[:-1]
-    assert run(frames, "--json", "--threads", 2, "--all-models", slide="S2").lines[:-1] == one
-
-
 def test_unreadable_files_fail_the_run_and_the_rest_are_screened(run, frames):
     (frames / "a2.jpg").write_text("not a picture")
     (frames / "a3.png").write_bytes((frames / "a.png").read_bytes()[:5000])

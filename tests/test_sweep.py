@@ -13,7 +13,7 @@ from edge import advice, outcome
 from edge.capture.files import FileSource
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
 from edge.capture.source import opened
-from edge.capture.sweep import Sweep
+from edge.capture.sweep import MAX_WAITING, Sweep
 from edge.cli.main import main
 from edge.errors import CallError, CameraError
 from edge.records import Origin, Specimen
@@ -117,6 +117,31 @@ def test_a_paused_camera_shows_the_view_and_captures_nothing(sweeping):
     view = running.view
     assert (view.advice, view.fields, view.in_focus) == (advice.PAUSED, 0, True)
     assert (view.preview.shape, slide.complete) == ((480, 600, 3), False)
+
+
+def test_fields_captured_while_another_is_screened_are_all_stored(sweeping, screener, monkeypatch):
+    passed, locate, frames = threading.Event(), screener.locate, []
+
+    def hand():
+        yield from by_hand(raster(3, 2, SIZE, overlap=0)[: MAX_WAITING + 2], 3, 0)
+        said.append(running.view.advice)
+        running.finish()
+        passed.set()
+        yield from repeat(START)
+
+    def slowly(*arguments):
+        assert passed.wait(60)
+        return locate(*arguments)
+
+    said = []
+    monkeypatch.setattr(screener, "locate", slowly)
+    monkeypatch.setattr("edge.capture.sweep.PREVIEW_INTERVAL_S", 0.001)
+    with sweeping(hand(), origin=Origin.CAMERA) as running:
+        slide = running.run(frames.append)
+    assert [frame.status for frame in frames] == ["screened"] * (MAX_WAITING + 1)
+    assert slide.complete
+    # There was no room for the last field, and the technician was not told that it was captured.
+    assert said == [advice.MOVING]
 
 
 def test_a_pause_skips_none_of_the_simulated_fields(sweeping):

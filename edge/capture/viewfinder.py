@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, sharpness
 from edge.images import Pixels
-from edge.registration.texture import Texture, shrink
+from edge.registration.texture import Texture
 from edge.views import Views
 
 PREVIEW_WIDTH_PX = 640
@@ -48,7 +48,7 @@ class Viewfinder:
 
     def look(self, pixels: Pixels) -> Glance:
         views = Views(pixels, self._um_per_px)
-        picture, texture = views.picture, views.texture
+        texture = views.texture
         # Noise is all there is to see in the dark, and it would pass for motion and for detail.
         if pixels[::8, ::8].max() < MIN_WHITE / 2:
             texture = np.zeros_like(texture)
@@ -56,7 +56,7 @@ class Viewfinder:
         self._last = texture
         sharp = 0.0 if is_blank(texture) else sharpness(views.grey)
         return Glance(
-            preview=np.asarray(shrink(picture, PREVIEW_WIDTH_PX / picture.width)),
+            preview=views.at(self._um_per_px * max(1, views.width / PREVIEW_WIDTH_PX)),
             focus=float(np.interp(sharp, METER_RANGE, (0, 1))),
             in_focus=sharp >= MIN_SHARPNESS,
             at_rest=self._still_frames >= RESTING_FRAMES,

@@ -124,6 +124,7 @@ def _screen_files(
             with tqdm.external_write_mode():
                 complain(frame.reason or "")
 
+    tqdm.monitor_interval = 0  # Its thread serves only bars that are seldom updated.
     with tqdm(total=len(paths), unit="frame", leave=False, disable=as_json or None) as bar:
         try:
             screen_files(scan, paths, crew, report)
