@@ -12,11 +12,9 @@ from convert.matching import f1, match, positions
 from convert.measurements import Check
 from convert.model_set import Finder
 from convert.quantize import Quantized, quantize
-from convert.tflite import exporter
 from convert.training_run import FINDER
 from edge.crops import rescale, window
 from edge.finder import Network, heat_of, maps_of, nuclei_in
-from edge.interpreter import TfliteModel
 from edge.manifest import FinderSpec
 
 CALIBRATION_TILES = 20
@@ -63,9 +61,7 @@ def export_finder(
     um_per_px: float,
 ) -> tuple[FinderSpec, Quantized]:
     fields = _Fields(_spread(validation, TUNING_FIELDS), um_per_px, um_per_px / finder.um_per_px)
-    # Through float32 TFLite, because on one thread oneDNN takes seconds for a batch of one.
-    with exporter(FINDER, finder.model.graph, TILE_SHAPE) as export:
-        heat = fields.heat(TfliteModel(export("float32")))
+    heat = fields.heat(finder.network())
     labelled = [positions(field.nuclei) for field in fields.fields]
     is_abnormal = np.array([n.label in abnormal for field in fields.fields for n in field.nuclei])
 

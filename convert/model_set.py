@@ -9,10 +9,13 @@ import keras
 from convert.datasets import Dataset
 from convert.finder_net import TILE_SHAPE
 from convert.float_model import FloatModel
+from convert.recipes import Recipe
 from convert.seen import fingerprints, seen_groups
 from convert.splits import Split, split_by_group
+from convert.tflite import exporter
 from convert.training_run import FINDER, TrainingRun, model_path, read_run
 from edge.errors import CallError, ConversionError
+from edge.interpreter import TfliteModel
 from edge.manifest import FinderSpec
 
 
@@ -28,6 +31,11 @@ class Member:
 class Finder:
     model: FloatModel
     um_per_px: float
+
+    def network(self) -> TfliteModel:
+        """As float32 TFLite, because on one thread oneDNN takes seconds for a batch of one."""
+        with exporter(FINDER, self.model.graph, TILE_SHAPE) as export:
+            return TfliteModel(export("float32"))
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,12 @@ def _load(path: Path) -> keras.Model:
         raise ConversionError(f"{path} is damaged: delete it and train again.") from error
 
 
+def load_finder(folder: Path, recipe: Recipe) -> Finder:
+    network = _load(model_path(folder, FINDER))
+    tiled = FloatModel(FINDER, lambda x: {"logits": network(x, training=False)}, TILE_SHAPE)
+    return Finder(tiled, recipe.finder_um_per_px)
+
+
 def _split_for(run: TrainingRun, data: Dataset) -> Split:
     """The run's own sides for all or part of its data, and new sides for data that it never saw."""
     remedy = "give the data it had, repeating --data for each folder, and its --task and --abnormal"
@@ -92,14 +106,9 @@ def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelS
         if model.output.shape[1] > len(run.classes):
             outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
         members.append(Member(FloatModel.of_keras(name, model.input, **outputs), "0..255"))
-    finder = None
-    if FINDER in run.model_names:
-        network = _load(model_path(folder, FINDER))
-        tiled = FloatModel(FINDER, lambda x: {"logits": network(x, training=False)}, TILE_SHAPE)
-        finder = Finder(tiled, run.recipe.finder_um_per_px)
     return ModelSet(
         members=tuple(members),
-        finder=finder,
+        finder=load_finder(folder, run.recipe) if FINDER in run.model_names else None,
         classes=run.classes,
         abnormal=run.abnormal,
         crop_um=run.crop_um,

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache as memoized
 from functools import partial
 from pathlib import Path
 
@@ -11,12 +12,14 @@ import keras
 import numpy as np
 
 from convert.datasets import Dataset
+from convert.debris import Unlabelled, mine_unlabelled
 from convert.finder_net import STAGES, build_finder
 from convert.finder_patches import PatchBatches
 from convert.fitting import Lesson, fit
 from convert.learners import LEARNERS
 from convert.learners.base import Materials
 from convert.measurements import LossCurve
+from convert.model_set import load_finder
 from convert.recipes import Recipe, Schedule
 from convert.seen import fingerprints
 from convert.splits import split_by_group
@@ -55,7 +58,8 @@ def train(
     """Train those of the run's models, or of the `only` ones, that `folder` does not yet hold."""
     if not set(only) <= set(run.model_names):
         raise CallError(f"--only takes one of {', '.join(run.model_names)}.")
-    pending = [name for name in only or run.model_names if not model_path(folder, name).exists()]
+    missing = [name for name in run.model_names if not model_path(folder, name).exists()]
+    pending = [name for name in missing if name in only or not only]
     cells = data.only(run.split.train + run.split.validation)
     materials = Materials(
         run.recipe,
@@ -64,6 +68,7 @@ def train(
         [name in run.abnormal for name in run.classes],
         weights,
         cache,
+        memoized(partial(_mine, run, data, folder)) if FINDER in run.model_names else None,
     )
     # Made first, so that missing weights stop the run before it has spent any time.
     learners = {n: LEARNERS[run.recipe.learner](n, materials) for n in pending if n != FINDER}
@@ -89,6 +94,15 @@ def train(
         _save(model, model_path(folder, name))
         for spent in folder.glob(f"{name}.checkpoint.*"):
             spent.unlink()
+
+
+def _mine(run: TrainingRun, data: Dataset, folder: Path) -> Unlabelled:
+    if not model_path(folder, FINDER).exists():
+        raise CallError(f"Members learn from what the finder picks: train --only {FINDER} first.")
+    recipe, fields = run.recipe, data.only(run.split.train).fields
+    scales = known_scale(run.um_per_px), recipe.finder_um_per_px
+    finder = load_finder(folder, recipe).network()
+    return mine_unlabelled(finder, fields, run.abnormal, recipe.crop_um, *scales)
 
 
 def _train_finder(

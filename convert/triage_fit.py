@@ -25,11 +25,10 @@ HIGH_GRADE_MARGIN = 0.5
 LEAST_CELLS = 100
 
 
-def _of_images(bundle: Bundle, cells: Sequence[CellImage], um_per_px: float) -> np.ndarray:
+def _of_images(
+    network: TfliteModel, cells: Sequence[CellImage], crop_um: float, side: int, um_per_px: float
+) -> np.ndarray:
     """Single-cell images are laid side by side, to make fields for the finder."""
-    spec, crop_um = bundle.manifest.finder, bundle.manifest.crop_um
-    assert spec is not None and crop_um is not None
-    network, side = TfliteModel(bundle.files[spec.file]), round(crop_um / spec.um_per_px)
     rows, columns = (length // side for length in network.input_shape[:2])
     # Shuffled, or each would lie among cells of its own class and field.
     order, logits = np.random.default_rng(0).permutation(len(cells)), np.zeros(len(cells))
@@ -47,7 +46,9 @@ def _of_images(bundle: Bundle, cells: Sequence[CellImage], um_per_px: float) -> 
 
 def _suspicions(bundle: Bundle, data: Dataset, um_per_px: float) -> np.ndarray:
     """The finder's logit for each cell of the data; not a number for one that it does not find."""
-    logits, screener = [*_of_images(bundle, data.cell_images, um_per_px)], Screener(bundle)
+    screener = Screener(bundle)
+    side = round(screener.crop_um / screener.finder_um_per_px)
+    logits = [*_of_images(screener.finder, data.cell_images, screener.crop_um, side, um_per_px)]
     for field in data.fields:
         survey = screener.locate(field.read(), um_per_px)
         partners = match(positions(field.nuclei), survey.nuclei, um_per_px)

@@ -47,7 +47,7 @@ class Screener:
             )
         self.bundle, self._all_models = bundle, all_models
         self._spec, self.crop_um = manifest.finder, manifest.crop_um
-        self._finder = tested_model(bundle, manifest.finder.file, threads)
+        self.finder = tested_model(bundle, manifest.finder.file, threads)
         self._ensemble = Ensemble(bundle, threads, shortcut=not all_models)
 
     @property
@@ -60,7 +60,7 @@ class Screener:
         scaled = rescale(pixels, factor) if scaled is None else scaled
         stain = measure_stain(scaled)
         seen = normalized(scaled, stain) if spec.normalized else scaled
-        maps = finder.maps_of(self._finder, self._finder.input_shape, seen)
+        maps = finder.maps_of(self.finder, self.finder.input_shape, seen)
         heat = finder.heat_of(maps)
         nuclei = finder.nuclei_in(heat, spec.abnormal_weight, spec.threshold, factor, pixels.shape)
         traits = traits_of(stain, finder.zoom_of(maps))

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers
 
+from convert.debris import Unlabelled
 from convert.measurements import LossCurve
 from convert.recipes import Recipe
 from edge.images import Pixels
@@ -16,7 +17,10 @@ from edge.images import Pixels
 
 @dataclass(frozen=True)
 class Materials:
-    """`labels` indexes `is_abnormal`, for each crop. `weights` is a folder of backbones' files."""
+    """`labels` indexes `is_abnormal`, for each crop. `weights` is a folder of backbones' files.
+
+    `unlabelled` mines the training fields, and can be called once the finder is trained.
+    """
 
     recipe: Recipe
     crops: Sequence[Pixels]
@@ -24,6 +28,7 @@ class Materials:
     is_abnormal: Sequence[bool]
     weights: Path | None
     cache: Path
+    unlabelled: Callable[[], Unlabelled] | None = None
 
     def one_hot(self, cells: np.ndarray) -> np.ndarray:
         return np.asarray(np.eye(len(self.is_abnormal))[self.labels[cells]], np.float32)

@@ -1,6 +1,7 @@
 """Members cut at mid-level and fine-tuned on augmented crops."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,32 +12,53 @@ from numpy.random import Generator
 
 from convert.augment import degrade, random_pose, restain, warp
 from convert.backbones import load_backbone
+from convert.clumps import with_clump
 from convert.fitting import Batch, Lesson, Loss, PendingBatch, fit, shuffled_batches
 from convert.learners.base import Fitted, Materials, whole_and_middle
 from edge.crops import resize
 from edge.images import Pixels
 
 LABEL_SMOOTHING = 0.05
-ZOOM = 0.12
+DEBRIS_WEIGHT = 0.5
+ZOOM = 0.25
 # As a share of the crop: about how far the finder's point lies from a cytologist's.
-POSITION_ERROR = 0.03
+POSITION_ERROR = 0.035
 # Cells are held larger than the input, so that turning them does not blur it.
 HELD_SIZE = 1.5
+# So that the home laboratory's own look is learnt too.
+UNCHANGED_SHARE = 0.3
+# Most normal cells are easy, so an epoch takes only this share of them.
+NORMAL_SHARE = 0.55
+# For each labelled cell in an epoch: small spots, large ones, other places, drawn clumps, and the
+# finder's unlabelled picks in normal fields.
+UNLABELLED_SHARES = (0.09, 0.08, 0.05, 0.06, 0.02)
 
 
 def member_loss(is_abnormal: Sequence[bool]) -> Loss:
-    """Cross-entropy over the classes, plus that of abnormal or not, which is what flags a cell."""
-    abnormal = np.array(is_abnormal, np.float32)
+    """Cross-entropy over the classes, plus that of abnormal or not, which is what flags a cell.
+
+    A column past the classes says whether the crop is debris, which counts as normal.
+    """
+    abnormal, count = np.array(is_abnormal, np.float32), len(is_abnormal)
 
     def loss(truth: KerasTensor, logits: KerasTensor) -> KerasTensor:
         by_class = keras.losses.categorical_crossentropy(
-            truth, logits, from_logits=True, label_smoothing=LABEL_SMOOTHING
+            truth[:, :count], logits[:, :count], from_logits=True, label_smoothing=LABEL_SMOOTHING
         )
-        is_sick = ops.sum(truth * abnormal, axis=-1)
-        seems_sick = ops.sum(ops.softmax(logits) * abnormal, axis=-1)
-        return by_class + ops.binary_crossentropy(is_sick, seems_sick)
+        is_sick = ops.sum(truth[:, :count] * abnormal, axis=-1)
+        seems_sick = ops.sum(ops.softmax(logits[:, :count]) * abnormal, axis=-1)
+        debris = ops.binary_crossentropy(truth[:, count:], logits[:, count:], from_logits=True)
+        flagging = ops.binary_crossentropy(is_sick, seems_sick)
+        return by_class + flagging + DEBRIS_WEIGHT * ops.sum(debris, axis=-1)
 
     return loss
+
+
+@dataclass(frozen=True, eq=False)
+class _Example:
+    held: Pixels
+    truth: np.ndarray
+    under_a_clump: bool = False
 
 
 class FineTuned:
@@ -46,6 +68,7 @@ class FineTuned:
         self._materials, self._side = materials, materials.recipe.input_px
         self._backbone = load_backbone(name, self._side, materials.weights)
         self._pretrained = self._backbone.network.get_weights()
+        self._columns = len(materials.is_abnormal) + bool(materials.unlabelled)
 
     def fit(
         self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None
@@ -57,36 +80,72 @@ class FineTuned:
             member_loss(materials.is_abnormal),
             partial(self._batches, training),
             materials.recipe.members,
-            (self._plain(validation), materials.one_hot(validation)),
+            (self._plain(validation), np.array([self._cells[at].truth for at in validation])),
         )
-        curve = fit(model, lesson, seed, checkpoint)
-        return Fitted(lambda at: model.predict(self._plain(at), verbose=0), lambda: model, curve)
+        curve, count = fit(model, lesson, seed, checkpoint), len(materials.is_abnormal)
+        return Fitted(
+            lambda at: model.predict(self._plain(at), verbose=0)[:, :count], lambda: model, curve
+        )
 
     def _build(self) -> keras.Model:
         pixels = keras.Input((self._side, self._side, 3), name="pixels")
         pooled = [part for tap in self._backbone(pixels) for part in whole_and_middle(tap)]
         features = layers.Dropout(0.2)(layers.Concatenate()(pooled))
-        head = layers.Dense(len(self._materials.is_abnormal), kernel_initializer="zeros")
+        head = layers.Dense(self._columns, kernel_initializer="zeros")
         return keras.Model(pixels, head(features), name=self._backbone.name)
 
-    @cached_property
-    def _held(self) -> list[Pixels]:
+    def _held(self, crop: Pixels) -> Pixels:
         side = round(self._side * HELD_SIZE)
-        return [resize(crop, side, side) for crop in self._materials.crops]
+        return resize(crop, side, side)
+
+    @cached_property
+    def _cells(self) -> list[_Example]:
+        materials, truths = self._materials, np.eye(self._columns, dtype=np.float32)
+        cells = zip(materials.crops, materials.labels, strict=True)
+        return [_Example(self._held(crop), truths[label]) for crop, label in cells]
+
+    @cached_property
+    def _unlabelled(self) -> list[tuple[list[_Example], float]]:
+        """Pools of examples, each with its share."""
+        if not self._materials.unlabelled:
+            return []
+        mined, normal = self._materials.unlabelled(), np.zeros(self._columns, np.float32)
+        is_normal = ~np.array(self._materials.is_abnormal)
+        normal[:-1] = is_normal / is_normal.sum()
+        debris = np.append(normal[:-1], np.float32(1))
+        small, large, places = (
+            [_Example(self._held(crop), debris) for crop in crops]
+            for crops in (mined.small, mined.large, mined.places)
+        )
+        clumps = [_Example(place.held, debris, under_a_clump=True) for place in places]
+        picks = [_Example(self._held(crop), normal) for crop in mined.normal]
+        pools = zip((small, large, places, clumps, picks), UNLABELLED_SHARES, strict=True)
+        return [(pool, share) for pool, share in pools if pool]
 
     def _plain(self, cells: np.ndarray) -> np.ndarray:
         crops = (self._materials.crops[at] for at in cells)
         return np.array([resize(crop, self._side, self._side) for crop in crops], np.float32)
 
     def _batches(self, cells: np.ndarray, rng: Generator) -> list[PendingBatch]:
-        batches = shuffled_batches(len(cells), self._materials.recipe.members.batch_size, rng)
-        return [partial(self._batch, cells[chosen], rng) for chosen in batches]
+        materials = self._materials
+        sick = np.array(materials.is_abnormal)[materials.labels[cells]]
+        # But never fewer normal cells than abnormal ones, where the data has as many.
+        count = max(round(NORMAL_SHARE * (~sick).sum()), sick.sum())
+        chosen = [*cells[sick], *rng.permutation(cells[~sick])[:count]]
+        examples = [self._cells[at] for at in chosen]
+        for pool, share in self._unlabelled:
+            examples += [
+                pool[at] for at in rng.integers(len(pool), size=round(share * len(chosen)))
+            ]
+        batches = shuffled_batches(len(examples), materials.recipe.members.batch_size, rng)
+        return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
 
-    def _batch(self, cells: np.ndarray, rng: Generator) -> Batch:
-        views = [self._view(self._held[at], rng) for at in cells]
-        return np.array(views, np.float32), self._materials.one_hot(cells)
+    def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:
+        views = [self._view(example, rng) for example in examples]
+        return np.array(views, np.float32), np.array([example.truth for example in examples])
 
-    def _view(self, crop: Pixels, rng: Generator) -> Pixels:
+    def _view(self, example: _Example, rng: Generator) -> Pixels:
+        crop = with_clump(example.held, rng) if example.under_a_clump else example.held
         x, y = len(crop) * rng.normal(0.5, POSITION_ERROR, 2)
-        posed = degrade(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), rng)
-        return restain(resize(posed, self._side, self._side), rng)
+        posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
+        return posed if rng.random() < UNCHANGED_SHARE else restain(degrade(posed, rng), rng)

@@ -11,8 +11,10 @@ import numpy as np
 from edge.fmmn import Fmmn
 
 VERSION_DIGITS = 12
-# Logits for each unit of lead past the margin. A lead of a tenth more takes 0.9 down to 0.14.
-GAIN = 40.0
+# Logits for each unit of lead past the margin, and the most that a score is lowered by. That takes
+# 0.9 to 0.5, so no learning can hide a cell that the members are sure of.
+GAIN = 6.0
+MOST_LOWERED = 2.2
 # A lead is never more than 1, so this margin switches its direction off.
 NEVER = 1.0
 
@@ -27,18 +29,15 @@ class Kind(IntEnum):
 
 
 def leads(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From -1 to 1, how much nearer each cell is to the site's normal boxes than to any abnormal
-    ones; and to its abnormal boxes than to any normal ones."""
+    """From -1 to 1, how much nearer each cell is to the site's normal boxes than to any others;
+    and likewise to its abnormal boxes."""
     distances = 1 - memberships.astype(float)
 
-    def lead(own: Kind, *rivals: Kind) -> np.ndarray:
-        near, far = distances[:, own], distances[:, list(rivals)].min(axis=1)
+    def lead(own: Kind) -> np.ndarray:
+        near, far = distances[:, own], np.delete(distances, own, axis=1).min(axis=1)
         return np.asarray((far - near) / (far + near + 1e-9))
 
-    return (
-        lead(Kind.SITE_NORMAL, Kind.SITE_ABNORMAL, Kind.BUNDLE_ABNORMAL),
-        lead(Kind.SITE_ABNORMAL, Kind.SITE_NORMAL, Kind.BUNDLE_NORMAL),
-    )
+    return lead(Kind.SITE_NORMAL), lead(Kind.SITE_ABNORMAL)
 
 
 def shifted(
@@ -46,7 +45,8 @@ def shifted(
 ) -> np.ndarray:
     """A cell whose leads are within the margins keeps its score exactly."""
     normal, abnormal = leads(memberships)
-    shift = GAIN * ((abnormal - raise_margin).clip(0) - (normal - lower_margin).clip(0))
+    lowered = (GAIN * (normal - lower_margin)).clip(0, MOST_LOWERED)
+    shift = (GAIN * (abnormal - raise_margin)).clip(0) - lowered
     odds = scores * np.exp(shift)
     return np.where(shift == 0, scores, odds / np.maximum(odds + 1 - scores, 1e-30))
 
@@ -60,13 +60,15 @@ class Site:
 
     axes: np.ndarray
     network: Fmmn
-    lower_margin: float
-    raise_margin: float
-    distrusts_triage: bool
+    lower_margin: float = NEVER
+    raise_margin: float = NEVER
+    distrusts_triage: bool = False
+
+    def memberships(self, features: np.ndarray) -> np.ndarray:
+        return self.network.memberships(features @ self.axes)
 
     def adjusted(self, features: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        memberships = self.network.memberships(features @ self.axes)
-        return shifted(scores, memberships, self.lower_margin, self.raise_margin)
+        return shifted(scores, self.memberships(features), self.lower_margin, self.raise_margin)
 
     @cached_property
     def content(self) -> bytes:
@@ -88,7 +90,7 @@ class Site:
 
 def parse_site(content: bytes) -> Site:
     with np.load(io.BytesIO(content)) as saved:
-        arrays = (saved[name] for name in ("low", "span", "v", "w", "labels"))
-        network = Fmmn(*arrays, int(saved["class_count"]), float(saved["gamma"]))  # type: ignore[call-arg]
+        arrays = {name: saved[name] for name in ("low", "span", "v", "w", "labels")}
+        network = Fmmn(**arrays, class_count=len(Kind), gamma=float(saved["gamma"]))
         lower, higher = saved["margins"].tolist()
         return Site(saved["axes"], network, lower, higher, bool(saved["distrusts_triage"]))

@@ -1,0 +1,165 @@
+"""Trying a site's hyperboxes on slides that they were not grown on, and so setting their margins."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.learning.examples import Examples, Reference, joined
+from edge.learning.growing import grow, principal_axes
+from edge.learning.reviewed import ReviewedSlide
+from edge.learning.site import NEVER, Site, shifted
+from edge.manifest import Manifest
+from edge.outcome import SlideRule, Tally, excess
+
+FOLDS = 7
+# The boldest first. A change that is harmless only past the last of these would do nothing.
+MARGINS = tuple(np.arange(0, 0.7, 0.025).round(3).tolist())
+# Flags are lowered only once the site has this many abnormal cells of its own to test on.
+LEAST_ABNORMAL_CELLS, LEAST_ABNORMAL_SLIDES = 10, 2
+# Raising may flag this share of the normal cells that were not flagged.
+MOST_NEW_FALSE_FLAGS = 0.01
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Of so many `cells`: those flagged by the bundle alone, and of them `lost`; and `gained`."""
+
+    cells: int
+    flagged: int
+    lost: int
+    gained: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a change fares on held-back slides and on the bundle's reference cells."""
+
+    normal_slides: int
+    abnormal_slides: int
+    normal: Flags
+    abnormal: Flags
+    reference_normal: Flags
+    reference_abnormal: Flags
+    priorities_lost: tuple[str, ...]
+
+    @property
+    def loses_nothing(self) -> bool:
+        return not (self.abnormal.lost or self.reference_abnormal.lost or self.priorities_lost)
+
+    @property
+    def floods(self) -> bool:
+        return any(
+            flags.gained > MOST_NEW_FALSE_FLAGS * (flags.cells - flags.flagged)
+            for flags in (self.normal, self.reference_normal)
+        )
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """With no `site` the change is refused. `notes` say what it will not do, and why."""
+
+    site: Site | None
+    trial: Trial
+    notes: tuple[str, ...]
+
+
+def _flags(cells: Examples, after: np.ndarray, abnormal: bool, threshold: float) -> Flags:
+    was, now = (s[cells.abnormal == abnormal] >= threshold for s in (cells.scores, after))
+    return Flags(len(was), int(was.sum()), int((was & ~now).sum()), int((now & ~was).sum()))
+
+
+def _has_priority(slide: ReviewedSlide, scores: np.ndarray, rule: SlideRule) -> bool:
+    cells = [
+        replace(cell, verdict=replace(cell.verdict, abnormality=score))
+        for cell, score in zip(slide.cells, scores.tolist(), strict=True)
+    ]
+    counts = {s.name: round(slide.weights @ [*map(s.shown_by, cells)]) for s in rule.signs}
+    return excess(Tally(cells=slide.cell_count, suspicious=counts), rule) > 1
+
+
+def _trials(
+    slides: Sequence[ReviewedSlide],
+    held_back: Sequence[np.ndarray],
+    reference: Examples,
+    of_reference: np.ndarray,
+    manifest: Manifest,
+) -> Callable[[float, float], Trial]:
+    """From memberships, a function from the two margins to their trial."""
+    known, threshold = joined([slide.known for slide in slides]), manifest.flag_threshold
+    rule, abnormal_count = manifest.slide_rule, sum(slide.is_abnormal for slide in slides)
+
+    def trial(lower: float, higher: float) -> Trial:
+        after = {
+            slide: shifted(slide.examples.scores, memberships, lower, higher)
+            for slide, memberships in zip(slides, held_back, strict=True)
+        }
+        of_known = np.concatenate([scores[slide.is_known] for slide, scores in after.items()])
+        tested = shifted(reference.scores, of_reference, lower, higher)
+        lost = (
+            slide.name
+            for slide, scores in after.items()
+            if rule and slide.is_abnormal and _has_priority(slide, slide.examples.scores, rule)
+            if not _has_priority(slide, scores, rule)
+        )
+        return Trial(
+            normal_slides=len(slides) - abnormal_count,
+            abnormal_slides=abnormal_count,
+            normal=_flags(known, of_known, False, threshold),
+            abnormal=_flags(known, of_known, True, threshold),
+            reference_normal=_flags(reference, tested, False, threshold),
+            reference_abnormal=_flags(reference, tested, True, threshold),
+            priorities_lost=tuple(lost),
+        )
+
+    return trial
+
+
+def propose(slides: Sequence[ReviewedSlide], reference: Reference, manifest: Manifest) -> Proposal:
+    """The boldest change that passes its trial."""
+    threshold = manifest.flag_threshold
+    axes = principal_axes(joined([reference.learnt, *(slide.known for slide in slides)]))
+    # Sorted, so that each kind of slide is dealt evenly into the folds.
+    slides = sorted(slides, key=lambda slide: slide.is_abnormal)
+    held_back = {}
+    for fold in (slides[start::FOLDS] for start in range(min(FOLDS, len(slides)))):
+        others = [slide.known for slide in slides if slide not in fold]
+        without = grow(axes, reference.learnt, others, threshold)
+        held_back |= {slide: without.memberships(slide.examples.features) for slide in fold}
+    grown = grow(axes, reference.learnt, [slide.known for slide in slides], threshold)
+    of_reference = grown.memberships(reference.tested.features)
+    trial = _trials(
+        slides, [held_back[s] for s in slides], reference.tested, of_reference, manifest
+    )
+
+    lower, notes = _lower_margin(slides, trial, threshold)
+    higher = next((margin for margin in MARGINS if not trial(NEVER, margin).floods), NEVER)
+    final, distrust = trial(lower, higher), any(slide.triage_missed for slide in slides)
+    if distrust:
+        notes += ("Triage is switched off, since it cleared a cell that was signed as abnormal.",)
+    if final.loses_nothing and (final.normal.lost or final.abnormal.gained or distrust):
+        return Proposal(Site(grown.axes, grown.network, lower, higher, distrust), final, notes)
+    return Proposal(None, final, (*notes, "It would change no flag on the held-back slides."))
+
+
+def _lower_margin(
+    slides: Sequence[ReviewedSlide], trial: Callable[[float, float], Trial], threshold: float
+) -> tuple[float, tuple[str, ...]]:
+    confirmed = [int((s.known.abnormal & (s.known.scores >= threshold)).sum()) for s in slides]
+    if sum(confirmed) < LEAST_ABNORMAL_CELLS or sum(map(bool, confirmed)) < LEAST_ABNORMAL_SLIDES:
+        return NEVER, (
+            f"No flag is lowered until {LEAST_ABNORMAL_CELLS} flagged cells on"
+            f" {LEAST_ABNORMAL_SLIDES} slides have been signed as abnormal, to test on. So far"
+            f" there are {sum(confirmed)} on {sum(map(bool, confirmed))}.",
+        )
+    for margin in MARGINS:
+        if (tried := trial(margin, NEVER)).loses_nothing:
+            if tried.normal.lost:
+                return margin, ()
+            break
+    if trial(MARGINS[0], NEVER).loses_nothing:
+        return NEVER, ()
+    return NEVER, (
+        "No flag is lowered, because every change that removes a false flag loses abnormal cells"
+        " too. Check that no slide was signed NILM in error.",
+    )
