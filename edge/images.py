@@ -72,6 +72,9 @@ def read_image(path: str | Path) -> Pixels:
             "is not a JPEG, PNG, BMP, TIFF or WebP image that can be read: copy it again, or save"
             " it as an 8-bit PNG."
         )
+    # A damaged length can ask for gigabytes, and that must not end the scan of the other files.
+    except MemoryError:
+        cause = "needs more memory than is free: copy it again, or capture at a lower resolution."
     except DAMAGE as error:
         detail = getattr(error, "strerror", None) or error
         cause = f"cannot be read ({detail}): capture or copy it again."

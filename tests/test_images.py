@@ -8,7 +8,17 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from image_variants import LOSSLESS, LOSSY, REFUSED, STORED_AS, saved, tiff_16, times, turned
+from image_variants import (
+    LOSSLESS,
+    LOSSY,
+    REFUSED,
+    STORED_AS,
+    png_16,
+    saved,
+    tiff_16,
+    times,
+    turned,
+)
 
 from edge.errors import ImageError
 from edge.image_folders import images_in
@@ -125,6 +135,7 @@ def test_files_past_the_limits_are_refused_within_100_mb(tmp_path, picture):
     for name in ("long.webp", "long"):
         (tmp_path / name).write_bytes(saved(picture, "WEBP"))
         os.truncate(tmp_path / name, MAX_IMAGE_MB * 1_000_000 + 1)
+    (tmp_path / "large.png").write_bytes(png_16(picture, (8000, 8000)))
     script = """
 import pathlib, resource, sys
 from edge.image_folders import images_in
@@ -139,6 +150,7 @@ for path in images_in(pathlib.Path(sys.argv[1])):
 """
     said = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert (said.count("80 megapixels"), said.count("larger than 600 MB")) == (3, 1)
+    assert "large.png needs more memory" in said
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
