@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from edge.errors import CallError
@@ -80,9 +79,16 @@ def rescale(
     return np.asarray(picture)
 
 
-def _mirrored(start: int, count: int, length: int) -> NDArray[np.intp]:
-    index = np.arange(start, start + count) % (2 * length)
-    return np.minimum(index, 2 * length - 1 - index)
+def _mirrored(start: int, count: int, length: int) -> list[slice]:
+    """The stretches, forwards and backwards, of which that part of a mirrored axis is made."""
+    stretches = []
+    while count > 0:
+        lap, at = divmod(start, length)
+        size = min(count, length - at)
+        backwards = slice(-1 - at, -1 - at - size, -1)
+        stretches.append(backwards if lap % 2 else slice(at, at + size))
+        start, count = start + size, count - size
+    return stretches
 
 
 def window(pixels: Pixels, left: int, top: int, width: int, height: int) -> Pixels:
@@ -90,7 +96,13 @@ def window(pixels: Pixels, left: int, top: int, width: int, height: int) -> Pixe
     rows, columns = pixels.shape[:2]
     if 0 <= left <= columns - width and 0 <= top <= rows - height:
         return pixels[top : top + height, left : left + width]
-    return pixels[_mirrored(top, height, rows)].take(_mirrored(left, width, columns), axis=1)
+    across = _mirrored(left, width, columns)
+    return np.vstack(
+        [
+            np.hstack([pixels[down, part] for part in across])
+            for down in _mirrored(top, height, rows)
+        ]
+    )
 
 
 def crop_nucleus(pixels: Pixels, x: int, y: int, crop_um: float, um_per_px: float) -> Pixels:

@@ -17,13 +17,9 @@ from edge.review_crops import ReviewCrop, review_crop
 from edge.screener import Screener, Survey
 from edge.views import Views
 
-# A nucleus is at least so many rows high, so frames that agree on these rows show the same cells.
-DIGEST_ROW_STEP = 4
-
 
 def digest_of(pixels: Pixels) -> bytes:
-    """Tells a picture from others. It is not a checksum, since it leaves rows out."""
-    return hashlib.sha256(np.ascontiguousarray(pixels[::DIGEST_ROW_STEP]).data).digest()
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
 
 
 class Workup:
