@@ -10,6 +10,7 @@ from edge.errors import StoreError
 from edge.field_pictures import FieldAlbum
 from edge.scan import Scan
 from edge.scan_setup import Setup
+from edge.store import database
 from edge.store.database import FILE_NAME, open_store
 from edge.store.results import find_slide, frames_of
 from edge.store.schema import SCHEMA_VERSION
@@ -79,3 +80,12 @@ def test_fields_grow_coarser_to_stay_within_the_budget(smears, monkeypatch):
     assert sum(len(field.jpeg) for field in kept) <= 150_000
     assert kept[0].width == 400 > kept[-1].width
     assert [field.width * field.um_per_px for field in kept] == pytest.approx([200] * 40)
+
+
+def test_commits_are_durable_also_on_macos_and_where_sqlite_can_keep_no_log(tmp_path, monkeypatch):
+    connect = database._connect
+    # This file layer has no shared memory, which the log needs.
+    monkeypatch.setattr(database, "_connect", lambda path: connect(path, "vfs=unix-dotfile"))
+    with open_store(tmp_path) as db:
+        pragmas = ("journal_mode", "synchronous", "fullfsync")
+        assert [db.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas] == ["delete", 3, 1]

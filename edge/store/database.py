@@ -161,6 +161,8 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     _check_version(db, path)
     # With NORMAL, a power cut can lose transactions that had been committed.
     db.execute("PRAGMA synchronous = FULL")
+    # On macOS a plain sync leaves them in the drive's own cache.
+    db.execute("PRAGMA fullfsync = ON")
     db.execute("PRAGMA foreign_keys = ON")
     _use_log(db)
     if version_of(db) < SCHEMA_VERSION:
@@ -176,7 +178,9 @@ def _use_log(db: sqlite3.Connection) -> None:
     deadline = time.monotonic() + BUSY_TIMEOUT_S
     while True:
         try:
-            db.execute("PRAGMA journal_mode = WAL")
+            # Where it can keep no log, SQLite keeps its journal, and FULL is then not enough.
+            if db.execute("PRAGMA journal_mode = WAL").fetchone()[0] != "wal":
+                db.execute("PRAGMA synchronous = EXTRA")
             return
         except sqlite3.Error as error:
             if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
