@@ -1,17 +1,14 @@
 """Screening a slide's files: several are read and judged at once, and each is stored in turn."""
 
-import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 
-from PIL import Image
-
 from edge.bundle import Bundle
 from edge.errors import ImageError
-from edge.images import DAMAGE, FORMATS, read_image
+from edge.images import claimed_megapixels, read_image
 from edge.records import Frame
 from edge.scan import Scan
 from edge.screener import Screener
@@ -25,22 +22,11 @@ MAX_MODELS_MB = 40
 FRAMES_PER_WORKER = 3
 
 
-def _megapixels(path: str) -> float:
-    """From the header alone. Whatever is wrong with a file is found when it is read."""
-    if not os.path.isfile(path):
-        return 0
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            return image.width * image.height / 1e6
-    except (*DAMAGE, Image.DecompressionBombError):
-        return 0
-
-
 def crew_for(
     paths: Sequence[str], bundle: Bundle, threads: int, all_models: bool = False
 ) -> list[Screener]:
     """A screener for each worker. The threads for which there is no room go to the models."""
-    frames = MAX_MEGAPIXELS_IN_HAND / max(_megapixels(paths[0]), 0.1) if paths else 1
+    frames = MAX_MEGAPIXELS_IN_HAND / max(claimed_megapixels(paths[0]), 0.1) if paths else 1
     copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
     workers = max(1, int(min(threads, len(paths), frames, copies)))
     return [Screener(bundle, threads // workers, all_models) for _ in range(workers)]
@@ -86,7 +72,7 @@ def screen_files(
     with warnings.catch_warnings(action="ignore"):
         try:
             for path in paths:
-                megapixels = _megapixels(path)
+                megapixels = claimed_megapixels(path)
                 while in_hand and (in_hand[0][2].done() or not has_room(megapixels)):
                     store_next()
                 in_hand.append((path, megapixels, workers.submit(work_up, path)))

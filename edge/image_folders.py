@@ -1,11 +1,8 @@
 """Which files of a folder are pictures. One that cannot be read counts, so that it is missed."""
 
-import warnings
 from pathlib import Path
 
-from PIL import Image
-
-from edge.images import DAMAGE, FORMATS, MAX_IMAGE_MB
+from edge.images import claimed_megapixels
 
 SUFFIXES = frozenset({".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 # Pictures that `read_image` refuses, from phones and editors, cameras, and microscopes.
@@ -34,21 +31,6 @@ def images_in(folder: Path) -> list[Path]:
     def is_picture(path: Path) -> bool:
         if path.suffix.lower() in _FOREIGN_SUFFIXES:
             return path.stem not in readable
-        return path.suffix.lower() in SUFFIXES or _opens_as_picture(path)
+        return path.suffix.lower() in SUFFIXES or claimed_megapixels(path) > 0
 
     return list(filter(is_picture, files))
-
-
-def _opens_as_picture(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    try:
-        # Pillow reads all of a WebP file to open it, and nothing this large is a readable picture.
-        if path.stat().st_size > MAX_IMAGE_MB * 1_000_000:
-            return False
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS):
-            return True
-    except Image.DecompressionBombError:
-        return True
-    except DAMAGE:
-        return False

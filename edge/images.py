@@ -1,9 +1,12 @@
 """Decoding an image file into upright RGB pixels, or saying why that cannot be done faithfully."""
 
+import math
 import os
 import stat
 import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -40,7 +43,7 @@ _TOO_LARGE = (
 _GREYSCALE = "is greyscale, and the models need colour: capture it in colour."
 _SAVE_AGAIN = "save it again as 8-bit RGB."
 # What Pillow's decoders raise for a damaged file.
-DAMAGE = (
+_DAMAGE = (
     OSError,
     SyntaxError,
     ValueError,
@@ -59,10 +62,8 @@ class _UnfitError(Exception):
 def read_image(path: str | Path) -> Pixels:
     """Decode a file, turned upright as its EXIF data says. Alpha and profiles are ignored."""
     try:
-        _check_file(os.stat(path))
-        # Given a name, Pillow maps some TIFFs into memory, and then garbles those that are turned.
-        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
-            return _decode(Image.open(file, formats=FORMATS))
+        with _opened(path) as image:
+            return _decode(image)
     except _UnfitError as error:
         cause = str(error)
     except Image.DecompressionBombError:
@@ -75,20 +76,38 @@ def read_image(path: str | Path) -> Pixels:
     # A damaged length can ask for gigabytes, and that must not end the scan of the other files.
     except MemoryError:
         cause = "needs more memory than is free: copy it again, or capture at a lower resolution."
-    except DAMAGE as error:
+    except _DAMAGE as error:
         detail = getattr(error, "strerror", None) or error
         cause = f"cannot be read ({detail}): capture or copy it again."
     raise ImageError(f"{path} {cause}")
 
 
-def _check_file(file: os.stat_result) -> None:
-    # Opening a pipe would wait for ever.
-    if not stat.S_ISREG(file.st_mode):
+def claimed_megapixels(path: str | Path) -> float:
+    """From the header alone, and 0 for no picture. What is wrong is found when it is read."""
+    try:
+        with _opened(path) as image:
+            with suppress(_UnfitError):
+                _seek_only_picture(image)
+            return image.width * image.height / 1e6
+    except Image.DecompressionBombError:
+        return math.inf
+    except (_UnfitError, MemoryError, *_DAMAGE):
+        return 0
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[ImageFile]:
+    # Checked first: opening a pipe would wait for ever, and opening a WebP reads all of it.
+    found = os.stat(path)
+    if not stat.S_ISREG(found.st_mode):
         raise _UnfitError("is not an ordinary file: save the picture to the disk first.")
-    if file.st_size == 0:
+    if found.st_size == 0:
         raise _UnfitError("is empty: capture or copy it again.")
-    if file.st_size > MAX_IMAGE_MB * 1_000_000:
+    if found.st_size > MAX_IMAGE_MB * 1_000_000:
         raise _UnfitError(f"is larger than {MAX_IMAGE_MB} MB: {_SAVE_AGAIN}")
+    # Given a name, Pillow maps some TIFFs into memory, and then garbles those that are turned.
+    with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
+        yield Image.open(file, formats=FORMATS)
 
 
 def _decode(image: ImageFile) -> Pixels:

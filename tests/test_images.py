@@ -22,7 +22,13 @@ from image_variants import (
 
 from edge.errors import ImageError
 from edge.image_folders import images_in
-from edge.images import MAX_IMAGE_MB, read_colour_image, read_image, require_colour
+from edge.images import (
+    MAX_IMAGE_MB,
+    claimed_megapixels,
+    read_colour_image,
+    read_image,
+    require_colour,
+)
 
 READABLE = LOSSLESS | LOSSY
 
@@ -106,6 +112,11 @@ def test_a_damaged_header_is_at_worst_an_unreadable_file(read, picture, variant)
         with suppress(ImageError):
             survived += read(damaged).shape == picture.shape
     assert survived
+
+
+def test_the_header_gives_the_size_of_the_picture_and_not_of_its_preview(tmp_path, picture):
+    (tmp_path / "field").write_bytes(LOSSLESS["tiff preview first"](picture))
+    assert claimed_megapixels(tmp_path / "field") == picture.size / 3e6
 
 
 def test_a_dim_picture_of_16_bits_is_not_taken_for_one_of_14(read, picture):
