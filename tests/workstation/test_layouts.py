@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from image_variants import saved, turned
 
 from convert.classes import abnormal_classes
 from convert.datasets import CellImage, Dataset
@@ -131,3 +133,14 @@ def test_the_real_sets_are_read_whole(real_data, name, count, classes):
     data = read_datasets([real_data / name])
     assert (len(data.labels), len(data.classes)) == (count, classes)
     assert abnormal_classes(data.classes)
+
+
+def test_training_reads_a_picture_as_the_rig_does(tmp_path, smears):
+    picture = smears[0].pixels[:200, :300]
+    tree(tmp_path, "HSIL/a.jpg", "NILM/b.jpg")
+    (tmp_path / "HSIL/a.jpg").write_bytes(turned(picture, 6, "TIFF"))
+    (tmp_path / "NILM/b.jpg").write_bytes(saved(picture, "JPEG", "L"))
+    crops = read_datasets([tmp_path]).crops(None, None)
+    assert np.array_equal(next(crops), picture)
+    with pytest.raises(ImageError, match=r"b\.jpg is greyscale"):
+        next(crops)
