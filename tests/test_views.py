@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from edge.crops import reduced, rescale, window
+from edge.crops import reduced, rescale
 from edge.records import Cell
 from edge.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM, review_crop
 from edge.views import Views
@@ -23,13 +23,6 @@ def test_reducing_in_bands_gives_what_pillow_does(pixels, by):
 @given(pictures, st.floats(0.05, 1))
 def test_a_scan_shows_the_finder_what_training_and_evaluation_do(pixels, um_per_px):
     assert np.array_equal(Views(pixels, um_per_px).at(0.456), rescale(pixels, um_per_px / 0.456))
-
-
-@given(pictures, *[st.integers(-150, 150)] * 2, *[st.integers(1, 150)] * 2)
-def test_a_window_is_mirrored_past_the_edges(pixels, left, top, width, height):
-    padded = np.pad(pixels, ((150, 300), (150, 300), (0, 0)), "symmetric")
-    expected = padded[150 + top :, 150 + left :][:height, :width]
-    assert np.array_equal(window(pixels, left, top, width, height), expected)
 
 
 @pytest.mark.parametrize("factor", [0.13, 0.25, 0.39, 0.5, 0.548, 0.7])

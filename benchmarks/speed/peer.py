@@ -1,0 +1,73 @@
+"""The bundle's members under ONNX Runtime, the runtime that a user might pick instead."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks.speed.baseline import seconds_per_cell
+from edge.bundle import Bundle
+from edge.crops import resize
+from edge.images import Pixels
+from edge.interpreter import TfliteModel
+
+# The graph as it is, and with its weights made float. The peer is credited with the faster.
+FORMS = {"as-quantized": (), "dequantized": ("--dequantize",)}
+ROUNDS = 3
+
+
+def _file(cache: Path, bundle: Bundle, member: str, form: str) -> Path:
+    return cache / f"{bundle.manifest.checksums[member][:16]}-{form}.onnx"
+
+
+def prepare(cache: Path, bundle: Bundle) -> None:
+    for spec in bundle.manifest.members:
+        for form, options in FORMS.items():
+            if (onnx := _file(cache, bundle, spec.file, form)).exists():
+                continue
+            click.echo(f"Converting {spec.name} to ONNX, {form}.", err=True)
+            tflite, partial = onnx.with_suffix(".tflite"), onnx.with_suffix(".partial")
+            tflite.write_bytes(bundle.files[spec.file])
+            command = [sys.executable, "-m", "tf2onnx.convert", "--opset", "17", *options]
+            command += ["--tflite", str(tflite), "--output", str(partial)]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            tflite.unlink()
+            if done.returncode:
+                raise click.ClickException(f"tf2onnx refuses {spec.name}: {done.stderr[-500:]}")
+            partial.rename(onnx)
+
+
+def _session(file: Path, threads: int) -> Callable[[np.ndarray], list[np.ndarray]]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    (given,) = session.get_inputs()
+    dtype = np.uint8 if "uint8" in given.type else np.float32
+    return lambda cell: list(session.run(None, {given.name: cell[None].astype(dtype)}))
+
+
+def rows(cache: Path, bundle: Bundle, crops: Sequence[Pixels], threads: int) -> Iterator[list[str]]:
+    """For each member: its time, the peer's, their ratio, and how far apart their logits are."""
+    for spec in bundle.manifest.members:
+        model = TfliteModel(bundle.files[spec.file], threads)
+        cells = [resize(crop, *model.input_shape[1::-1]) for crop in crops]
+        ours = min(seconds_per_cell([model], cells) for _ in range(ROUNDS))
+        peers = {}
+        for form in FORMS:
+            session = _session(_file(cache, bundle, spec.file, form), threads)
+            seconds = min(seconds_per_cell([session], cells) for _ in range(ROUNDS))
+            peers[seconds] = form, [_logits_gap(model(cell), session(cell)) for cell in cells]
+        form, gaps = peers[min(peers)]
+        figures = (ours * 1e3, min(peers) * 1e3, min(peers) / ours, np.mean(gaps))
+        yield [spec.name, str(threads), *(f"{figure:.2f}" for figure in figures), form]
+
+
+def _logits_gap(ours: dict[str, np.ndarray], theirs: Sequence[np.ndarray]) -> float:
+    """The converter drops the outputs' names, so the logits are known by their shape."""
+    logits = ours["logits"]
+    return min(float(abs(out[0] - logits).max()) for out in theirs if out[0].shape == logits.shape)

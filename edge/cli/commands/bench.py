@@ -1,0 +1,85 @@
+"""`edge-screen bench`."""
+
+import json
+import platform
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from edge import synthetic
+from edge.batch import crew_for
+from edge.bundle import load_bundle
+from edge.cli import options
+from edge.cli.sources import expand_sources
+from edge.crops import known_scale
+from edge.errors import CallError
+from edge.interpreter import RUNTIME
+from edge.outcome import ADEQUATE_CELLS
+from edge.records import Specimen
+from edge.scan_setup import Setup
+from edge.speed_trial import scratch_folder, time_fields, write_synthetic_fields
+from edge.store.database import data_folder
+
+
+@click.command("bench")
+@click.argument("sources", nargs=-1, metavar="[IMAGE_OR_FOLDER]...")
+@options.um_per_px
+@click.option(
+    "--seconds",
+    type=click.IntRange(0, 3600),
+    default=10,
+    metavar="N",
+    help="Go through the fields again until so long has passed.  [default: 10]",
+)
+@options.bundle
+@options.threads
+@options.all_models
+@options.as_json
+def command(
+    sources: tuple[str, ...],
+    um_per_px: float | None,
+    seconds: int,
+    bundle_path: Path,
+    threads: int,
+    all_models: bool,
+    as_json: bool,
+) -> None:
+    """Measure this device's fields per second and minutes per slide. Nothing is kept.
+
+    It screens your own images if you give some, and otherwise synthetic fields.
+    """
+    if um_per_px is not None and not sources:
+        raise CallError("--um-per-px is for your own images: name them, or leave it out.")
+    paths = expand_sources(sources)
+    setup = Setup(known_scale(um_per_px) if sources else synthetic.UM_PER_PX)
+    bundle = load_bundle(bundle_path)
+    if not as_json:
+        click.echo(f"Screening {'your' if sources else 'synthetic'} fields...", err=True)
+    with scratch_folder(data_folder()) as folder:
+        paths = paths or write_synthetic_fields(Path(folder))
+        crew = crew_for(paths, bundle, threads, all_models)
+        speed = time_fields(Path(folder), paths, setup, crew, seconds)
+    if as_json:
+        figures = {
+            "seconds": round(speed.seconds, 3),
+            "fields_per_second": round(speed.fields_per_second, 3),
+            "minutes_per_slide": round(speed.minutes_per_slide, 3),
+        }
+        conditions = {"synthetic": not sources, "threads": threads, "all_models": all_models}
+        device = {"runtime": RUNTIME, "machine": platform.machine(), "bundle": bundle.identity}
+        click.echo(
+            json.dumps({"type": "bench", **asdict(speed), **figures, **conditions, **device})
+        )
+        return
+    click.echo(
+        f"Fields per second  {speed.fields_per_second:.2f}\n"
+        f"Minutes per slide  {speed.minutes_per_slide:.1f}, for the"
+        f" {ADEQUATE_CELLS[Specimen.CONVENTIONAL]} cells of a barely adequate smear\n"
+        f"Measured on        {speed.fields} fields with {speed.cells} cells, of which triage"
+        f" cleared {speed.cleared}, in {speed.seconds:.1f} s\n"
+        f"With               {RUNTIME} on {platform.machine()}, --threads {threads}"
+    )
+    if speed.set_aside:
+        click.echo(f"The time includes {speed.set_aside} frames that were rejected or duplicates.")
+    click.echo("\nThis is the software's time. Moving the stage and focusing come on top of it.")
