@@ -32,7 +32,7 @@ def test_each_cell_has_a_crop_and_the_bundle_is_on_record(data_folder, screener,
         crops = db.execute("SELECT jpeg FROM crops").fetchall()
         (manifest,) = db.execute("SELECT manifest FROM slides JOIN bundles ON identity = bundle")
     assert [Image.open(io.BytesIO(row[0])).size for row in crops] == [(160, 160)] * len(frame.cells)
-    assert manifest[0] == screener.bundle.manifest.to_json()
+    assert manifest[0].encode() == screener.bundle.manifest_text
 
 
 def test_a_frame_that_does_not_fit_on_the_disk_leaves_no_trace(data_folder, screener, smears):

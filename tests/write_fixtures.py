@@ -23,6 +23,7 @@ from edge.bundle import save_bundle, seal
 from edge.calibration import calibrate
 from edge.cli.main import main
 from edge.fmmn import Fmmn
+from edge.learning.site import NEVER, Kind, Site
 from edge.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
 from edge.outcome import Sign, SlideRule
 from edge.scan import Scan
@@ -31,7 +32,7 @@ from edge.screener import Screener
 from edge.selftest import PICTURE
 from edge.signoff import Adequacy, Result, Statement
 from edge.station import signing
-from edge.store import gallery, people, reviews
+from edge.store import gallery, learned, people, reviews
 from edge.store.calibrations import save_calibration
 from edge.store.database import FILE_NAME, open_store
 from edge.store.schema import SCHEMA_VERSION
@@ -66,12 +67,17 @@ def tflite(graph, side):
         return export("float32")
 
 
+def hyperboxes(count):
+    """One a class, from the darkest nuclei to the palest."""
+    edges = np.float32([[0.7, 1], [0.55, 0.7], [0, 0.55], [0, 0.1]])[:count]
+    corners = np.repeat(edges.T[..., None], 4, axis=2)
+    return Fmmn(np.zeros(4, np.float32), np.ones(4, np.float32), *corners, np.arange(count), count)
+
+
 def tiny_bundle():
-    corners = np.repeat(np.float32([[0.7, 1], [0.55, 0.7], [0, 0.55]]).T[..., None], 4, axis=2)
-    boxes = Fmmn(np.zeros(4, np.float32), np.ones(4, np.float32), *corners, np.arange(3), 3)
     members = [MemberSpec(f"m{n}", f"member-{n}.tflite", "float32", "0..255") for n in (1, 2, 3)]
     files = {spec.file: tflite(member(10 + 4 * n), 16) for n, spec in enumerate(members)}
-    files |= {"finder.tflite": tflite(finder, 256), "fmmn.tflite": export_fmmn(boxes)}
+    files |= {"finder.tflite": tflite(finder, 256), "fmmn.tflite": export_fmmn(hyperboxes(3))}
     picture = synthetic_picture()
     manifest = Manifest(
         classes=CLASSES,
@@ -127,6 +133,8 @@ def fill(db, screener):
     with Scan(db, screener, "unfinished", setup) as scan:
         scan.add_file("frames/a.jpg")
         scan.add_file("frames/b.jpg")
+    site = Site(np.eye(4, dtype=np.float32), hyperboxes(len(Kind)), NEVER, NEVER, False)
+    learned.adopt(db, screener.bundle.identity, site, {"normal_slides": 1, "abnormal_slides": 1})
 
 
 def output_of(*arguments):

@@ -10,16 +10,17 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from edge import installed_bundles
+from edge.bundle import load_bundle
 from edge.cli.main import main
 from edge.signoff import Adequacy, Result, Statement
 from edge.station import signing
-from edge.store import gallery, reviews, worklist
+from edge.store import gallery, learned, reviews, worklist
 from edge.store.database import FILE_NAME, open_store
 from edge.store.schema import SCHEMA_VERSION
 
@@ -126,6 +127,23 @@ def _installed() -> list[str]:
     return [] if current == installed_bundles.SHIPPED else output_of("bundle", "check")
 
 
+def _learn() -> None:
+    """What `edge-screen learn` does with a change that has passed its trial."""
+    bundle = load_bundle(Path("bundle")).identity
+    with open_store(STORE) as db:
+        if site := learned.site_of(db, learned.version_in_use(db, bundle)):
+            learned.adopt(db, bundle, replace(site, lower_margin=0.5), {})
+    print("Accepted.", flush=True)
+
+
+def _learnt() -> list[object]:
+    with open_store(STORE) as db:
+        first, *later = learned.versions(db, load_bundle(Path("bundle")).identity)
+        if first.in_use == bool(later):
+            raise Broken("A version was stored and not put in use, or the reverse.")
+        return [site.version for v in later if (site := learned.site_of(db, v.version))]
+
+
 def _migrate() -> None:
     with open_store(STORE):
         print("Opened.", flush=True)
@@ -161,6 +179,7 @@ JOBS = {
     "sign-off": Job(_sign, _signed, "Stored"),
     "export": Job(_export, _exported, "Wrote", _export_once_before),
     "bundle install": Job(lambda: _edge_screen("bundle", "install", "bundle"), _installed, "Check"),
+    "learning step": Job(_learn, _learnt, "Accepted"),
     "migration": Job(_migrate, _migrated, "Opened", schema=1),
     "backup": Job(lambda: _edge_screen("backup", STICK), _backed_up, "Wrote"),
     "restore": Job(
