@@ -1,0 +1,146 @@
+"""Sweep slide after slide on a faulty simulated camera, watching memory and counting frames.
+
+    python -m benchmarks.soak [--frames 20000] [--bundle PATH] [--seed 0]
+
+Every stop of the stage must give exactly one stored frame, which is not screened if the stop had a
+fault. The exit status is 1 if one does not, if `verify` finds anything, or if resident memory or
+open files grow after the first quarter. Frames and the default bundle are tiny. It needs Linux.
+"""
+
+import argparse
+import os
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from edge.bundle import load_bundle
+from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
+from edge.capture.source import opened
+from edge.capture.sweep import Sweep
+from edge.images import Pixels
+from edge.records import Frame, Status
+from edge.scan import Scan
+from edge.scan_setup import Setup
+from edge.screener import Screener
+from edge.store import results
+from edge.store.audit import audit
+from edge.store.database import open_store
+from edge.store.schema import SCHEMA_VERSION
+from edge.synthetic import UM_PER_PX, draw_smear
+
+BUNDLE = Path(__file__).parents[1] / "tests" / "fixtures" / f"schema-{SCHEMA_VERSION}" / "bundle"
+SIZE, REDUCTION = (256, 192), 2
+STOPS = raster(8, 6, SIZE)
+RESTING, MOVING = 3, 2
+FAULTY_SHARE = 0.25
+# A leak of one kilobyte a stored frame would pass this in a full soak.
+ALLOWED_GROWTH_MB = 3.0
+
+
+def draw_slide() -> Pixels:
+    width = SIZE[0] + round(max(stop.x for stop in STOPS))
+    height = SIZE[1] + round(max(stop.y for stop in STOPS))
+    smear = draw_smear(width * REDUCTION, height * REDUCTION, seed=0)
+    return np.asarray(Image.fromarray(smear.pixels).reduce(REDUCTION))
+
+
+def route(rng: random.Random) -> Iterator[Pose]:
+    """Some stops meet a fault before they come right, and the last returns to the first."""
+    for stop in (*STOPS, STOPS[0]):
+        if rng.random() < FAULTY_SHARE:
+            yield replace(stop, fault=rng.choice(list(Fault)))
+        yield stop
+
+
+class Bench:
+    def __init__(self, folder: Path, screener: Screener) -> None:
+        self._folder, self._screener, self._glass = folder, screener, draw_slide()
+        self.taken = 0
+        self.fates: Counter[str] = Counter()
+        self.complaints: list[str] = []
+
+    def scan(self, slide: str, stops: list[Pose]) -> None:
+        poses = list(by_hand(stops, RESTING, MOVING))
+        frames = self._sweep(slide, poses)
+        with open_store(self._folder) as db:
+            stored, complete = (
+                [*results.frames_of(db, slide)],
+                results.find_slide(db, slide).complete,
+            )
+        seen = [stop for stop in stops if stop.fault is not Fault.HANG]
+        if stored != frames or len(stored) != len(seen) or not complete:
+            counts = f"{len(seen)} stops, {len(frames)} frames reported and {len(stored)} stored"
+            self.complaints.append(f"{slide} has {counts}.")
+        else:
+            self.complaints += [
+                f"{slide} had a frame screened with the fault {stop.fault.name}."
+                for stop, frame in zip(seen, stored, strict=True)
+                if stop.fault and frame.status is Status.SCREENED
+            ]
+        hangs = len(stops) - len(seen)
+        self.fates.update(f"stored as {frame.status}" for frame in stored)
+        self.fates["stage coming to rest"] += len(seen) * (RESTING - 1)
+        self.fates["stage moving"] += len(poses) - hangs - len(seen) * RESTING
+        self.fates["camera hung"] += hangs
+
+    def _sweep(self, slide: str, poses: list[Pose]) -> list[Frame]:
+        def counted(pose: Pose) -> Pose:
+            self.taken += 1
+            return pose
+
+        frames: list[Frame] = []
+        rig = SimulatedRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
+        setup = Setup.calibrated(rig.calibration(), origin=rig.origin)
+        with (
+            open_store(self._folder) as db,
+            opened(rig),
+            Scan(db, self._screener, slide, setup) as scan,
+        ):
+            Sweep(scan, rig, reopening_wait_s=0).run(frames.append)
+        return frames
+
+
+def resident_mb() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=20_000)
+    parser.add_argument("--bundle", type=Path, default=BUNDLE)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng, memory, files = random.Random(options.seed), list[float](), list[int]()
+    with TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), Screener(load_bundle(options.bundle)))
+        while bench.taken < options.frames:
+            bench.scan(f"S{len(memory) + 1}", list(route(rng)))
+            memory.append(resident_mb())
+            files.append(len(os.listdir("/proc/self/fd")))
+        with open_store(Path(folder)) as db:
+            complaints = [*bench.complaints, *map(str, audit(db).problems)]
+    warm = len(memory) // 4
+    print(f"{bench.taken} frames of {len(memory)} slides")
+    for fate, count in bench.fates.most_common():
+        print(f"  {fate:22}{count:6}")
+    print(
+        f"Resident memory: {memory[warm]:.1f} MB after a quarter, at most {max(memory[warm:]):.1f}"
+        f" MB since, {memory[-1]:.1f} MB at the end. Open files: {files[warm]}, then {files[-1]}."
+    )
+    if bench.fates.total() != bench.taken:
+        complaints.append(f"{bench.fates.total()} frames are accounted for.")
+    if max(memory[warm:]) - memory[warm] > ALLOWED_GROWTH_MB or files[-1] > files[warm]:
+        complaints.append("Memory or open files grow.")
+    sys.exit("\n".join(complaints) or None)
+
+
+if __name__ == "__main__":
+    main()
