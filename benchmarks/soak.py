@@ -97,7 +97,7 @@ class Bench:
 
         frames: list[Frame] = []
         rig = SimulatedRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
-        setup = Setup.calibrated(rig.calibration(), origin=rig.origin)
+        setup = Setup(rig.um_per_px, origin=rig.origin)
         with (
             open_store(self._folder) as db,
             opened(rig),
@@ -135,6 +135,7 @@ def main() -> None:
         f"Resident memory: {memory[warm]:.1f} MB after a quarter, at most {max(memory[warm:]):.1f}"
         f" MB since, {memory[-1]:.1f} MB at the end. Open files: {files[warm]}, then {files[-1]}."
     )
+    print("MB along the way:", *(f"{mb:.1f}" for mb in memory[:: max(1, len(memory) // 12)]))
     if bench.fates.total() != bench.taken:
         complaints.append(f"{bench.fates.total()} frames are accounted for.")
     if max(memory[warm:]) - memory[warm] > ALLOWED_GROWTH_MB or files[-1] > files[warm]:

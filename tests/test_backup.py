@@ -195,9 +195,11 @@ def test_what_is_sound_in_a_damaged_store_is_saved_and_a_backup_gives_the_rest(
     assert shown(new) == whole
 
 
-def test_a_cut_off_backup_does_not_keep_out_the_next(kept, at, back_up, shown, tmp_path):
+@pytest.mark.parametrize("length", [0, 12 * 4096, 50_000])
+def test_a_cut_off_backup_does_not_keep_out_the_next(kept, at, back_up, shown, tmp_path, length):
     cut, whole = back_up(kept), back_up(kept)
-    (cut / FILE_NAME).write_bytes((cut / FILE_NAME).read_bytes()[:50_000])
+    (cut / FILE_NAME).write_bytes((cut / FILE_NAME).read_bytes()[:length])
+    assert at(kept, "verify", cut).status == 1
     result = at(tmp_path / "new", "restore", cut, whole)
     assert (result.status, str(cut) in result.err) == (1, True)
     assert shown(tmp_path / "new") == shown(kept)

@@ -12,7 +12,7 @@ from edge import installed_bundles
 from edge.store import calibrations, learned
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.checks import check
-from edge.store.database import folder_of, transaction
+from edge.store.database import FILE_NAME, explained, folder_of, transaction
 
 
 def restore_bundles(db: sqlite3.Connection, source: Path, same_rig: bool) -> Iterator[str]:
@@ -31,13 +31,14 @@ def restore_learning(
     db: sqlite3.Connection, backup: sqlite3.Connection, same_rig: bool
 ) -> Iterator[str]:
     check(backup, NO_SLIDE, Kind.LEARNED, Kind.IN_USE)
+    versions = backup.execute("SELECT * FROM learned_versions ORDER BY rowid").fetchall()
+    last = dict(backup.execute("SELECT bundle, version FROM learned_in_use ORDER BY id"))
     news = []
-    with transaction(db):
-        for row in backup.execute("SELECT * FROM learned_versions ORDER BY rowid"):
+    with explained(folder_of(db) / FILE_NAME), transaction(db):
+        for row in versions:
             if learned.keep(db, dict(row)):
                 news.append(f"Learned version {row['version']} is kept.")
         chosen = {row[0] for row in db.execute("SELECT bundle FROM learned_in_use")}
-        last = dict(backup.execute("SELECT bundle, version FROM learned_in_use ORDER BY id"))
         for bundle, version in last.items():
             if same_rig and version and bundle not in chosen:
                 learned.use(db, bundle, version)
@@ -49,7 +50,8 @@ def restore_calibrations(db: sqlite3.Connection, backup: sqlite3.Connection) -> 
     held = {row[0] for row in db.execute("SELECT objective FROM calibrations")}
     for calibration in calibrations.all_calibrations(backup):
         if calibration.objective not in held:
-            calibrations.save_calibration(db, calibration)
+            with explained(folder_of(db) / FILE_NAME):
+                calibrations.save_calibration(db, calibration)
             yield f"Objective {calibration.objective} is calibrated."
 
 

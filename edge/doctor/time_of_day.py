@@ -6,6 +6,7 @@ from pathlib import Path
 from edge.clock import clock_is_trusted
 from edge.doctor.finding import Finding, Level
 from edge.store.database import FILE_NAME, open_store
+from edge.store.gallery import stored_slide
 
 # Slides may have come from another machine, whose clock differs a little from this one's.
 ALLOWED_LAG = timedelta(minutes=10)
@@ -19,8 +20,8 @@ def _latest_slide(data: Path) -> datetime | None:
     if not (data / FILE_NAME).exists():
         return None
     with open_store(data) as db:
-        (latest,) = db.execute("SELECT max(started_at) FROM slides").fetchone()
-    return datetime.fromisoformat(latest) if latest else None
+        row = db.execute("SELECT id FROM slides ORDER BY started_at DESC LIMIT 1").fetchone()
+        return datetime.fromisoformat(stored_slide(db, row["id"]).started_at) if row else None
 
 
 def check_clock(data: Path) -> Finding:

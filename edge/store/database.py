@@ -53,6 +53,8 @@ def open_store(folder: Path) -> Iterator[sqlite3.Connection]:
             if code_of(error) not in _UNWRITABLE:
                 raise
             held.close()
+            if not path.stat().st_size:  # There was no room even to make it.
+                raise
             db = held.enter_context(_read_only(path))
         if not chain.holds(db, chain.NO_SLIDE, chain.Kind.SCHEMA, 0):
             raise sqlite3.DatabaseError("its tables are not laid out as they were")
@@ -64,7 +66,8 @@ def open_store(folder: Path) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def read_store(folder: Path) -> Iterator[sqlite3.Connection]:
     """A backup or another store, as it is at this instant. Its results are left as they are."""
-    with explained(folder / FILE_NAME), _read_only(folder / FILE_NAME) as db, snapshot(db):
+    path = folder / FILE_NAME
+    with explained(path), _read_only(path) as db, snapshot(db):
         yield db
 
 
@@ -200,6 +203,8 @@ def _read_only(path: Path) -> Iterator[_Connection]:
             held.close()
             db = held.enter_context(closing(_without_shared_memory(path)))
             _check_version(db, path)
+        if version_of(db) < 1:
+            raise sqlite3.DatabaseError("it is empty, or is not a store")
         if version_of(db) < SCHEMA_VERSION:
             older, db = db, held.enter_context(closing(_connect(path, None)))
             older.backup(db)

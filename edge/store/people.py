@@ -199,6 +199,10 @@ def end_login(db: sqlite3.Connection, token: str) -> None:
 def cookie_key(db: sqlite3.Connection) -> bytes:
     """Made once for each store, so that a page left open still works after a restart."""
     if not (row := db.execute("SELECT key FROM cookie_key").fetchone()):
-        db.execute("INSERT OR IGNORE INTO cookie_key VALUES (1, ?)", (secrets.token_bytes(32),))
+        key = secrets.token_bytes(32)
+        try:
+            db.execute("INSERT OR IGNORE INTO cookie_key VALUES (1, ?)", (key,))
+        except sqlite3.OperationalError:
+            return key  # A store that cannot be written can still be looked at.
         return cookie_key(db)
     return bytes(row["key"])

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from flask import Flask, render_template, request
@@ -32,7 +33,8 @@ def create_app(settings: Settings, station: Station) -> Flask:
     app = Flask(__name__, template_folder=TEMPLATES)
     with open_store(settings.data_folder) as db:
         app.secret_key = key = cookie_key(db)
-    settings.spool.mkdir(mode=0o700, exist_ok=True)
+    with suppress(OSError):  # Results on a read-only disk can still be looked at.
+        settings.spool.mkdir(mode=0o700, exist_ok=True)
     app.config.update(
         MAX_CONTENT_LENGTH=guard.MAX_FORM_BYTES,
         # Browsers share cookies between ports, and two stores may be served on one machine.
