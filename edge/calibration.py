@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 from PIL import Image, ImageFilter
 
-from edge.crops import known_scale
+from edge.crops import in_bands, known_scale
 from edge.errors import CallError, ImageError
 from edge.images import Pixels
 
@@ -109,13 +109,14 @@ class FlatField:
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
         width, height = calibration.width, calibration.height
-        empty = Image.open(io.BytesIO(calibration.empty_field))
-        self._levels = np.empty((height, width, 3), np.uint8)
-        for top in range(0, height, _BAND_ROWS):
-            band = self._levels[top : top + _BAND_ROWS]
-            box = (0, top / REDUCTION, width / REDUCTION, (top + len(band)) / REDUCTION)
-            band[:] = np.asarray(empty.resize((width, len(band)), Image.Resampling.BILINEAR, box))
-        np.maximum(self._levels, MIN_LEVEL // 2, out=self._levels)
+        stored = Image.open(io.BytesIO(calibration.empty_field))
+        empty = stored.point(lambda level: max(level, MIN_LEVEL // 2))
+
+        def draw(first: int, last: int) -> Image.Image:
+            box = (0, first / REDUCTION, width / REDUCTION, last / REDUCTION)
+            return empty.resize((width, last - first), Image.Resampling.BILINEAR, box)
+
+        self._levels = in_bands(width, height, draw)
 
     def check_size(self, pixels: Pixels) -> None:
         if pixels.shape != self._levels.shape:

@@ -1,6 +1,6 @@
 """Scaling and cropping. Training and the rig both cut their cells with these functions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,7 @@ MAX_UM_PER_PX = 2.0
 MAX_OVERSHOOT = 1.1
 # Rows of a reduced picture made at a time, which spares a copy of the whole frame.
 _BAND_ROWS = 128
+_BAND_PX = 500_000
 
 
 def known_scale(um_per_px: float | None) -> float:
@@ -63,6 +64,20 @@ def _halved(pixels: Pixels) -> Image.Image:
     return Image.frombytes("RGB", size, means.astype(np.uint8).tobytes(), "raw", "RGBXXX")
 
 
+def in_bands(width: int, height: int, draw: Callable[[int, int], Image.Image]) -> Pixels:
+    """A picture of which `draw` gives the rows from one number to another.
+
+    Going through Pillow whole, a large one would be held four times over.
+    """
+    rows = max(1, _BAND_PX // width)
+    if rows >= height:
+        return np.asarray(draw(0, height))
+    pixels = np.empty((height, width, 3), np.uint8)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = np.asarray(draw(top, min(top + rows, height)))
+    return pixels
+
+
 def rescale(
     pixels: Pixels, factor: float, at_hand: Mapping[int, Image.Image] | None = None
 ) -> Pixels:
@@ -73,10 +88,15 @@ def rescale(
         return pixels
     by = max(1, int(MAX_OVERSHOOT / factor))
     picture = at_hand[by] if at_hand and by in at_hand else reduced(pixels, by)
-    box = (0, 0, width / by, height / by)
-    if (size, box[2:]) != (picture.size, picture.size):
-        picture = picture.resize(size, Image.Resampling.BILINEAR, box)
-    return np.asarray(picture)
+    right, bottom = width / by, height / by
+    if size == picture.size == (right, bottom):
+        return np.asarray(picture)
+
+    def draw(first: int, last: int) -> Image.Image:
+        box = (0, bottom * first / size[1], right, min(bottom, bottom * last / size[1]))
+        return picture.resize((size[0], last - first), Image.Resampling.BILINEAR, box)
+
+    return in_bands(*size, draw)
 
 
 def _mirrored(start: int, count: int, length: int) -> list[slice]:

@@ -14,8 +14,6 @@ PACING_FIELDS = 2000
 # The finest micrometres per pixel and the JPEG quality, best first. The best is the frame's reduced
 # picture as it is, in which chromatin can still be read. Each cell's crop has the full detail.
 LADDER = ((0.25, 88), (0.25, 70), (0.5, 60), (0.7, 50), (1.0, 45), (1.5, 40), (2.5, 35), (5.0, 30))
-# No screen shows more, and it bounds the work for a very large frame.
-MAX_SIDE_PX = 2400
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class FieldAlbum:
 
 def _encode(views: Views, finest: float, quality: int) -> FieldPicture:
     picture = views.picture
-    factor = min(1, views.picture_um_per_px / finest, MAX_SIDE_PX / max(picture.size))
+    factor = min(1, views.picture_um_per_px / finest)
     width, height = (max(1, round(side * factor)) for side in picture.size)
     kept = picture.resize((width, height), Image.Resampling.BOX) if factor < 1 else picture
     jpeg = io.BytesIO()

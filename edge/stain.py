@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from edge.crops import in_bands
 from edge.images import Pixels
 
 # The clearest twentieth of a field stands for bare glass, and its very densest part for nuclei.
@@ -47,4 +48,5 @@ def normalized(pixels: Pixels, stain: Stain) -> Pixels:
 
     The strength of the stain is left alone: how dark nuclei are is a sign of disease.
     """
-    return np.asarray(Image.fromarray(pixels).point(stain.table))
+    height, width = pixels.shape[:2]
+    return in_bands(width, height, lambda a, b: Image.fromarray(pixels[a:b]).point(stain.table))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from edge import crops
 from edge.crops import reduced, rescale
 from edge.records import Cell
 from edge.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM, review_crop
@@ -32,6 +33,13 @@ def test_rescaling_keeps_a_far_spot_in_its_place(factor):
     row = rescale(pixels, factor)[0, :, 0]
     centre = np.average(np.arange(len(row)) + 0.5, weights=row)
     assert centre / len(row) == pytest.approx(920 / 1001, abs=2e-4)
+
+
+@pytest.mark.parametrize("factor", [0.3, 0.7, 1.3])
+def test_bands_leave_no_seams(monkeypatch, factor):
+    whole = rescale(NOISE, factor).astype(int)
+    monkeypatch.setattr(crops, "_BAND_PX", 1000)
+    assert abs(rescale(NOISE, factor) - whole).max() <= 1
 
 
 @pytest.mark.parametrize("um_per_px", [0.05, 0.177, 0.228, 0.25, 0.47])
