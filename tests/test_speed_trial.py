@@ -1,6 +1,12 @@
+import json
+import sys
+from pathlib import Path
+
 import pytest
 from PIL import Image
 
+from benchmarks.speed.runs import Job
+from benchmarks.speed.stages import STAGES
 from edge import speed_trial
 from edge.synthetic import UM_PER_PX
 
@@ -43,3 +49,14 @@ def test_bench_gives_no_figure_for_what_it_cannot_time(
     (tmp_path / "cut.png").write_bytes(b"\x89PNG")
     result = edge_screen("bench", *arguments, "--json")
     assert (result.status, result.out, words in result.err) == (status, "", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_benchmark_meets_every_stage_of_a_run(tmp_path, monkeypatch):
+    small = Path(__file__).parent / "fixtures" / "schema-2"
+    monkeypatch.chdir(tmp_path)
+    run = Job([small / "frames"], UM_PER_PX, small / "bundle").run("benchmarks.speed.stages")
+    seconds = json.loads(run.notes)
+    assert [stage for stage in STAGES if not seconds[stage]] == []
+    assert sum(seconds.values()) < run.seconds
+    assert run.peak_mb > 10

@@ -54,10 +54,12 @@ def _pipeline_rows(
         for threads in THREADS:
             run = replace(job, python=python, all_models=all_models, threads=threads).run()
             seconds[threads] = run.seconds
+            under_way = (run.seconds - run.moments[0].seconds) / max(1, len(job.sources) - 1)
             yield [
                 *("`--all-models`" if all_models else "default", runtime, str(threads)),
                 f"{run.seconds / len(job.sources) * 1e3:.1f}",
                 f"{labelled * per_cell[threads] / run.seconds:.1f}",
+                f"{labelled * per_cell[threads] / (under_way * len(job.sources)):.1f}",
                 f"{seconds[1] / run.seconds:.2f}",
                 *(f"{run.cells} ({run.cleared})", f"{run.peak_mb:.0f}"),
             ]
@@ -140,7 +142,7 @@ def compare(
     )
     job = Job((), um_per_px, bundle_path)
     headings = ["Mode", "Interpreter", "Threads", "ms a field", "Times the baseline"]
-    headings += ["Times one thread", "Cells (cleared)", "Peak MB"]
+    headings += ["After the first field", "Times one thread", "Cells (cleared)", "Peak MB"]
     for name, chosen in sets.items():
         labelled = sum(len(field.nuclei) for field in chosen)
         print_table(

@@ -60,7 +60,7 @@ def _finish_on_enter(sweep: Sweep) -> None:
 
 @contextmanager
 def attended(sweep: Sweep) -> Iterator[None]:
-    """Enter finishes the slide. Ctrl-C or SIGTERM stops once the field in hand is stored."""
+    """Enter finishes the slide. Ctrl-C or SIGTERM stops once the fields in hand are stored."""
     over = threading.Event()
     reporter = threading.Thread(target=_report, args=(sweep, over))
     stops = (signal.SIGINT, signal.SIGTERM)

@@ -60,6 +60,6 @@ class LiveScan:
         return self._thread.is_alive()
 
     def end(self, finish: bool) -> None:
-        """Returns once the field in hand is stored and the camera is free."""
+        """Returns once the fields in hand are stored and the camera is free."""
         (self.sweep.finish if finish else self.sweep.stop)()
         self._thread.join()
