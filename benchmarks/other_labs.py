@@ -36,7 +36,7 @@ from edge.bundle import Bundle, load_bundle
 from edge.cli import options
 from edge.records import Outcome, Slide
 from edge.screener import Screener
-from edge.store import gallery
+from edge.store import gallery, results
 from edge.store.database import open_store
 
 Row = tuple[str, str]
@@ -96,7 +96,7 @@ class Album:
     SIDE, CELLS = 96, 12
 
     def __init__(self) -> None:
-        self.rows: list[Image.Image] = []
+        self.rows: list[np.ndarray] = []
 
     def add(self, name: str, jpegs: Sequence[bytes], scores: Sequence[float]) -> None:
         row = Image.new("RGB", (self.SIDE * self.CELLS, self.SIDE + 14))
@@ -105,7 +105,7 @@ class Album:
             row.paste(Image.open(io.BytesIO(jpeg)).resize((self.SIDE,) * 2), (at * self.SIDE, 14))
             draw.text((at * self.SIDE + 2, 16), f"{score:.2f}", "yellow", stroke_width=1)
         draw.text((2, 1), name)
-        self.rows.append(row)
+        self.rows.append(np.asarray(row))
 
     def save(self, path: Path) -> None:
         Image.fromarray(np.vstack(self.rows)).save(path)
@@ -118,7 +118,7 @@ def screened(
     with TemporaryDirectory() as folder, open_store(Path(folder)) as db:
         for sample in tqdm(samples, leave=False, disable=None):
             slide = scanned(db, screener, sample)
-            top = gallery.ranking(db, gallery.number_of(db, sample.name), album.CELLS)
+            top = gallery.ranking(db, results.number_of(db, sample.name), album.CELLS)
             scores = [found.cell.verdict.abnormality for found in gallery.stored_cells(db, top)]
             title = f"{sample.name}: {slide.outcome}, score {slide.score:.2f}"
             album.add(title, [gallery.crop_of(db, cell)[0] for cell in top], scores)

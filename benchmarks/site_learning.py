@@ -28,7 +28,7 @@ from edge.records import Outcome, Slide
 from edge.screener import Screener
 from edge.signoff import Adequacy, Result, Statement
 from edge.station import signing
-from edge.store import gallery, learned, people, reviews
+from edge.store import gallery, learned, people, results, reviews
 from edge.store.database import open_store
 
 NORMAL_SLIDES = 5
@@ -38,7 +38,7 @@ SIGNER, PIN = "model-labelled", "314159"
 
 
 def sign(db: sqlite3.Connection, folder: Path, sample: Sample) -> None:
-    number = gallery.number_of(db, sample.name)
+    number = results.number_of(db, sample.name)
     slide = gallery.stored_slide(db, number)
     if sample.abnormal:
         cells = gallery.stored_cells(db, gallery.cells_as_found(db, number))

@@ -60,6 +60,13 @@ def restain(pixels: Pixels, rng: Generator) -> Pixels:
     return np.asarray(np.clip(light, 0, 255), np.uint8)
 
 
+def detail(pixels: Pixels) -> float:
+    """The mean step in brightness across the middle of a crop, too coarse to count noise."""
+    margin, half = len(pixels) // 4, len(pixels) // 4 * 2
+    middle = pixels[margin : margin + half, margin : margin + half].astype(np.float32)
+    return float(np.abs(np.diff(middle.reshape(half // 2, 2, -1, 6).sum(axis=(1, 3)))).mean()) + 1
+
+
 def degrade(pixels: Pixels, rng: Generator) -> Pixels:
     """Blur, coarsen and compress, so that the sharpness of a source says nothing of its class.
 

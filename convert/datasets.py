@@ -104,7 +104,7 @@ class Dataset:
     def crops(
         self, crop_um: float | None, um_per_px: float | None, normalize: bool = True
     ) -> Iterator[Pixels]:
-        """Each cell as the rig would cut it. Single-cell images show too little glass to normalize."""
+        """Each cell as the rig would cut it. A lone cell shows too little glass to normalize."""
         for cell in self.cell_images:
             yield crop_single_cell(read_colour_image(cell.path), crop_um, um_per_px)
         for field in self.fields:

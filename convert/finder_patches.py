@@ -20,7 +20,7 @@ from convert.matching import positions
 from convert.spots import LARGE_UM, SMALL_UM, unlabelled_spots
 from edge.crops import rescale, resize, window
 from edge.finder import CELL_PX
-from edge.images import Pixels, read_image
+from edge.images import Pixels, read_colour_image
 
 PATCH_PX = 160
 ZOOM = 0.25
@@ -91,7 +91,7 @@ class PatchBatches:
         ]
         self._cells = []
         for cell in data.cell_images:
-            picture = rescale(read_image(cell.path), factor)
+            picture = rescale(read_colour_image(cell.path), factor)
             middle = np.array(picture.shape[1::-1]) / 2
             self._cells.append(_Place(picture, middle, True, cell.label in abnormal))
 

@@ -1,7 +1,7 @@
 """Training recipes: plain data that says what to train, at what scale and for how long."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from edge.errors import CallError
 
@@ -15,17 +15,24 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`learner` names how members learn. The FMMN is fitted on the last backbone's features."""
+    """`learner` names how members learn. The FMMN is fitted on the last backbone's features.
+
+    On the rig that one runs first, and the others in their order here.
+    """
 
     learner: str
     backbones: tuple[str, ...]
     input_px: int
     members: Schedule
-    finder: Schedule = Schedule(epochs=60, batch_size=16, learning_rate=3e-3)
+    finder: Schedule = Schedule(epochs=120, batch_size=16, learning_rate=3e-3)
     # 96 pixels of CRIC, whose single-cell images have 100.
     crop_um: float = 21.9
     # Half of CRIC's resolution, at which a normal nucleus is still some 15 pixels across.
     finder_um_per_px: float = 0.456
+    smaller_px: dict[str, int] = field(default_factory=dict)
+
+    def side_of(self, backbone: str) -> int:
+        return self.smaller_px.get(backbone, self.input_px)
 
     def adjusted(self, backbones: Sequence[str], epochs: int | None) -> "Recipe":
         if len(set(backbones)) < len(backbones):
@@ -41,10 +48,11 @@ class Recipe:
 RECIPES = {
     "default": Recipe(
         learner="fine-tuned",
-        backbones=("inception_v3", "densenet121", "resnet18"),
+        backbones=("efficientnet_b0", "resnet18", "mobilenetv3"),
         input_px=64,
-        # Longer, and members learn their training fields: 14 epochs did worse on validation cells.
-        members=Schedule(epochs=4, batch_size=32, learning_rate=5e-4),
+        members=Schedule(epochs=10, batch_size=32, learning_rate=7e-4),
+        # It costs more than the other two together, and is hardly better at 64 px.
+        smaller_px={"resnet18": 48},
     ),
     # Manna et al. (2021), Table 1. The input size is from the authors' code.
     "paper": Recipe(

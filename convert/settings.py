@@ -1,4 +1,4 @@
-"""Everything in a bundle that is set after its models are made, in the order in which it depends."""
+"""Everything in a bundle that is set after its models are made, each after what it needs."""
 
 import logging
 from collections.abc import Sequence

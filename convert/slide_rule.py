@@ -102,5 +102,5 @@ def derive_slide_rule(
         )
         for name, classes, share in wanted
     )
-    memberships = [verdict.fmmn.membership for verdict in verdicts]
+    memberships = [verdict.fmmn.membership for verdict in verdicts if verdict.fmmn]
     return SlideRule(tuple(signs), float(np.quantile(memberships, UNUSUAL_SHARE)))

@@ -28,4 +28,4 @@ def unlabelled_spots(
     depth = fine - coarse
     deepest = ndimage.maximum_filter(depth, round(4 * spot_um / um_per_px))
     spots = np.argwhere((depth == deepest) & (depth > MIN_DEPTH))[:, ::-1]
-    return spots[clear_of(spots, labelled, um_per_px)]
+    return np.asarray(spots[clear_of(spots, labelled, um_per_px)])

@@ -36,7 +36,9 @@ def exporter(
     )
     with TemporaryDirectory() as folder:
         with _quiet():
-            tf.saved_model.save(module, folder, module.serve)
+            # The gradients of some activations, such as EfficientNet's, cannot be saved.
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(module, folder, module.serve, options)
         yield lambda scheme: _convert(name, folder, scheme, calibration)
 
 

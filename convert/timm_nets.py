@@ -44,6 +44,24 @@ class _Layers:
         layer.set_weights([kernel])
         return y
 
+    def depthwise(self, x: KerasTensor, name: str, stride: int) -> KerasTensor:
+        kernel = self._tensor(f"{name}.weight").transpose(2, 3, 0, 1)
+        padded = layers.ZeroPadding2D(len(kernel) // 2)(x) if stride > 1 else x
+        padding = "valid" if stride > 1 else "same"
+        layer = layers.DepthwiseConv2D(
+            len(kernel), stride, padding, use_bias=False, name=_label(name)
+        )
+        y = layer(padded)
+        layer.set_weights([kernel])
+        return y
+
+    def pointwise_with_bias(self, x: KerasTensor, name: str, activation: str) -> KerasTensor:
+        kernel = self._tensor(f"{name}.weight").transpose(2, 3, 1, 0)
+        layer = layers.Conv2D(kernel.shape[3], 1, activation=activation, name=_label(name))
+        y = layer(x)
+        layer.set_weights([kernel, self._tensor(f"{name}.bias")])
+        return y
+
     def norm(self, x: KerasTensor, name: str) -> KerasTensor:
         layer = layers.BatchNormalization(
             momentum=NORM_MOMENTUM, epsilon=self._epsilon, name=_label(name)
@@ -85,6 +103,57 @@ def _resnet(
 
 resnet18 = partial(_resnet, blocks=(2, 2, 2, 2), convs=2)
 resnet50 = partial(_resnet, blocks=(3, 4, 6, 3), convs=3)
+
+
+def _mobile(
+    x: KerasTensor,
+    tensors: Tensors,
+    stages: tuple[tuple[int, int, str], ...],
+    stem: str,
+    gating: tuple[str, str],
+    head: tuple[str, str],
+) -> Iterator[KerasTensor]:
+    """Inverted residual blocks. Each stage is its number of blocks, its stride and activation."""
+    make = _Layers(tensors)
+    x = layers.Activation(stem)(make.norm(make.conv(x, "conv_stem", 2), "bn1"))
+    for stage, (count, stride, activation) in enumerate(stages):
+        for block in range(count):
+            at, y = f"blocks.{stage}.{block}", x
+            norms = (f"{at}.bn{number}" for number in (1, 2, 3))
+            if stage:
+                y = make.norm(make.conv(y, f"{at}.conv_pw"), next(norms))
+                y = layers.Activation(activation)(y)
+            y = make.depthwise(y, f"{at}.conv_dw", 1 if block else stride)
+            y = layers.Activation(activation)(make.norm(y, next(norms)))
+            if f"{at}.se.conv_reduce.weight" in tensors:
+                gate = layers.GlobalAveragePooling2D(keepdims=True)(y)
+                for part, gate_activation in zip(("reduce", "expand"), gating, strict=True):
+                    gate = make.pointwise_with_bias(gate, f"{at}.se.conv_{part}", gate_activation)
+                y = layers.Multiply()([y, gate])
+            y = make.norm(make.conv(y, f"{at}.conv_pw{'l' * bool(stage)}"), next(norms))
+            x = layers.Add()([x, y]) if x.shape == y.shape else y
+        if stage in (2, 4):
+            yield x
+    yield layers.Activation(stem)(make.norm(make.conv(x, head[0]), head[1]))
+
+
+efficientnet_b0 = partial(
+    _mobile,
+    stages=tuple(zip((1, 2, 2, 3, 3, 4, 1), (1, 2, 2, 2, 1, 2, 1), ["silu"] * 7, strict=True)),
+    stem="silu",
+    gating=("silu", "sigmoid"),
+    head=("conv_head", "bn2"),
+)
+mobilenetv3 = partial(
+    _mobile,
+    stages=(
+        *((1, 1, "relu"), (2, 2, "relu"), (3, 2, "relu")),
+        *((4, 2, "hard_silu"), (2, 1, "hard_silu"), (3, 2, "hard_silu")),
+    ),
+    stem="hard_silu",
+    gating=("relu", "hard_sigmoid"),
+    head=("blocks.6.0.conv", "blocks.6.0.bn1"),
+)
 
 
 def densenet121(x: KerasTensor, tensors: Tensors) -> Iterator[KerasTensor]:

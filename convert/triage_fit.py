@@ -11,7 +11,7 @@ from convert.matching import match, positions
 from edge import finder
 from edge.bundle import Bundle
 from edge.crops import crop_single_cell, resize
-from edge.images import read_image
+from edge.images import read_colour_image
 from edge.interpreter import TfliteModel
 from edge.records import Verdict
 from edge.screener import Screener
@@ -37,7 +37,7 @@ def _of_images(
         field = np.full(network.input_shape, 255, np.uint8)
         corners = np.array([(at % columns, at // columns) for at in range(len(chosen))]) * side
         for at, (left, top) in zip(chosen, corners, strict=True):
-            crop = crop_single_cell(read_image(cells[at].path), crop_um, um_per_px)
+            crop = crop_single_cell(read_colour_image(cells[at].path), crop_um, um_per_px)
             field[top : top + side, left : left + side] = resize(crop, side, side)
         maps = finder.maps_of(network, network.input_shape, field)
         logits[chosen] = finder.suspicions_at(maps, corners + side // 2, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -70,15 +71,15 @@ class Ensemble:
         manifest, source = self._manifest, self._manifest.fmmn.member
         fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
         votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
-        pending, features = np.arange(len(crops)), np.empty(0)
+        pending, features = list(votes), np.empty(0)
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
         for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
-            if self._shortcut and len(pending) and ran == len(self._members) - 1 > 1:
+            if self._shortcut and pending and ran == len(self._members) - 1 > 1:
                 so_far = np.stack([[*votes[at].values()] for at in pending], axis=1)
                 done = needs_no_last_member(so_far, manifest.is_abnormal, manifest.flag_threshold)
-                pending = pending[~done]
-            if not len(pending):
+                pending = list(compress(pending, ~done))
+            if not pending:
                 break
             model = self._members[name]
             outputs = run_member(model, [fitted(at, model.input_shape) for at in pending])
@@ -86,7 +87,7 @@ class Ensemble:
                 votes[at][name] = vote
             if name == source:
                 features = outputs["features"]
-                pending = pending[~(self._is_debris(outputs) & may_be_debris)]
+                pending = list(compress(pending, ~(self._is_debris(outputs) & may_be_debris)))
                 votes = {at: votes[at] for at in pending}
         return [
             self._verdict(votes[at], features[at], site) if at in votes else None

@@ -85,8 +85,8 @@ class Screener:
 
         Which are debris does not depend on the shortcuts, so all modes count the same cells.
         """
-        points = survey.nuclei.tolist()
-        crops = {at: crop_nucleus(pixels, *points[at], self.crop_um, um_per_px) for at in wanted}
+        xs, ys = survey.nuclei.T.tolist()
+        crops = {at: crop_nucleus(pixels, xs[at], ys[at], self.crop_um, um_per_px) for at in wanted}
         plain = self._plainly_normal(survey)
         audited = {at for at in wanted if at in plain and is_audited(crops[at])}
         clears = not (self._all_models or (site and site.distrusts_triage))
@@ -99,9 +99,10 @@ class Screener:
         verdicts = cleared | dict(zip(doubtful, judged, strict=True))
         certainties = survey.certainties.astype(float).round(DECIMALS).tolist()
         return [
-            verdict and Cell(*points[at], verdict, certainties[at], audited=at in audited)
+            Cell(xs[at], ys[at], verdict, certainties[at], audited=at in audited)
+            if (verdict := verdicts[at])
+            else None
             for at in wanted
-            for verdict in [verdicts[at]]
         ]
 
     def screen(

@@ -10,7 +10,7 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 from numpy.random import Generator
 
-from convert.augment import degrade, random_pose, restain, warp
+from convert.augment import degrade, detail, random_pose, restain, warp
 from convert.backbones import load_backbone
 from convert.clumps import with_clump
 from convert.fitting import Batch, Lesson, Loss, PendingBatch, fit, shuffled_batches
@@ -27,6 +27,9 @@ POSITION_ERROR = 0.035
 HELD_SIZE = 1.5
 # So that the home laboratory's own look is learnt too.
 UNCHANGED_SHARE = 0.3
+# Dark, coarse chromatin is a sign of disease. Where augmentation has washed all of it out, this much
+# of an abnormal label goes to normal. Without it, members take any large bland nucleus for abnormal.
+DOUBT = 0.7
 # Most normal cells are easy, so an epoch takes only this share of them.
 NORMAL_SHARE = 0.55
 # For each labelled cell in an epoch: small spots, large ones, other places, drawn clumps, and the
@@ -65,10 +68,13 @@ class FineTuned:
     refits = False
 
     def __init__(self, name: str, materials: Materials) -> None:
-        self._materials, self._side = materials, materials.recipe.input_px
+        self._materials, self._side = materials, materials.recipe.side_of(name)
         self._backbone = load_backbone(name, self._side, materials.weights)
         self._pretrained = self._backbone.network.get_weights()
         self._columns = len(materials.is_abnormal) + bool(materials.unlabelled)
+        is_normal = [not abnormal for abnormal in materials.is_abnormal]
+        self._normal = np.zeros(self._columns, np.float32)
+        self._normal[: len(is_normal)] = np.divide(is_normal, sum(is_normal))
 
     def fit(
         self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None
@@ -109,9 +115,7 @@ class FineTuned:
         """Pools of examples, each with its share."""
         if not self._materials.unlabelled:
             return []
-        mined, normal = self._materials.unlabelled(), np.zeros(self._columns, np.float32)
-        is_normal = ~np.array(self._materials.is_abnormal)
-        normal[:-1] = is_normal / is_normal.sum()
+        mined, normal = self._materials.unlabelled(), self._normal
         debris = np.append(normal[:-1], np.float32(1))
         small, large, places = (
             [_Example(self._held(crop), debris) for crop in crops]
@@ -141,11 +145,15 @@ class FineTuned:
         return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
 
     def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:
-        views = [self._view(example, rng) for example in examples]
-        return np.array(views, np.float32), np.array([example.truth for example in examples])
+        views, truths = zip(*(self._view(example, rng) for example in examples), strict=True)
+        return np.array(views, np.float32), np.array(truths, np.float32)
 
-    def _view(self, example: _Example, rng: Generator) -> Pixels:
+    def _view(self, example: _Example, rng: Generator) -> tuple[Pixels, np.ndarray]:
         crop = with_clump(example.held, rng) if example.under_a_clump else example.held
         x, y = len(crop) * rng.normal(0.5, POSITION_ERROR, 2)
         posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
-        return posed if rng.random() < UNCHANGED_SHARE else restain(degrade(posed, rng), rng)
+        if rng.random() < UNCHANGED_SHARE:
+            return posed, example.truth
+        changed, is_normal = restain(degrade(posed, rng), rng), example.truth @ self._normal > 0
+        doubt = 0 if is_normal else DOUBT * max(0, 1 - detail(changed) / detail(posed))
+        return changed, (1 - doubt) * example.truth + doubt * self._normal

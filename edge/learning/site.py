@@ -5,6 +5,7 @@ import io
 from dataclasses import asdict, dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Site:
     @cached_property
     def content(self) -> bytes:
         file, margins = io.BytesIO(), (self.lower_margin, self.raise_margin)
-        settings = {"margins": margins, "distrusts_triage": self.distrusts_triage}
+        settings: dict[str, Any] = {"margins": margins, "distrusts_triage": self.distrusts_triage}
         np.savez(file, axes=self.axes, **settings, **asdict(self.network))
         return file.getvalue()
 

@@ -1,4 +1,4 @@
-"""Trying a site's hyperboxes on slides that they were not grown on, and so setting their margins."""
+"""Trying a site's hyperboxes on slides that they were not grown on, to set their margins."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -121,7 +121,7 @@ def propose(slides: Sequence[ReviewedSlide], reference: Reference, manifest: Man
     axes = principal_axes(joined([reference.learnt, *(slide.known for slide in slides)]))
     # Sorted, so that each kind of slide is dealt evenly into the folds.
     slides = sorted(slides, key=lambda slide: slide.is_abnormal)
-    held_back = {}
+    held_back: dict[ReviewedSlide, np.ndarray] = {}
     for fold in (slides[start::FOLDS] for start in range(min(FOLDS, len(slides)))):
         others = [slide.known for slide in slides if slide not in fold]
         without = grow(axes, reference.learnt, others, threshold)

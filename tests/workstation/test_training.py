@@ -121,7 +121,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
     assert np.array_equal(resumed, weights_after(None)[0])
 
 
-@pytest.mark.parametrize("name", ["inception_v3", "densenet121", "resnet18", "resnet50"])
+@pytest.mark.parametrize("name", [name for name in BACKBONES if not name.startswith("keras")])
 def test_a_backbone_with_its_own_classifier_sees_a_pagoda_as_a_building(name):
     try:
         backbone = load_backbone(name, 224, None, whole=True)
@@ -130,9 +130,12 @@ def test_a_backbone_with_its_own_classifier_sees_a_pagoda_as_a_building(name):
             raise
         pytest.skip("needs huggingface.co")
     tensors = load_file(hf_hub_download(BACKBONES[name].repository, "model.safetensors"))
-    head = "classifier" if name == "densenet121" else "fc"
+    head = "fc" if "fc.bias" in tensors else "classifier"
     pagoda = resize(load_sample_image("china.jpg")[:, :440], 224, 224).astype(np.float32)
     features = np.mean(backbone(np.array([pagoda, pagoda])), axis=(0, 1, 2))
+    if name == "mobilenetv3":  # Its last convolution comes after the pooling.
+        widened = tensors["conv_head.weight"][..., 0, 0] @ features + tensors["conv_head.bias"]
+        features = widened * np.clip(widened + 3, 0, 6) / 6
     logits = tensors[f"{head}.weight"] @ features + tensors[f"{head}.bias"]
     buildings = {442: "bell cote", 483: "castle", 663: "monastery", 698: "palace", 832: "stupa"}
     assert logits.argmax() in buildings
