@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 from edge.records import Cell, FmmnOpinion, Verdict
 from edge.registration.ground import Ground, Landscape
-from edge.registration.index import CHAIN_BITS, LandmarkIndex
-from edge.registration.landmarks import LANDMARK, PROBE_TURNS
+from edge.registration.index import LandmarkIndex
+from edge.registration.landmarks import KEY_BITS, LANDMARK, PROBE_TURNS
 from edge.registration.move import Move
 from edge.scan import Scan
 from edge.scan_setup import Setup
@@ -113,16 +113,18 @@ def test_unrelated_real_fields_of_any_size_do_not_overlap(real_data):
     assert [placement.new_share for placement in placements] == [1] * len(paths)
 
 
-def test_the_index_finds_each_holder_of_a_key_among_many_fields():
+def test_the_index_finds_each_holder_of_a_key_among_many_fields(monkeypatch):
+    # Few chains, so that most entries met belong to other keys, and little room at first.
+    monkeypatch.setattr("edge.registration.index.CHAIN_BITS", 16)
+    monkeypatch.setattr("edge.registration.index.FIRST_CAPACITY", 8)
     rng, index, fields = np.random.default_rng(0), LandmarkIndex(), {}
+    keys = rng.choice(1 << KEY_BITS, 5000, replace=False)
     for field in range(100, 700):
         landmarks = fields[field] = np.empty(field % 50, LANDMARK)
-        # Few chains and many keys to each, so that most entries met belong to other keys.
-        chains, rests = rng.integers(0, (2000, 16), (len(landmarks), 2)).T
-        landmarks["key"], landmarks["at"] = rests << CHAIN_BITS | chains, rng.uniform(9, 300)
+        landmarks["key"], landmarks["at"] = rng.choice(keys, len(landmarks)), rng.uniform(9, 300)
         index.add(field, landmarks)
-    for asked in (fields[149][:1], fields[410][3:4], fields[699][-1:]):
-        probes = np.full((1, len(PROBE_TURNS)), 5000)
+    for asked in (held[-1:] for held in fields.values() if len(held) > 40):
+        probes = np.full((1, len(PROBE_TURNS)), np.setdiff1d(np.arange(99), keys)[0])
         probes[0, 0] = asked["key"][0]
         holders = {field for field, held in fields.items() if asked["key"][0] in held["key"]}
         assert {lead.field for lead in index.leads(asked, probes)} == holders

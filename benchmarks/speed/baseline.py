@@ -5,6 +5,7 @@ Their weights are random, which does not change their speed.
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -64,8 +65,8 @@ def prepare(cache: Path, cells: Sequence[np.ndarray]) -> None:
     for name in PAPER.backbones:
         if not all(_file(cache, name, scheme).exists() for scheme in SCHEMES):
             click.echo(f"Converting {name}.", err=True)
-            with get_context("spawn").Pool(1) as pool:
-                pool.apply(_convert, (cache, name, cells[:CALIBRATION_CELLS]))
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                process.submit(_convert, cache, name, cells[:CALIBRATION_CELLS]).result()
 
 
 def time_baseline(cache: Path, scheme: str, threads: int, cells: Sequence[np.ndarray]) -> float:

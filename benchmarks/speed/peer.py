@@ -1,8 +1,10 @@
 """The bundle's members under ONNX Runtime, the runtime that a user might pick instead."""
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 
 import click
@@ -12,7 +14,7 @@ from benchmarks.speed.baseline import seconds_per_cell
 from edge.bundle import Bundle
 from edge.crops import resize
 from edge.images import Pixels
-from edge.interpreter import TfliteModel
+from edge.interpreter import TfliteModel, native_logs_hidden
 
 # The graph as it is, and with its weights made float. The peer is credited with the faster.
 FORMS = {"as-quantized": (), "dequantized": ("--dequantize",)}
@@ -23,21 +25,30 @@ def _file(cache: Path, bundle: Bundle, member: str, form: str) -> Path:
     return cache / f"{bundle.manifest.checksums[member][:16]}-{form}.onnx"
 
 
+def _convert(content: bytes, onnx: Path, options: Sequence[str]) -> None:
+    """By its command line, since tf2onnx's functions have no `--dequantize`."""
+    tflite, partial = onnx.with_suffix(".tflite"), onnx.with_suffix(".partial")
+    tflite.write_bytes(content)
+    sys.argv[1:] = ["--opset", "17", "--tflite", str(tflite), "--output", str(partial), *options]
+    with native_logs_hidden():
+        import_module("tf2onnx.convert").main()
+    tflite.unlink()
+    partial.rename(onnx)
+
+
 def prepare(cache: Path, bundle: Bundle) -> None:
-    for spec in bundle.manifest.members:
-        for form, options in FORMS.items():
-            if (onnx := _file(cache, bundle, spec.file, form)).exists():
-                continue
-            click.echo(f"Converting {spec.name} to ONNX, {form}.", err=True)
-            tflite, partial = onnx.with_suffix(".tflite"), onnx.with_suffix(".partial")
-            tflite.write_bytes(bundle.files[spec.file])
-            command = [sys.executable, "-m", "tf2onnx.convert", "--opset", "17", *options]
-            command += ["--tflite", str(tflite), "--output", str(partial)]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            tflite.unlink()
-            if done.returncode:
-                raise click.ClickException(f"tf2onnx refuses {spec.name}: {done.stderr[-500:]}")
-            partial.rename(onnx)
+    """Convert those that the cache lacks, in a process that takes TensorFlow away with it."""
+    missing = [
+        (bundle.files[spec.file], onnx, options)
+        for spec in bundle.manifest.members
+        for form, options in FORMS.items()
+        if not (onnx := _file(cache, bundle, spec.file, form)).exists()
+    ]
+    if missing:
+        click.echo("Converting the members to ONNX.", err=True)
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            for job in missing:
+                process.submit(_convert, *job).result()
 
 
 def _session(file: Path, threads: int) -> Callable[[np.ndarray], list[np.ndarray]]:

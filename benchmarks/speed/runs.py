@@ -74,7 +74,9 @@ def _moment(pid: int, start: float) -> Moment:
 
 def _watch(command: Sequence[str]) -> Run:
     with scratch() as folder, open(Path(folder, "stderr"), "w+") as stderr:
-        environment, start = os.environ | {"EDGE_SCREEN_DATA": folder}, time.perf_counter()
+        # An installed package has its bytecode, so a checkout may keep its own.
+        environment = os.environ | {"EDGE_SCREEN_DATA": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        start = time.perf_counter()
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=stderr, cwd=ROOT, env=environment
         ) as process:
