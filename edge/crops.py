@@ -60,8 +60,9 @@ def _halved(pixels: Pixels) -> Image.Image:
     means[:-3] += sums[3:]
     means >>= 2
     size = (pixels.shape[1] // 2, pixels.shape[0] // 2)
-    # Each pixel was added to the next, and this raw mode passes over every second one.
-    return Image.frombytes("RGB", size, means.astype(np.uint8).tobytes(), "raw", "RGBXXX")
+    # Each pixel was added to the next, and this raw mode passes over every second one. Pillow 9
+    # has it only with an alpha channel, which means nothing here and which pasting ignores.
+    return Image.frombytes("RGBA", size, means.astype(np.uint8).tobytes(), "raw", "RGBAXX")
 
 
 def in_bands(width: int, height: int, draw: Callable[[int, int], Image.Image]) -> Pixels:

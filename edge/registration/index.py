@@ -54,9 +54,9 @@ class LandmarkIndex:
 
     def __init__(self) -> None:
         self._latest = np.zeros(1 << CHAIN_BITS, np.uint32)
-        self._before = np.empty(FIRST_CAPACITY, np.uint32)
-        self._rests = np.empty(FIRST_CAPACITY, np.uint8)
-        self._xy = np.empty((FIRST_CAPACITY, 2), np.uint16)
+        self._before: np.ndarray = np.empty(FIRST_CAPACITY, np.uint32)
+        self._rests: np.ndarray = np.empty(FIRST_CAPACITY, np.uint8)
+        self._xy: np.ndarray = np.empty((FIRST_CAPACITY, 2), np.uint16)
         # The entries of `_fields[n]` run from `_bounds[n]` to `_bounds[n + 1]`.
         self._fields, self._bounds = array("q"), array("q", [1])
 
