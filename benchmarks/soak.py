@@ -40,7 +40,7 @@ SIZE, REDUCTION = (256, 192), 2
 STOPS = raster(8, 6, SIZE)
 RESTING, MOVING = 3, 2
 FAULTY_SHARE = 0.25
-# A leak of one kilobyte a stored frame would pass this in a full soak.
+# A leak of one kilobyte a stored frame would exceed this in a full soak.
 ALLOWED_GROWTH_MB = 3.0
 
 

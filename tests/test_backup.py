@@ -187,7 +187,8 @@ def test_what_is_sound_in_a_damaged_store_is_saved_and_a_backup_gives_the_rest(
     at(kept, *FINISH)
     whole = shown(kept)
     tamper(kept, "UPDATE cells SET x = 0 WHERE id = 1")
-    assert at(kept, "backup", damaged := tmp_path / "damaged").status == 1
+    damaged = tmp_path / "damaged"
+    assert at(kept, "backup", damaged).status == 1
     assert at(new, "verify", damaged).status == 1
     result = at(new, "restore", damaged)
     assert (result.status, "amended: Refused. It is damaged" in result.out) == (1, True)

@@ -5,7 +5,9 @@ import sqlite3
 
 from PIL import Image
 
-from edge.store.gallery import crop_of, stored_cells, stored_field
+from edge.store.chain import Kind
+from edge.store.checks import check
+from edge.store.gallery import crop_of, stored_cells
 
 OUTSIDE_THE_FIELD = (205, 210, 214)
 JPEG_QUALITY = 92
@@ -19,13 +21,18 @@ def shown_crop(db: sqlite3.Connection, cell_id: int) -> bytes:
     """
     jpeg, crop_um_per_px = crop_of(db, cell_id)
     (found,) = stored_cells(db, [cell_id])
-    field = stored_field(db, found.field_id)
+    check(db, found.slide_id, Kind.SLIDE)
+    width, height, um_per_px = db.execute(
+        "SELECT source_width, source_height, slides.um_per_px FROM fields, slides"
+        " WHERE frame_id = ? AND slides.id = ?",
+        (found.field_id, found.slide_id),
+    ).fetchone()
     x, y = found.cell.x, found.cell.y
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
-        side, zoom = crop.width, field.um_per_px / crop_um_per_px
+        side, zoom = crop.width, um_per_px / crop_um_per_px
         left, top, right, bottom = (
             min(max(round(side / 2 + offset * zoom), 0), side)
-            for offset in (-x, -y, field.width - x, field.height - y)
+            for offset in (-x, -y, width - x, height - y)
         )
         if (left, top, right, bottom) == (0, 0, side, side):
             return jpeg
