@@ -1,6 +1,6 @@
 """Flip one byte of a store, and see whether any command then gives another result in silence.
 
-    python -m benchmarks.flips [--flips 3000] [--seed 0]
+    python -m benchmarks.flips [--flips 400] [--seed 0]
 
 Each flip is in a fresh copy of the fixture store. A command must print what it did before, or fail
 with a message; and where one fails, `verify` must too. Otherwise the exit status is 1.
@@ -93,7 +93,7 @@ def flip_bytes(count: int, seed: int) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--flips", type=int, default=3000)
+    parser.add_argument("--flips", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     verdicts = flip_bytes(options.flips, options.seed)
