@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from convert.augment import restain
 from convert.datasets import Dataset, Field
 from convert.evaluate import judge_cells
 from convert.matching import f1, match, positions
@@ -15,19 +16,19 @@ from convert.triage_fit import fit_triage
 from edge.bundle import Bundle, seal
 from edge.crops import crop_nucleus, known_scale
 from edge.ensemble import Ensemble, debris_chance, run_member
-from edge.familiarity import ZOOM, Range
+from edge.familiarity import ZOOM, Range, traits_of
 from edge.interpreter import TfliteModel
 from edge.learning.examples import REFERENCE_FILE, Examples, Reference
 from edge.records import Verdict
 from edge.screener import Screener
-from edge.stain import normalized
+from edge.stain import measure_stain, normalized
 
 log = logging.getLogger(__name__)
 
 REFERENCE_CELLS = 1000
-FAMILIAR_FIELDS = 200
-# A trait's range is that of all but the oddest hundredths of the fields, and this much more of it.
-FAMILIAR_SLACK = 0.15
+FAMILIAR_FIELDS = 100
+RESTAININGS = 8
+FAMILIAR_SHARES = (0.005, 0.995)
 # In doublings. Members are trained on scales within a quarter of the true one, which is 0.32.
 LEAST_ZOOM_TOLERANCE = 0.55
 DEBRIS_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -56,14 +57,18 @@ def with_settings(
 
 
 def _familiar(screener: Screener, fields: Sequence[Field], um_per_px: float) -> dict[str, Range]:
-    """With no fields to go by, only the scale is checked."""
-    chosen = fields[:: max(1, -(-len(fields) // FAMILIAR_FIELDS))]
-    traits = [screener.locate(field.read(), um_per_px).traits for field in chosen]
-    ranges = {}
-    for name in traits[0] if traits else ():
-        low, high = np.quantile([of_field[name] for of_field in traits], (0.01, 0.99)).tolist()
-        slack = 0 if name == ZOOM else FAMILIAR_SLACK * (high - low)
-        ranges[name] = Range(round(low - slack, 3), round(high + slack, 3))
+    """The models learnt from restained fields too. With no fields, only the scale is checked."""
+    rng, traits = np.random.default_rng(0), []
+    for field in fields[:: max(1, -(-len(fields) // FAMILIAR_FIELDS))]:
+        pixels = field.read()
+        survey = screener.locate(pixels, um_per_px)
+        sample = normalized(pixels[::8, ::8], survey.stain)
+        stains = survey.stain, *(measure_stain(restain(sample, rng)) for _ in range(RESTAININGS))
+        traits += [traits_of(stain, survey.traits[ZOOM]) for stain in stains]
+    ranges = {
+        name: Range(*np.quantile([t[name] for t in traits], FAMILIAR_SHARES).round(3).tolist())
+        for name in (traits[0] if traits else ())
+    }
     seen = ranges.get(ZOOM, Range(0, 0))
     zoom = Range(min(seen.low, -LEAST_ZOOM_TOLERANCE), max(seen.high, LEAST_ZOOM_TOLERANCE))
     return ranges | {ZOOM: zoom}

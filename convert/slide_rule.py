@@ -1,21 +1,37 @@
 """Deriving the slide rule from validation data: which cells count, and how many are too many."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from convert.classes import class_key
+from convert.classes import class_key, is_high_grade
 from convert.datasets import Dataset
 from convert.scored_fields import ScoredField, score_field
 from edge.outcome import Sign, SlideRule, evidence
 from edge.records import Cell, Verdict
 from edge.screener import Screener
 
-# The scantiest disease that each sign is set to show, as a share of a slide's cells. Low-grade
-# cells are far harder to tell from reactive ones, so it takes more of them.
-HIGH_GRADE_SHARE = 0.01
-ABNORMAL_SHARE = 0.05
+
+@dataclass(frozen=True)
+class Aim:
+    """The scantiest disease that a sign is set to show, as a share of a slide's cells.
+
+    Its threshold lets `least_recall` of the diseased cells that were found show it.
+    """
+
+    name: str
+    disease_share: float
+    least_recall: float = 0.0
+
+
+# Low-grade cells are far harder to tell from reactive ones, so it takes more of them. Under another
+# laboratory's stain and focus all evidence is weaker, which the least recalls leave room for.
+HIGH_GRADE = Aim("high-grade", 0.01, least_recall=0.8)
+ABNORMAL = Aim("abnormal", 0.05)
+WIDESPREAD = Aim("widespread", 0.1, least_recall=0.83)
+# How far from a healthy slide toward a diseased one a slide may be. A miss is the worse error.
+TOLERANCE = 1 / 3
 UNUSUAL_SHARE = 0.05
 # Chance alone takes a healthy slide past this many standard deviations one time in ten.
 DEVIATIONS = 1.28
@@ -24,8 +40,6 @@ SMOOTHING = 0.02
 THRESHOLDS = np.linspace(0.05, 0.99, 95)
 # The default finder's median for a labelled nucleus. It stands in where there are no fields.
 TYPICAL_CERTAINTY = 0.7
-# Not ASC-H, the class of doubt: with it, fewer validation HSIL cells outrank every healthy one.
-_HIGH_GRADE = re.compile(r"hsil|scc|(moderate|severe)dysplastic|carcinomainsitu|malignant")
 
 
 def _as_fields(data: Dataset, verdicts: Sequence[Verdict]) -> list[ScoredField]:
@@ -35,41 +49,53 @@ def _as_fields(data: Dataset, verdicts: Sequence[Verdict]) -> list[ScoredField]:
     return [ScoredField(tuple(cell for _, cell in cells), (*cells,)) for cells in groups.values()]
 
 
-def _share_above(scores: Sequence[float]) -> np.ndarray:
-    """For each of `THRESHOLDS`."""
+def _shown(scores: Sequence[float]) -> np.ndarray:
+    """How many reach each of `THRESHOLDS`."""
     above = (1 + np.tanh(np.subtract.outer(scores, THRESHOLDS) / (2 * SMOOTHING))) / 2
-    return np.asarray(above.mean(axis=0) if len(scores) else np.zeros(len(THRESHOLDS)))
+    return np.asarray(above.sum(axis=0))
 
 
 def fit_sign(
-    name: str,
+    aim: Aim,
     classes: tuple[str, ...],
     healthy: Sequence[Sequence[float]],
     diseased: Sequence[float],
-    disease_share: float,
+    weights: Sequence[float] | None = None,
 ) -> Sign:
-    """From the evidence of healthy cells, field by field, and of diseased ones.
+    """From the evidence of healthy cells, field by field with `weights`, and of diseased ones.
 
     A count's square root varies alike whatever its mean. On that scale the threshold is the one
-    that sets healthy and diseased slides furthest apart, and the tolerated share lies midway.
+    that sets healthy and diseased slides furthest apart, and the tolerated share lies between.
     """
-    scores = [score for field in healthy for score in field]
+    weight = np.ones(len(healthy)) if weights is None else np.array(weights)
     # Half a cell is added, since none seen among a few hundred does not mean none in thousands.
-    healthy_share = (_share_above(scores) * len(scores) + 0.5) / (len(scores) + 1)
+    shown, cells = weight @ [*map(_shown, healthy)], weight @ [*map(len, healthy)]
+    healthy_share, recall = (shown + 0.5) / (cells + 1), _shown(diseased) / max(1, len(diseased))
     low = np.sqrt(healthy_share)
-    high = np.sqrt(healthy_share + disease_share * _share_above(diseased) * (1 - healthy_share))
-    best = int((high - low).argmax())
+    high = np.sqrt(healthy_share + aim.disease_share * recall * (1 - healthy_share))
+    best = int(np.where(recall >= aim.least_recall * recall[0], high - low, -1).argmax())
     # False alarms come in clumps, which widens chance by the mean size of an alarm's clump.
     alarms = np.array([sum(score >= THRESHOLDS[best] for score in field) for field in healthy])
-    clumping = max(1, (alarms**2).sum() / max(1, alarms.sum()))
+    clumping = max(1, weight @ alarms**2 / max(1, weight @ alarms))
+    between = low[best] + TOLERANCE * (high[best] - low[best])
     return Sign(
-        name=name,
+        name=aim.name,
         classes=classes,
         at_least=round(float(THRESHOLDS[best]), 2),
         healthy_share=float(healthy_share[best]),
         spread=float(DEVIATIONS * np.sqrt(clumping) * low[best]),
-        tolerated_share=float(max(((low[best] + high[best]) / 2) ** 2, healthy_share[best])),
+        tolerated_share=float(max(between**2, healthy_share[best])),
     )
+
+
+def _weights(fields: Sequence[ScoredField], abnormal: Collection[str]) -> list[float]:
+    """A healthy slide is made of wholly normal fields, so however few, they weigh half."""
+    normal = np.array([field.is_normal(abnormal) for field in fields])
+    cells = np.array([len(field.healthy(abnormal)) for field in fields])
+    share = cells[normal].sum() / cells.sum()
+    if not 0 < share < 0.5:
+        return [1.0] * len(fields)
+    return [0.5 / (share if is_normal else 1 - share) for is_normal in normal]
 
 
 def derive_slide_rule(
@@ -79,28 +105,27 @@ def derive_slide_rule(
     abnormal = screener.bundle.manifest.abnormal
     fields = [score_field(screener, field, um_per_px) for field in validation.fields]
     stand_ins = _as_fields(validation, verdicts)
-    healthy = [field.healthy(abnormal) for field in fields]
-    if not any(healthy):
-        healthy = [field.healthy(abnormal) for field in stand_ins]
+    background = fields if any(field.healthy(abnormal) for field in fields) else stand_ins
 
     def diseased(among: Sequence[ScoredField], classes: tuple[str, ...]) -> list[float]:
         cells = [cell for field in among for label, cell in field.labelled if label in classes]
         return [evidence(classes, cell) if cell else 0.0 for cell in cells]
 
-    high_grade = tuple(name for name in abnormal if _HIGH_GRADE.fullmatch(class_key(name)))
-    wanted = [("high-grade", high_grade, HIGH_GRADE_SHARE), ("abnormal", abnormal, ABNORMAL_SHARE)]
+    # Not ASC-H, the class of doubt: with it, fewer validation HSIL cells outrank every healthy one.
+    high_grade = tuple(n for n in abnormal if is_high_grade(n) and class_key(n) != "asch")
+    wanted = [(HIGH_GRADE, high_grade), (ABNORMAL, abnormal), (WIDESPREAD, abnormal)]
     # Where the classes do not tell grades apart, any abnormal cell may be high-grade.
     if not (diseased(stand_ins, high_grade) and high_grade != abnormal):
-        wanted = [("abnormal", abnormal, HIGH_GRADE_SHARE)]
+        wanted[:2] = [(replace(ABNORMAL, disease_share=HIGH_GRADE.disease_share), abnormal)]
     signs = (
         fit_sign(
-            name,
+            aim,
             classes,
-            [[evidence(classes, cell) for cell in field] for field in healthy],
+            [[evidence(classes, cell) for cell in field.healthy(abnormal)] for field in background],
             diseased(fields, classes) or diseased(stand_ins, classes),
-            share,
+            _weights(background, abnormal),
         )
-        for name, classes, share in wanted
+        for aim, classes in wanted
     )
     memberships = [verdict.fmmn.membership for verdict in verdicts if verdict.fmmn]
     return SlideRule(tuple(signs), float(np.quantile(memberships, UNUSUAL_SHARE)))

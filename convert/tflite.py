@@ -1,6 +1,7 @@
 """Turning a TensorFlow function into a TFLite file that both interpreters load."""
 
 import io
+import logging
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -44,6 +45,7 @@ def exporter(
 
 @contextmanager
 def _quiet() -> Iterator[None]:
+    logging.getLogger("absl").setLevel(logging.ERROR)
     with (
         native_logs_hidden(),
         redirect_stdout(io.StringIO()),

@@ -5,7 +5,7 @@ pytest.importorskip("scipy")
 
 from convert.datasets import CellImage, Dataset, Field
 from convert.label_table import Nucleus
-from convert.slide_rule import derive_slide_rule, fit_sign
+from convert.slide_rule import Aim, derive_slide_rule, fit_sign
 from edge.ensemble import Ensemble
 from edge.synthetic import UM_PER_PX
 
@@ -19,7 +19,7 @@ def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
     def diseased(*shape):
         return rng.beta(9, 3, shape)
 
-    sign = fit_sign("s", ("HSIL",), healthy(200, 25).tolist(), diseased(100).tolist(), 0.01)
+    sign = fit_sign(Aim("s", 0.01), ("HSIL",), healthy(200, 25).tolist(), diseased(100).tolist())
     for size in (500, 5000, 12000):
         alarms = (healthy(200, size) >= sign.at_least).sum(axis=1)
         true = (diseased(200, size // 100) >= sign.at_least).sum(axis=1)
@@ -30,8 +30,8 @@ def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
 def test_false_alarms_that_come_in_clumps_allow_a_small_slide_more():
     scores = np.full((40, 25), 0.1)
     scores[0, :8] = 0.9
-    clumped = fit_sign("s", ("HSIL",), scores.tolist(), [0.9], 0.01)
-    spread_out = fit_sign("s", ("HSIL",), scores.reshape(25, 40).T.tolist(), [0.9], 0.01)
+    clumped = fit_sign(Aim("s", 0.01), ("HSIL",), scores.tolist(), [0.9])
+    spread_out = fit_sign(Aim("s", 0.01), ("HSIL",), scores.reshape(25, 40).T.tolist(), [0.9])
     assert clumped.healthy_share == pytest.approx(spread_out.healthy_share)
     assert clumped.allowed(500) > spread_out.allowed(500)
 
@@ -52,5 +52,5 @@ def test_a_rule_is_derived_from_scant_fields_or_from_none(
         )
     rule = derive_slide_rule(screener, data, verdicts, UM_PER_PX)
     names = ["high-grade", "abnormal"] if label == "HSIL" else ["abnormal"]
-    assert [sign.name for sign in rule.signs] == names
+    assert [sign.name for sign in rule.signs] == [*names, "widespread"]
     assert all(0 < sign.allowed(500) < 100 for sign in rule.signs)

@@ -27,8 +27,8 @@ POSITION_ERROR = 0.035
 HELD_SIZE = 1.5
 # So that the home laboratory's own look is learnt too.
 UNCHANGED_SHARE = 0.3
-# Dark, coarse chromatin is a sign of disease. Where augmentation has washed all of it out, this much
-# of an abnormal label goes to normal. Without it, members take any large bland nucleus for abnormal.
+# Dark, coarse chromatin is a sign of disease. Where augmentation washes all of it out, this much of
+# an abnormal label goes to normal. Without it, members take any large bland nucleus for abnormal.
 DOUBT = 0.7
 # Most normal cells are easy, so an epoch takes only this share of them.
 NORMAL_SHARE = 0.55
