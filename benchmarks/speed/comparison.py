@@ -59,7 +59,8 @@ def _pipeline_rows(
                 *("`--all-models`" if all_models else "default", runtime, str(threads)),
                 f"{run.seconds / len(job.sources) * 1e3:.1f}",
                 f"{labelled * per_cell[threads] / run.seconds:.1f}",
-                f"{labelled * per_cell[threads] / (under_way * len(job.sources)):.1f}",
+                # With more threads, further fields are under way by the time of the first result.
+                f"{labelled * per_cell[1] / under_way / len(job.sources):.1f}" * (threads == 1),
                 f"{seconds[1] / run.seconds:.2f}",
                 *(f"{run.cells} ({run.cleared})", f"{run.peak_mb:.0f}"),
             ]
