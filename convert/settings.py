@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,13 +20,13 @@ from edge.ensemble import Ensemble, debris_chance, run_member
 from edge.familiarity import ZOOM, Range, traits_of
 from edge.interpreter import TfliteModel
 from edge.learning.examples import REFERENCE_FILE, Examples, Reference
-from edge.records import Verdict
 from edge.screener import Screener
 from edge.stain import measure_stain, normalized
 
 log = logging.getLogger(__name__)
 
-REFERENCE_CELLS = 1000
+# Cells kept for learning on site. With fewer to learn from, a site's boxes reach the tested ones.
+REFERENCE_LEARNT, REFERENCE_TESTED = 2000, 600
 FAMILIAR_FIELDS = 100
 RESTAININGS = 8
 FAMILIAR_SHARES = (0.005, 0.995)
@@ -51,8 +52,12 @@ def with_settings(
         debris_above=_debris_threshold(bundle, validation.fields, scale),
         triage=fit_triage(bundle, validation, verdicts, scale) if own_finder else None,
     )
-    rule = derive_slide_rule(Screener(seal(manifest, bundle.files)), validation, verdicts, scale)
-    reference = _reference(bundle, validation, verdicts, scale).encode()
+    screener = Screener(seal(manifest, bundle.files))
+    rule = derive_slide_rule(screener, validation, verdicts, scale, train.fields)
+    reference = Reference(
+        learnt=_examples(bundle, train, REFERENCE_LEARNT, scale),
+        tested=_examples(bundle, validation, REFERENCE_TESTED, scale),
+    ).encode()
     return seal(replace(manifest, slide_rule=rule), {**bundle.files, REFERENCE_FILE: reference})
 
 
@@ -106,20 +111,10 @@ def _debris_threshold(bundle: Bundle, fields: Sequence[Field], um_per_px: float)
     return best if best < 1 else None
 
 
-def _reference(
-    bundle: Bundle, validation: Dataset, verdicts: Sequence[Verdict], um_per_px: float
-) -> Reference:
-    """Validation cells, whose scores do not flatter, parted by group."""
-    manifest = bundle.manifest
-    chosen = np.sort(np.random.default_rng(0).permutation(len(verdicts))[:REFERENCE_CELLS])
-    crops = list(validation.crops(manifest.crop_um, um_per_px, manifest.normalized))
-    cells = Examples(
-        Ensemble(bundle).features([crops[at] for at in chosen]),
-        np.array([verdicts[at].abnormality for at in chosen]),
-        np.isin(validation.labels, manifest.abnormal)[chosen],
-    )
-    # Groups are dealt in turn by their number of abnormal cells, so that both halves have some.
-    _, groups = np.unique(np.array(validation.groups)[chosen], return_inverse=True)
-    turn = np.argsort(np.argsort(-np.bincount(groups, cells.abnormal), kind="stable"))
-    tested = turn[groups] % 2 == 1
-    return Reference(cells[~tested], cells[tested])
+def _examples(bundle: Bundle, data: Dataset, most: int, um_per_px: float) -> Examples:
+    manifest, ensemble = bundle.manifest, Ensemble(bundle)
+    chosen = np.random.default_rng(0).permutation(len(data.labels)) < most
+    crops = list(compress(data.crops(manifest.crop_um, um_per_px, manifest.normalized), chosen))
+    scores = np.array([verdict.abnormality for verdict in ensemble.judge(crops)])
+    abnormal = np.isin(data.labels, manifest.abnormal)[chosen]
+    return Examples(ensemble.features(crops), scores, abnormal)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from convert.classes import class_key, is_high_grade
-from convert.datasets import Dataset
+from convert.datasets import Dataset, Field
 from convert.scored_fields import ScoredField, score_field
 from edge.outcome import Sign, SlideRule, evidence
 from edge.records import Cell, Verdict
@@ -29,9 +29,12 @@ class Aim:
 # laboratory's stain and focus all evidence is weaker, which the least recalls leave room for.
 HIGH_GRADE = Aim("high-grade", 0.01, least_recall=0.8)
 ABNORMAL = Aim("abnormal", 0.05)
-WIDESPREAD = Aim("widespread", 0.1, least_recall=0.83)
+WIDESPREAD = Aim("widespread", 0.1, least_recall=0.85)
 # How far from a healthy slide toward a diseased one a slide may be. A miss is the worse error.
 TOLERANCE = 1 / 3
+# A healthy slide is made of wholly normal fields. Cells labelled normal beside a lesion look far
+# worse, and stand for its reactive ones.
+NORMAL_FIELDS_WEIGHT = 0.75
 UNUSUAL_SHARE = 0.05
 # Chance alone takes a healthy slide past this many standard deviations one time in ten.
 DEVIATIONS = 1.28
@@ -89,23 +92,33 @@ def fit_sign(
 
 
 def _weights(fields: Sequence[ScoredField], abnormal: Collection[str]) -> list[float]:
-    """A healthy slide is made of wholly normal fields, so however few, they weigh half."""
     normal = np.array([field.is_normal(abnormal) for field in fields])
     cells = np.array([len(field.healthy(abnormal)) for field in fields])
     share = cells[normal].sum() / cells.sum()
-    if not 0 < share < 0.5:
+    if not 0 < share < NORMAL_FIELDS_WEIGHT:
         return [1.0] * len(fields)
-    return [0.5 / (share if is_normal else 1 - share) for is_normal in normal]
+    heavy, light = NORMAL_FIELDS_WEIGHT / share, (1 - NORMAL_FIELDS_WEIGHT) / (1 - share)
+    return [heavy if is_normal else light for is_normal in normal]
 
 
 def derive_slide_rule(
-    screener: Screener, validation: Dataset, verdicts: Sequence[Verdict], um_per_px: float
+    screener: Screener,
+    validation: Dataset,
+    verdicts: Sequence[Verdict],
+    um_per_px: float,
+    training: Sequence[Field] = (),
 ) -> SlideRule:
-    """`verdicts` are those of the labelled cells. They stand in for what the fields lack."""
+    """`verdicts` are those of the labelled cells. They stand in for what the fields lack.
+
+    Wholly normal fields are so few that those of `training` count too, though they flatter.
+    """
     abnormal = screener.bundle.manifest.abnormal
     fields = [score_field(screener, field, um_per_px) for field in validation.fields]
     stand_ins = _as_fields(validation, verdicts)
-    background = fields if any(field.healthy(abnormal) for field in fields) else stand_ins
+    normal = (f for f in training if not any(nucleus.label in abnormal for nucleus in f.nuclei))
+    background = fields + [score_field(screener, field, um_per_px) for field in normal]
+    if not any(field.healthy(abnormal) for field in background):
+        background = stand_ins
 
     def diseased(among: Sequence[ScoredField], classes: tuple[str, ...]) -> list[float]:
         cells = [cell for field in among for label, cell in field.labelled if label in classes]

@@ -4,11 +4,14 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from convert.classes import is_high_grade
 from convert.datasets import Dataset
 from convert.intervals import resampled_weights
 from edge.records import Verdict
 
-SENSITIVITY = 0.95
+SENSITIVITY = 0.93
+# Of high-grade validation cells, which come from too few fields to resample.
+HIGH_GRADE_SENSITIVITY = 0.98
 # Validation cells come from few fields, and a threshold that only just reaches the sensitivity on
 # them misses it on every second new set. This is the share of resampled sets on which it must hold.
 CONFIDENCE = 0.8
@@ -32,4 +35,7 @@ def flag_threshold(data: Dataset, verdicts: Sequence[Verdict], abnormal: Collect
     sick = np.isin(data.labels, list(abnormal))
     is_image = np.arange(len(scores)) < len(data.cell_images)
     kinds = sick & is_image, sick & ~is_image
-    return min(safe_threshold(scores[kind], groups[kind]) for kind in kinds if kind.any())
+    limits = [safe_threshold(scores[kind], groups[kind]) for kind in kinds if kind.any()]
+    if (high_grade := sick & [is_high_grade(label) for label in data.labels]).any():
+        limits.append(threshold_for(scores[high_grade], HIGH_GRADE_SENSITIVITY))
+    return min(limits)

@@ -20,13 +20,10 @@ LEAST_UNUSUAL_CELLS = 10
 
 
 def evidence(classes: Sequence[str], cell: Cell) -> float:
-    """The members' mean belief in any of `classes`, times the finder's that there is a nucleus.
-
-    Where the site's learning has lowered the cell's abnormality, the belief is no more than that.
-    """
+    """The members' mean belief in any of `classes`, times the finder's that there is a nucleus."""
     votes = cell.verdict.members.values()
     belief = sum(vote[name] for vote in votes for name in classes) / max(1, len(votes))
-    return min(belief, cell.verdict.abnormality) * cell.certainty
+    return belief * cell.certainty
 
 
 @dataclass(frozen=True)
@@ -71,8 +68,17 @@ class SlideRule:
             raise ValueError("the slide rule has no signs, or names one twice")
 
     def marks(self, cell: Cell) -> int:
-        """What a cell adds to the counts, as bits: the lowest for its flag, then one a sign."""
-        shown = (cell.verdict.flagged, *(sign.shown_by(cell) for sign in self.signs))
+        """What a cell adds to the counts, as bits: the lowest for its flag, then one a sign.
+
+        An abnormality that the site's learning has raised counts toward the signs of any abnormal
+        class. One that it has lowered takes nothing away, so learning never costs a priority.
+        """
+        widest = max(len(sign.classes) for sign in self.signs)
+        raised = cell.verdict.abnormality * cell.certainty
+        shown = [cell.verdict.flagged] + [
+            sign.shown_by(cell) or (len(sign.classes) == widest and raised >= sign.at_least)
+            for sign in self.signs
+        ]
         return sum(holds << bit for bit, holds in enumerate(shown))
 
 

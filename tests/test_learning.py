@@ -10,12 +10,11 @@ from edge.learning.examples import Examples, Reference, joined
 from edge.learning.reviewed import ReviewedSlide
 from edge.learning.site import NEVER, parse_site, shifted
 from edge.learning.trial import propose
-from edge.records import Cell, Verdict
 
 FEATURES = 64
 # Clusters of features, each with the score that the bundle gives it and the truth.
 NORMAL, ABNORMAL, SITE_DEBRIS, SITE_ABNORMAL, SITE_MISSED = range(5)
-SCORES = (0.03, 0.95, 0.55, 0.55, 0.05)
+SCORES = (0.03, 0.95, 0.4, 0.4, 0.05)
 CENTRES = np.random.default_rng(0).normal(0, 1, (5, FEATURES))
 
 
@@ -27,18 +26,9 @@ def cluster(kind, count, seed, abnormal=None):
     )
 
 
-def slide(*parts, known=True):
-    examples = joined(parts)
-    votes = {"ASC-H": 0, "ASC-US": 0, "LSIL": 0, "SCC": 0}
-    cells = tuple(
-        Cell(0, 0, Verdict("HSIL", score, True, {"a": votes | {"HSIL": score}}, None))
-        for score in examples.scores.tolist()
-    )
-    is_known = np.broadcast_to(known, len(cells))
-    weights = np.ones(len(cells))
-    return ReviewedSlide(
-        "S", examples.abnormal.any(), 200, cells, examples, is_known, weights, False
-    )
+def slide(*parts):
+    known = joined(parts)
+    return ReviewedSlide(known.abnormal.any(), known)
 
 
 REFERENCE = Reference(*(joined([cluster(NORMAL, 60, s), cluster(ABNORMAL, 60, s)]) for s in (0, 1)))
@@ -48,7 +38,7 @@ DISEASED = [slide(cluster(SITE_ABNORMAL, 20, seed)) for seed in (5, 6)]
 
 @pytest.fixture
 def learn(bundle):
-    return lambda slides: propose(slides, REFERENCE, bundle.manifest)
+    return lambda slides: propose(slides, REFERENCE, bundle.manifest.flag_threshold)
 
 
 def flagged_share(site, kind, bundle):
@@ -76,11 +66,9 @@ def test_slides_signed_normal_in_error_never_cost_an_abnormal_cell(learn, bundle
     assert site is None or flagged_share(site, kind, bundle) >= 0.98
 
 
-def test_a_change_that_costs_a_slide_its_priority_is_refused(learn):
-    """Its marked cells would stay flagged, but they alone are too few."""
-    parts = cluster(SITE_ABNORMAL, 1, 9), cluster(SITE_DEBRIS, 100, 9)
-    scant = replace(slide(*parts, known=np.arange(101) < 1), cell_count=2000)
-    proposal = learn([*DIRTY, *DISEASED, scant])
+def test_a_change_that_loses_a_held_back_abnormal_cell_is_refused(learn):
+    like_debris = slide(cluster(SITE_DEBRIS, 10, 9, abnormal=True))
+    proposal = learn([*DIRTY, *DISEASED, like_debris])
     assert proposal.site is None
     assert "loses abnormal cells" in proposal.notes[0]
 

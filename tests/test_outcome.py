@@ -71,6 +71,15 @@ def test_a_doubtful_nucleus_is_weaker_evidence():
     assert not HIGH_GRADE.shown_by(cell(0.9, certainty=0.4))
 
 
+def test_learning_can_add_a_sign_and_cannot_take_one_away():
+    def marks(belief, abnormality):
+        plain = cell(belief)
+        return RULE.marks(replace(plain, verdict=replace(plain.verdict, abnormality=abnormality)))
+
+    assert marks(0.9, 0.1) == marks(0.9, 0.9) == 0b111
+    assert (marks(0.1, 0.1), marks(0.1, 0.9)) == (0, 0b100)
+
+
 def test_a_second_look_adds_its_evidence_and_no_cell():
     again = replace(cell(0.9), second_look=True)
     frame = Frame("b", Status.SCREENED, None, (again,))

@@ -69,6 +69,7 @@ class FineTuned:
 
     def __init__(self, name: str, materials: Materials) -> None:
         self._materials, self._side = materials, materials.recipe.side_of(name)
+        self._schedule = materials.recipe.schedule_of(name)
         self._backbone = load_backbone(name, self._side, materials.weights)
         self._pretrained = self._backbone.network.get_weights()
         self._columns = len(materials.is_abnormal) + bool(materials.unlabelled)
@@ -85,7 +86,7 @@ class FineTuned:
         lesson = Lesson(
             member_loss(materials.is_abnormal),
             partial(self._batches, training),
-            materials.recipe.members,
+            self._schedule,
             (self._plain(validation), np.array([self._cells[at].truth for at in validation])),
         )
         curve, count = fit(model, lesson, seed, checkpoint), len(materials.is_abnormal)
@@ -141,7 +142,7 @@ class FineTuned:
             examples += [
                 pool[at] for at in rng.integers(len(pool), size=round(share * len(chosen)))
             ]
-        batches = shuffled_batches(len(examples), materials.recipe.members.batch_size, rng)
+        batches = shuffled_batches(len(examples), self._schedule.batch_size, rng)
         return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
 
     def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:

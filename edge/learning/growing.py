@@ -15,7 +15,7 @@ COMPONENTS = 128
 SHRINKAGE = 1.0
 PLAIN_COMPONENTS, PLAIN_WEIGHT = 16, 0.15
 # Small boxes, since a large one of normal cells could take in abnormal ones that it never saw.
-THETA = 0.008
+THETA = 0.002
 # Membership falls evenly all the way, so that it tells distance.
 GAMMA = 1.0
 

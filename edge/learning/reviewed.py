@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby
 
 import numpy as np
 from PIL import Image
@@ -16,7 +16,6 @@ from edge.ensemble import Ensemble
 from edge.export.dossier import Dossier, dossiers_of
 from edge.images import Pixels
 from edge.learning.examples import Examples
-from edge.records import Cell
 from edge.signoff import Result
 from edge.stain import measure_stain
 from edge.store import gallery
@@ -28,23 +27,11 @@ MOST_UNMARKED_CELLS = 300
 
 @dataclass(frozen=True, eq=False)
 class ReviewedSlide:
-    """`examples` has a row for each of `cells`, whose truth is known only where `is_known`.
+    """`triage_missed` says that one of its abnormal cells is one that triage would clear."""
 
-    Each unmarked cell stands for `weights` of the slide's, as they are a sample.
-    """
-
-    name: str
     is_abnormal: bool
-    cell_count: int
-    cells: tuple[Cell, ...]
-    examples: Examples
-    is_known: np.ndarray
-    weights: np.ndarray
-    triage_missed: bool
-
-    @property
-    def known(self) -> Examples:
-        return self.examples[self.is_known]
+    known: Examples
+    triage_missed: bool = False
 
 
 def signed_slides(db: sqlite3.Connection) -> list[Dossier]:
@@ -69,17 +56,16 @@ def _decoded(jpeg: bytes) -> Pixels:
 
 def _afresh(
     db: sqlite3.Connection, bundle: Bundle, ensemble: Ensemble, cells: list[gallery.StoredCell]
-) -> Iterator[tuple[Cell, np.ndarray]]:
+) -> Iterator[tuple[np.ndarray, float]]:
     """Another bundle may have screened them, so nothing that was stored of its opinion serves."""
     for field_id, grouped in groupby(cells, lambda found: found.field_id):
-        stain, of_field = measure_stain(_decoded(gallery.field_jpeg(db, field_id))), list(grouped)
+        stain = measure_stain(_decoded(gallery.field_jpeg(db, field_id)))
         crops = [
             crop_single_cell(_decoded(jpeg), bundle.manifest.crop_um, um_per_px)
-            for jpeg, um_per_px in (gallery.crop_of(db, found.id) for found in of_field)
+            for jpeg, um_per_px in (gallery.crop_of(db, found.id) for found in grouped)
         ]
-        judged = ensemble.judge(crops, stain), ensemble.features(crops, stain)
-        for found, verdict, features in zip(of_field, *judged, strict=True):
-            yield Cell(found.cell.x, found.cell.y, verdict, found.cell.certainty), features
+        scores = [verdict.abnormality for verdict in ensemble.judge(crops, stain)]
+        yield from zip(ensemble.features(crops, stain), scores, strict=True)
 
 
 def reviewed_slide(
@@ -90,25 +76,14 @@ def reviewed_slide(
     is_normal = bool(final and final.statement.result is Result.NILM)
     everyone = gallery.stored_cells(db, gallery.cells_as_found(db, stored.id))
     unmarked = [
-        found for found in everyone if found.id not in labels and found.cell.verdict.members
+        f.id for f in everyone if is_normal and f.id not in labels and f.cell.verdict.members
     ]
-    step = max(1, -(-len(unmarked) // MOST_UNMARKED_CELLS))
-    sampled = {found.id for found in islice(unmarked, 0, None, step)}
+    sampled = set(unmarked[:: max(1, -(-len(unmarked) // MOST_UNMARKED_CELLS))])
     chosen = [found for found in everyone if found.id in labels or found.id in sampled]
     if not chosen:
         return None
-    cells, features = zip(*_afresh(db, bundle, ensemble, chosen), strict=True)
-    marked = np.array([found.id in labels for found in chosen])
+    features, scores = map(np.array, zip(*_afresh(db, bundle, ensemble, chosen), strict=True))
     abnormal = np.array([stored.is_abnormal(labels.get(found.id)) for found in chosen])
     cleared = np.array([found.cell.audited or not found.cell.verdict.members for found in chosen])
-    scores = np.array([cell.verdict.abnormality for cell in cells])
-    return ReviewedSlide(
-        name=stored.slide.slide,
-        is_abnormal=not is_normal,
-        cell_count=stored.slide.cell_count,
-        cells=cells,
-        examples=Examples(np.array(features), scores, abnormal),
-        is_known=marked | is_normal,
-        weights=np.where(marked, 1, len(unmarked) / max(1, len(sampled))),
-        triage_missed=bool((abnormal & cleared).any()),
-    )
+    missed = bool((abnormal & cleared).any())
+    return ReviewedSlide(not is_normal, Examples(features, scores, abnormal), missed)

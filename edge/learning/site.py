@@ -13,9 +13,9 @@ from edge.fmmn import Fmmn
 
 VERSION_DIGITS = 12
 # Logits for each unit of lead past the margin, and the most that a score is lowered by. That takes
-# 0.9 to 0.5, so no learning can hide a cell that the members are sure of.
+# 0.6 to 0.27, so no learning can hide a cell that the members are at all sure of.
 GAIN = 6.0
-MOST_LOWERED = 2.2
+MOST_LOWERED = 1.4
 # A lead is never more than 1, so this margin switches its direction off.
 NEVER = 1.0
 

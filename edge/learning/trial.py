@@ -1,7 +1,7 @@
 """Trying a site's hyperboxes on slides that they were not grown on, to set their margins."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,12 +9,10 @@ from edge.learning.examples import Examples, Reference, joined
 from edge.learning.growing import grow, principal_axes
 from edge.learning.reviewed import ReviewedSlide
 from edge.learning.site import NEVER, Site, shifted
-from edge.manifest import Manifest
-from edge.outcome import SlideRule, Tally, excess
 
 FOLDS = 7
-# The boldest first. A change that is harmless only past the last of these would do nothing.
-MARGINS = tuple(np.arange(0, 0.7, 0.025).round(3).tolist())
+# The boldest first. Under it, abnormal cells of kinds that no held-back slide showed were lost.
+MARGINS = tuple(np.arange(0.075, 0.7, 0.025).round(3).tolist())
 # Flags are lowered only once the site has this many abnormal cells of its own to test on.
 LEAST_ABNORMAL_CELLS, LEAST_ABNORMAL_SLIDES = 10, 2
 # Raising may flag this share of the normal cells that were not flagged.
@@ -41,11 +39,10 @@ class Trial:
     abnormal: Flags
     reference_normal: Flags
     reference_abnormal: Flags
-    priorities_lost: tuple[str, ...]
 
     @property
     def loses_nothing(self) -> bool:
-        return not (self.abnormal.lost or self.reference_abnormal.lost or self.priorities_lost)
+        return not (self.abnormal.lost or self.reference_abnormal.lost)
 
     @property
     def floods(self) -> bool:
@@ -69,68 +66,29 @@ def _flags(cells: Examples, after: np.ndarray, abnormal: bool, threshold: float)
     return Flags(len(was), int(was.sum()), int((was & ~now).sum()), int((now & ~was).sum()))
 
 
-def _has_priority(slide: ReviewedSlide, scores: np.ndarray, rule: SlideRule) -> bool:
-    cells = [
-        replace(cell, verdict=replace(cell.verdict, abnormality=score))
-        for cell, score in zip(slide.cells, scores.tolist(), strict=True)
-    ]
-    counts = {s.name: round(slide.weights @ [*map(s.shown_by, cells)]) for s in rule.signs}
-    return excess(Tally(cells=slide.cell_count, suspicious=counts), rule) > 1
-
-
-def _trials(
-    slides: Sequence[ReviewedSlide],
-    held_back: Sequence[np.ndarray],
-    reference: Examples,
-    of_reference: np.ndarray,
-    manifest: Manifest,
-) -> Callable[[float, float], Trial]:
-    """From memberships, a function from the two margins to their trial."""
-    known, threshold = joined([slide.known for slide in slides]), manifest.flag_threshold
-    rule, abnormal_count = manifest.slide_rule, sum(slide.is_abnormal for slide in slides)
-
-    def trial(lower: float, higher: float) -> Trial:
-        after = {
-            slide: shifted(slide.examples.scores, memberships, lower, higher)
-            for slide, memberships in zip(slides, held_back, strict=True)
-        }
-        of_known = np.concatenate([scores[slide.is_known] for slide, scores in after.items()])
-        tested = shifted(reference.scores, of_reference, lower, higher)
-        lost = (
-            slide.name
-            for slide, scores in after.items()
-            if rule and slide.is_abnormal and _has_priority(slide, slide.examples.scores, rule)
-            if not _has_priority(slide, scores, rule)
-        )
-        return Trial(
-            normal_slides=len(slides) - abnormal_count,
-            abnormal_slides=abnormal_count,
-            normal=_flags(known, of_known, False, threshold),
-            abnormal=_flags(known, of_known, True, threshold),
-            reference_normal=_flags(reference, tested, False, threshold),
-            reference_abnormal=_flags(reference, tested, True, threshold),
-            priorities_lost=tuple(lost),
-        )
-
-    return trial
-
-
-def propose(slides: Sequence[ReviewedSlide], reference: Reference, manifest: Manifest) -> Proposal:
-    """The boldest change that passes its trial."""
-    threshold = manifest.flag_threshold
-    axes = principal_axes(joined([reference.learnt, *(slide.known for slide in slides)]))
+def propose(slides: Sequence[ReviewedSlide], reference: Reference, threshold: float) -> Proposal:
+    """The boldest change that passes its trial. `threshold` is the bundle's for a flag."""
     # Sorted, so that each kind of slide is dealt evenly into the folds.
     slides = sorted(slides, key=lambda slide: slide.is_abnormal)
+    known, tested = joined([slide.known for slide in slides]), reference.tested
+    axes = principal_axes(joined([reference.learnt, known]))
     held_back: dict[ReviewedSlide, np.ndarray] = {}
     for fold in (slides[start::FOLDS] for start in range(min(FOLDS, len(slides)))):
         others = [slide.known for slide in slides if slide not in fold]
         without = grow(axes, reference.learnt, others, threshold)
-        held_back |= {slide: without.memberships(slide.examples.features) for slide in fold}
+        held_back |= {slide: without.memberships(slide.known.features) for slide in fold}
     grown = grow(axes, reference.learnt, [slide.known for slide in slides], threshold)
-    of_reference = grown.memberships(reference.tested.features)
-    trial = _trials(
-        slides, [held_back[s] for s in slides], reference.tested, of_reference, manifest
-    )
+    of_known = np.concatenate([held_back[slide] for slide in slides])
+    of_tested = grown.memberships(tested.features)
+    abnormal_count = sum(slide.is_abnormal for slide in slides)
+
+    def trial(lower: float, higher: float) -> Trial:
+        flags = (
+            _flags(cells, shifted(cells.scores, memberships, lower, higher), abnormal, threshold)
+            for cells, memberships in ((known, of_known), (tested, of_tested))
+            for abnormal in (False, True)
+        )
+        return Trial(len(slides) - abnormal_count, abnormal_count, *flags)
 
     lower, notes = _lower_margin(slides, trial, threshold)
     higher = next((margin for margin in MARGINS if not trial(NEVER, margin).floods), NEVER)
@@ -139,7 +97,7 @@ def propose(slides: Sequence[ReviewedSlide], reference: Reference, manifest: Man
         notes += ("Triage is switched off, since it cleared a cell that was signed as abnormal.",)
     if final.loses_nothing and (final.normal.lost or final.abnormal.gained or distrust):
         return Proposal(Site(grown.axes, grown.network, lower, higher, distrust), final, notes)
-    return Proposal(None, final, (*notes, "It would change no flag on the held-back slides."))
+    return Proposal(None, final, (*notes, "It would improve no flag on the held-back slides."))
 
 
 def _lower_margin(

@@ -12,10 +12,10 @@ from convert.thresholds import safe_threshold, threshold_for
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=100))
-def test_the_threshold_is_the_highest_that_flags_95_percent(values):
+def test_the_threshold_is_the_highest_that_flags_93_percent(values):
     scores = np.array(values)
     threshold = threshold_for(scores)
-    assert np.mean(scores >= threshold) >= 0.95 > np.mean(scores > threshold)
+    assert np.mean(scores >= threshold) >= 0.93 > np.mean(scores > threshold)
 
 
 def test_a_found_nucleus_serves_one_labelled_one_within_20_px_of_cric():

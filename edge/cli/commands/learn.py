@@ -75,7 +75,7 @@ def _proposal(db: sqlite3.Connection, bundle: Bundle, threads: int, quiet: bool)
             "Learning needs at least two signed slides of this rig's own, so that one can be held"
             f" back to test on. There are {len(slides)}."
         )
-    return propose(slides, reference, bundle.manifest)
+    return propose(slides, reference, bundle.manifest.flag_threshold)
 
 
 def _print_trial(trial: Trial) -> None:
