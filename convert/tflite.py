@@ -45,13 +45,16 @@ def exporter(
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    logging.getLogger("absl").setLevel(logging.ERROR)
-    with (
-        native_logs_hidden(),
-        redirect_stdout(io.StringIO()),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        yield
+    logging.disable(logging.WARNING)
+    try:
+        with (
+            native_logs_hidden(),
+            redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _convert(name: str, folder: str, scheme: str, calibration: Sequence[np.ndarray]) -> bytes:
