@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
-from edge.crops import in_bands
 from edge.images import Pixels
 
 # The clearest twentieth of a field stands for bare glass, and its very densest part for nuclei.
 CLEAR_SHARE = 0.05
 DENSE_SHARE = 0.002
 SAMPLES = 20_000
+# A look-up widens its indices to eight bytes, so a large frame is done in parts.
+BAND_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,10 @@ class Stain:
         return np.asarray(np.log(np.divide(self.white, self.dense)))
 
     @cached_property
-    def table(self) -> list[int]:
+    def tables(self) -> np.ndarray:
+        """What each level of red, green and blue becomes, (3, 256)."""
         light = 256 * np.arange(1, 257) / np.array(self.white)[:, None] - 1
-        return list(np.clip(light + 0.5, 0, 255).astype(np.uint8).tobytes())
+        return np.asarray(np.clip(light + 0.5, 0, 255), np.uint8)
 
 
 def measure_stain(pixels: Pixels) -> Stain:
@@ -48,5 +49,9 @@ def normalized(pixels: Pixels, stain: Stain) -> Pixels:
 
     The strength of the stain is left alone: how dark nuclei are is a sign of disease.
     """
-    height, width = pixels.shape[:2]
-    return in_bands(width, height, lambda a, b: Image.fromarray(pixels[a:b]).point(stain.table))
+    result = np.empty(pixels.shape, np.uint8)
+    for top in range(0, len(pixels), BAND_ROWS):
+        rows = slice(top, top + BAND_ROWS)
+        for channel, table in enumerate(stain.tables):
+            result[rows, :, channel] = table.take(pixels[rows, :, channel])
+    return result

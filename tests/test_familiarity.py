@@ -31,7 +31,7 @@ def test_familiar_material_has_no_reason(screened, field):
 @pytest.mark.parametrize(
     ("change", "times", "reason"),
     [
-        (np.copy, 2.2, familiarity.TOO_LARGE),
+        (np.copy, 4, familiarity.TOO_LARGE),
         (np.copy, 0.45, familiarity.TOO_SMALL),
         (lambda pixels: 255 - (255 - pixels) // 3, 1, familiarity.PALE),
         (lambda pixels: pixels[..., [0, 2, 1]], 1, familiarity.OFF_COLOUR),

@@ -37,10 +37,13 @@ def test_json_lines_keep_the_contract(run, frames, bundle, monkeypatch):
     assert slide["flagged_count"] == sum(cell["flagged"] for cell in cells) > 0
     assert slide["area_mm2"] == pytest.approx(3 * 0.2 * 0.16)
     for cell in cells:
+        assert cell["flagged"] == (cell["abnormality"] >= bundle.manifest.flag_threshold)
+        if not cell["members"]:
+            assert (cell["label"], cell["fmmn"]) == ("NILM", None)
+            continue
         votes = [list(vote.values()) for vote in cell["members"].values()]
         assert np.sum(votes, axis=1) == pytest.approx(1, abs=1e-4)
         assert cell["label"] == bundle.manifest.classes[winners(votes)]
-        assert cell["flagged"] == (cell["abnormality"] >= bundle.manifest.flag_threshold)
         assert 0.5 <= cell["fmmn"]["membership"] <= 1
 
 
