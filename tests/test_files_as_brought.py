@@ -92,9 +92,11 @@ def test_an_upload_is_never_held_in_memory(visit):
     visitor, content = visit(), bytes(30_000_000)
     visitor.post("/scan", slide="S1", source="files", specimen="conventional", um_per_px=UM_PER_PX)
     visitor.send("/scan/1/image?name=loads the models", b"x")
-    tracemalloc.start()
-    answer = visitor.send("/scan/1/image?name=film.png", content)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert "not a JPEG" in answer.json["message"]
-    assert peak < len(content) / 3
+    peaks = []
+    for sent in (b"x", content):
+        tracemalloc.start()
+        answer = visitor.send("/scan/1/image?name=film.png", sent)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert "not a JPEG" in answer.json["message"]
+    assert peaks[1] - peaks[0] < len(content) / 6
