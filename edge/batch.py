@@ -14,10 +14,11 @@ from edge.scan import Scan
 from edge.screener import Screener
 from edge.workup import Inspection
 
-# Frames in hand take up to ten bytes a pixel, and each worker has its own copy of the models.
-# These keep a run under 250 MB. A frame or a bundle that is larger is worked on alone.
+# Frames in hand take up to ten bytes a pixel, and each worker has its own copy of the models, some
+# 60 MB in all. These keep a run under 250 MB. A larger frame or bundle is worked on alone.
 MAX_MEGAPIXELS_IN_HAND = 9
 MAX_MODELS_MB = 40
+MAX_WORKERS = 2
 # So that a crowded field does not leave the other workers idle.
 FRAMES_PER_WORKER = 3
 
@@ -28,7 +29,7 @@ def crew_for(
     """A screener for each worker. The threads for which there is no room go to the models."""
     frames = MAX_MEGAPIXELS_IN_HAND / max(claimed_megapixels(paths[0]), 0.1) if paths else 1
     copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
-    workers = max(1, int(min(threads, len(paths), frames, copies)))
+    workers = max(1, int(min(threads, MAX_WORKERS, len(paths), frames, copies)))
     return [Screener(bundle, threads // workers, all_models) for _ in range(workers)]
 
 

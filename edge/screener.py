@@ -59,8 +59,11 @@ class Screener:
         spec, factor = self._spec, um_per_px / self._spec.um_per_px
         scaled = rescale(pixels, factor) if scaled is None else scaled
         stain = measure_stain(scaled)
-        seen = normalized(scaled, stain) if spec.normalized else scaled
-        maps = finder.maps_of(self.finder, self.finder.input_shape, seen)
+        maps = finder.maps_of(
+            lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
+            self.finder.input_shape,
+            scaled,
+        )
         heat = finder.heat_of(maps)
         nuclei = finder.nuclei_in(heat, spec.abnormal_weight, spec.threshold, factor, pixels.shape)
         traits = traits_of(stain, finder.zoom_of(maps))
