@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from bench_fixtures import rewrite
 from PIL import Image
 
 from edge import familiarity
@@ -42,6 +43,14 @@ def test_odd_material_is_named_and_not_triaged(screened, edge_screen, field, cha
     assert (slide["unfamiliar"], slide["unfamiliar_reason"]) == (True, reason)
     assert all(cell["members"] for cell in frame["cells"])
     assert reason in edge_screen("show", "S").out
+
+
+def test_the_reviewer_and_the_report_are_told_why(store, visit):
+    said = familiarity.PALE
+    rewrite(store, "UPDATE slides SET unfamiliar = 1, unfamiliar_reason = ? WHERE id = 1", (said,))
+    visitor = visit()
+    assert all(said in visitor.get(page).text for page in ("/slides/1", "/slides/1/report"))
+    assert said not in visitor.get("/slides/2").text
 
 
 def test_a_few_odd_fields_or_cells_do_not_make_a_slide_unfamiliar():

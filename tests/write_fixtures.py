@@ -22,6 +22,7 @@ from convert.tflite import exporter
 from edge.bundle import save_bundle, seal
 from edge.calibration import calibrate
 from edge.cli.main import main
+from edge.familiarity import Range
 from edge.fmmn import Fmmn
 from edge.learning.site import NEVER, Kind, Site
 from edge.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
@@ -37,6 +38,7 @@ from edge.store.calibrations import save_calibration
 from edge.store.database import FILE_NAME, open_store
 from edge.store.schema import SCHEMA_VERSION
 from edge.synthetic import UM_PER_PX, draw_smear
+from edge.triage import Triage
 
 FOLDER = Path(__file__).parent / "fixtures" / f"schema-{SCHEMA_VERSION}"
 CLASSES = ("HSIL", "LSIL", "NILM")
@@ -92,6 +94,9 @@ def tiny_bundle():
         self_tests={name: record_self_test(content, picture) for name, content in files.items()},
         provenance={"purpose": "A test fixture. Nothing was trained."},
         measured={},
+        debris_above=0.5,
+        triage=Triage(1.0, 0.0, 0.01, "NILM"),
+        familiar={"depth": Range(0.1, 5.0)},
     )
     return seal(manifest, files | {PICTURE: picture})
 
