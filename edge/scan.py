@@ -21,6 +21,7 @@ from edge.registration.new_cells import screen_new_cells
 from edge.scan_setup import Setup
 from edge.screener import Screener
 from edge.store import learned, locks, progress, results
+from edge.store.database import folder_of
 from edge.views import Views
 from edge.workup import Inspection, Workup, digest_of
 
@@ -76,7 +77,7 @@ class Scan:
             raise BundleError("This bundle has no rule for judging slides: convert it again.")
         self._db, self._screener, self._rule = db, screener, rule
         self._id, self.setup = checked_slide_id(slide), setup
-        self._folder = Path(db.execute("PRAGMA database_list").fetchone()["file"]).parent
+        self._folder = folder_of(db)
         self._flat_field = FlatField(setup.calibration) if setup.calibration else None
         self.last_picture: FieldPicture | None = None
         check_id = results.check_resumable if resume else results.check_unused

@@ -110,7 +110,9 @@ def test_an_export_backup_or_install_that_does_not_fit_leaves_nothing(disk, kept
 
 
 @pytest.mark.parametrize("state", ["closed", "with its log", "log without index", "older", "full"])
-def test_a_store_that_cannot_be_written_can_be_read_and_saved(disk, at, shown, tmp_path, state):
+def test_a_store_that_cannot_be_written_can_be_read_and_saved(
+    disk, at, shown, tmp_path, state, monkeypatch
+):
     kept = (FIXTURES / "schema-1" if state == "older" else KEPT) / "store"
     data, writable = shutil.copytree(kept, disk.root / "data"), tmp_path / "writable"
     if "log" in state:
@@ -133,8 +135,11 @@ def test_a_store_that_cannot_be_written_can_be_read_and_saved(disk, at, shown, t
     assert heads[0] == heads[1]
     assert at(data, "export", "--format=html", "--out", tmp_path).status == 0
     assert at(data, "backup", tmp_path).status == 0
+    monkeypatch.chdir(writable)
+    before = sorted(writable.iterdir())
     result = at(data, "run", KEPT / "frames", "--slide=new", *SCAN)
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
+    assert sorted(writable.iterdir()) == before
 
 
 def test_the_pages_show_a_read_only_store(disk, visit, data_folder):
