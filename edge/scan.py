@@ -154,7 +154,8 @@ class Scan:
     def store(self, source: str, inspection: Inspection) -> Frame:
         """The second half of `add`."""
         source, digest, workup = storable(source), inspection.digest, inspection.workup
-        if stored := self._from_before(source, digest):
+        # A file that has failed since it was stored needs a new row, to say that it has been read.
+        if source not in self.tally.unreadable and (stored := self._from_before(source, digest)):
             return stored
         if inspection.fault:
             return self._set_aside(Frame(source, Status.REJECTED, inspection.fault), digest)

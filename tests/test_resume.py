@@ -57,6 +57,14 @@ def test_a_slide_is_complete_once_its_unreadable_file_has_been_read(run, frames)
     assert run(frames).lines[-1]["complete"]
 
 
+def test_a_stored_file_that_fails_once_does_not_leave_the_slide_incomplete(cut_short, run, frames):
+    whole = (frames / "a.png").read_bytes()
+    (frames / "a.png").write_bytes(whole[:999])
+    assert run(frames, "--resume").status == 1
+    (frames / "a.png").write_bytes(whole)
+    assert run(frames).lines[-1] == run(frames, slide="S2").lines[-1] | {"slide": "S1"}
+
+
 def test_a_second_failure_under_one_name_leaves_the_slide_incomplete(data_folder, screener, smears):
     with open_store(data_folder) as db:
         with Scan(db, screener, "S1", SETUP) as scan:
