@@ -9,7 +9,7 @@ import pytest
 from store_fixtures import FIXTURES, SLIDES, dump, holds_all_of, sign_kept, tamper
 
 from edge.signoff import Result, State
-from edge.store import gallery, reviews
+from edge.store import gallery, progress, reviews
 from edge.store.calibrations import find_calibration
 from edge.store.database import open_store
 from edge.store.schema import SCHEMA_VERSION
@@ -65,6 +65,13 @@ def test_its_bundle_installs_and_its_unfinished_slide_goes_on(old, edge_screen):
     # Half of the frame is old ground, which only the stored footprints can tell.
     assert slide["area_mm2"] == pytest.approx(before["area_mm2"] * 4 / 3, rel=0.05)
     assert edge_screen("verify").status == 0
+
+
+def test_the_unusual_cells_of_its_unfinished_slide_are_set_against_all_judged(old, data_folder):
+    with open_store(data_folder) as db:
+        cells = gallery.stored_cells(db, gallery.cells_as_found(db, 3))
+        judged = sum(bool(found.cell.verdict.fmmn and not found.second_look) for found in cells)
+        assert progress.tally_of(db, "unfinished").judged == judged > 0
 
 
 def test_it_can_be_restored_from_and_is_left_as_it_was(old, data_folder, at, shown, tmp_path):

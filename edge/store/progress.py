@@ -16,6 +16,8 @@ from edge.store.results import OF_SLIDE, check_resumable, checked_frames, number
 def tally_of(db: sqlite3.Connection, slide: str) -> Tally:
     (text,) = db.execute("SELECT tally FROM slides WHERE slide = ?", (slide,)).fetchone()
     counts = json.loads(text)
+    # A tally from before triage has no such count: the members had judged every cell.
+    counts.setdefault("judged", counts.get("cells", 0))
     return Tally(**counts | {"unreadable": tuple(counts.get("unreadable", ())), "finished": False})
 
 
