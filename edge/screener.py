@@ -91,9 +91,10 @@ class Screener:
         xs, ys = survey.nuclei.T.tolist()
         crops = {at: crop_nucleus(pixels, xs[at], ys[at], self.crop_um, um_per_px) for at in wanted}
         plain = self._plainly_normal(survey)
-        audited = {at for at in wanted if at in plain and is_audited(crops[at])}
-        clears = not (self._all_models or (site and site.distrusts_triage))
-        cleared = {at: plain[at] for at in plain.keys() - audited} if clears else {}
+        # Where triage is distrusted all are audited, so that learning still sees what it misses.
+        distrusted = site is not None and site.distrusts_triage
+        audited = {at for at in wanted if at in plain and (distrusted or is_audited(crops[at]))}
+        cleared = {} if self._all_models else {at: plain[at] for at in plain.keys() - audited}
         doubtful = [at for at in wanted if at not in cleared]
         may_be_debris = [at not in plain for at in doubtful]
         judged = self._ensemble.sift(

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,8 +16,8 @@ from edge.synthetic import UM_PER_PX
 IS_ABNORMAL = (False, True, True, True)
 
 
-def cells_of(screener, smears):
-    return [cell for smear in smears for cell in screener.screen(smear.pixels, UM_PER_PX)]
+def cells_of(screener, smears, site=None):
+    return [cell for smear in smears for cell in screener.screen(smear.pixels, UM_PER_PX, site)]
 
 
 @given(arrays(float, (3, 50, 4), elements=st.floats(-6, 6)), st.floats(0.05, 0.6))
@@ -45,6 +46,14 @@ def test_an_audited_cell_meets_the_members(screener, smears, monkeypatch):
     plain = [cell.audited or not cell.verdict.members for cell in cells_of(screener, smears)]
     monkeypatch.setattr(triage, "AUDIT_ONE_IN", 1)
     cells = cells_of(screener, smears)
+    assert [cell.audited for cell in cells] == plain
+    assert all(cell.verdict.members for cell in cells)
+
+
+def test_a_site_that_distrusts_triage_audits_all_that_it_would_clear(screener, smears):
+    plain = [cell.audited or not cell.verdict.members for cell in cells_of(screener, smears)]
+    site = SimpleNamespace(distrusts_triage=True, adjusted=lambda _, scores: scores)
+    cells = cells_of(screener, smears, site)
     assert [cell.audited for cell in cells] == plain
     assert all(cell.verdict.members for cell in cells)
 
