@@ -57,6 +57,13 @@ def test_learning_changes_new_slides_only_and_can_be_undone(reviewed, edge_scree
     assert edge_screen("verify").status == 0
 
 
+def test_a_damaged_version_that_is_learnt_anew_can_be_undone(reviewed, edge_screen):
+    assert edge_screen("learn").status == 0
+    reviewed.execute("UPDATE learned_versions SET hyperboxes = x'00'")
+    assert edge_screen("learn").status == edge_screen("verify").status == 0
+    assert "bundle alone" in edge_screen("learn", "--undo").out
+
+
 def test_a_resumed_slide_keeps_the_version_that_it_began_with(reviewed, edge_screen, run):
     assert edge_screen("learn").status == 0
     assert run("open", "--resume")[-1]["learned"] is None

@@ -77,7 +77,10 @@ def keep(db: sqlite3.Connection, row: dict[str, Any]) -> bool:
 def adopt(db: sqlite3.Connection, bundle: str, site: Site, trial: dict[str, Any]) -> None:
     """Store a version and put it in use, both or neither."""
     with transaction(db):
-        row = {"version": site.version, "bundle": bundle, "parent": version_in_use(db, bundle)}
+        # A damaged version that is learnt anew could otherwise become its own ancestor.
+        is_new = site.version not in chain.keys_entered(db, NO_SLIDE, Kind.LEARNED)
+        in_use = version_in_use(db, bundle)
+        row = {"version": site.version, "bundle": bundle, "parent": in_use if is_new else None}
         content = {"hyperboxes": site.content, "trial": json.dumps(trial)}
         keep(db, row | content | {"learned_at": timestamp()})
         use(db, bundle, site.version)
