@@ -38,7 +38,8 @@ DISEASED = [slide(cluster(SITE_ABNORMAL, 20, seed)) for seed in (5, 6)]
 
 @pytest.fixture
 def learn(bundle):
-    return lambda slides: propose(slides, REFERENCE, bundle.manifest.flag_threshold)
+    threshold = bundle.manifest.flag_threshold
+    return lambda slides, in_use=None: propose(slides, REFERENCE, threshold, in_use)
 
 
 def flagged_share(site, kind, bundle):
@@ -71,6 +72,13 @@ def test_a_change_that_loses_a_held_back_abnormal_cell_is_refused(learn):
     proposal = learn([*DIRTY, *DISEASED, like_debris])
     assert proposal.site is None
     assert "loses abnormal cells" in proposal.notes[0]
+
+
+def test_a_refusal_warns_of_a_version_in_use_that_loses_cells_signed_since(learn):
+    in_use = learn(DIRTY + DISEASED).site
+    like_debris = slide(cluster(SITE_DEBRIS, 10, 9, abnormal=True))
+    assert "flag from 10 of" in learn([*DIRTY, *DISEASED, like_debris], in_use).notes[-1]
+    assert not any("--undo" in note for note in learn(DIRTY + DISEASED[:1], in_use).notes)
 
 
 def test_missed_cells_are_raised_even_where_nothing_may_be_lowered(learn, bundle):

@@ -66,8 +66,16 @@ def _flags(cells: Examples, after: np.ndarray, abnormal: bool, threshold: float)
     return Flags(len(was), int(was.sum()), int((was & ~now).sum()), int((now & ~was).sum()))
 
 
-def propose(slides: Sequence[ReviewedSlide], reference: Reference, threshold: float) -> Proposal:
-    """The boldest change that passes its trial. `threshold` is the bundle's for a flag."""
+def propose(
+    slides: Sequence[ReviewedSlide],
+    reference: Reference,
+    threshold: float,
+    in_use: Site | None = None,
+) -> Proposal:
+    """The boldest change that passes its trial. `threshold` is the bundle's for a flag.
+
+    A refusal leaves the version `in_use` in use, so that is tried on the slides as signed now.
+    """
     # Sorted, so that each kind of slide is dealt evenly into the folds.
     slides = sorted(slides, key=lambda slide: slide.is_abnormal)
     known, tested = joined([slide.known for slide in slides]), reference.tested
@@ -97,7 +105,14 @@ def propose(slides: Sequence[ReviewedSlide], reference: Reference, threshold: fl
         notes += ("Triage is switched off, since it cleared a cell that was signed as abnormal.",)
     if final.loses_nothing and (final.normal.lost or final.abnormal.gained or distrust):
         return Proposal(Site(grown.axes, grown.network, lower, higher, distrust), final, notes)
-    return Proposal(None, final, (*notes, "It would improve no flag on the held-back slides."))
+    notes += ("It would improve no flag on the held-back slides.",)
+    after = in_use.adjusted(known.features, known.scores) if in_use else known.scores
+    if lost := _flags(known, after, True, threshold).lost:
+        notes += (
+            f"The version in use takes the flag from {lost} of the cells signed as abnormal: take"
+            " it back with `edge-screen learn --undo`.",
+        )
+    return Proposal(None, final, notes)
 
 
 def _lower_margin(

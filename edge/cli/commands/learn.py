@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from edge.bundle import Bundle, load_bundle
 from edge.cli import options
 from edge.cli.summary import print_table
 from edge.ensemble import Ensemble
-from edge.errors import CallError
+from edge.errors import CallError, StoreError
 from edge.learning.examples import reference_of
 from edge.learning.reviewed import reviewed_slide, signed_slides
 from edge.learning.trial import Proposal, Trial, propose
@@ -75,7 +76,10 @@ def _proposal(db: sqlite3.Connection, bundle: Bundle, threads: int, quiet: bool)
             "Learning needs at least two signed slides of this rig's own, so that one can be held"
             f" back to test on. There are {len(slides)}."
         )
-    return propose(slides, reference, bundle.manifest.flag_threshold)
+    in_use = None
+    with suppress(StoreError):  # A damaged version screens nothing, and learning replaces it.
+        in_use = learned.site_of(db, learned.version_in_use(db, bundle.identity))
+    return propose(slides, reference, bundle.manifest.flag_threshold, in_use)
 
 
 def _print_trial(trial: Trial) -> None:
