@@ -8,6 +8,7 @@ import numpy as np
 from convert.classes import class_key, is_high_grade
 from convert.datasets import Dataset, Field
 from convert.scored_fields import ScoredField, score_field
+from edge.fusion import sigmoid
 from edge.outcome import Sign, SlideRule, evidence
 from edge.records import Cell, Verdict
 from edge.screener import Screener
@@ -54,7 +55,7 @@ def _as_fields(data: Dataset, verdicts: Sequence[Verdict]) -> list[ScoredField]:
 
 def _shown(scores: Sequence[float]) -> np.ndarray:
     """How many reach each of `THRESHOLDS`."""
-    above = (1 + np.tanh(np.subtract.outer(scores, THRESHOLDS) / (2 * SMOOTHING))) / 2
+    above = sigmoid(np.subtract.outer(scores, THRESHOLDS) / SMOOTHING)
     return np.asarray(above.sum(axis=0))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.bundle import Bundle
 from edge.crops import resize
-from edge.fusion import abnormality, needs_no_last_member, softmax, winners
+from edge.fusion import abnormality, needs_no_last_member, sigmoid, softmax, winners
 from edge.images import Pixels
 from edge.interpreter import TfliteModel
 from edge.learning.site import Site
@@ -32,7 +32,7 @@ def debris_chance(
 ) -> np.ndarray:
     """A member's belief that each crop is no cell at all. It is 0 for any that it half suspects."""
     suspected = abnormality(softmax(outputs["logits"])[None], is_abnormal) >= flag_threshold / 2
-    return np.where(suspected, 0, (1 + np.tanh(outputs["debris"][:, 0] / 2)) / 2)
+    return np.where(suspected, 0, sigmoid(outputs["debris"][:, 0]))
 
 
 class Ensemble:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.crops import window
+from edge.fusion import sigmoid
 from edge.images import Pixels
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
@@ -55,13 +56,9 @@ def maps_of(network: Network, tile_shape: tuple[int, ...], scaled: Pixels) -> ND
     )
 
 
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.asarray((1 + np.tanh(logits / 2)) / 2)
-
-
 def heat_of(maps: np.ndarray) -> np.ndarray:
     """Nucleus heat and abnormal heat from 0 to 1, (rows, columns, 2)."""
-    return _sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
+    return sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
 
 
 def zoom_of(maps: np.ndarray) -> float:
@@ -69,7 +66,7 @@ def zoom_of(maps: np.ndarray) -> float:
     if maps.shape[2] <= ZOOM_WEIGHT:
         return 0.0
     coarse = maps[::2, ::2]
-    say = _sigmoid(coarse[..., ZOOM_WEIGHT])
+    say = sigmoid(coarse[..., ZOOM_WEIGHT])
     return float((say * coarse[..., ZOOM]).sum() / (say.sum() + 1e-3) / ZOOM_UNIT)
 
 

@@ -11,6 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """By way of tanh, which no logit overflows."""
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
+
+
 def softmax(logits: ArrayLike) -> Floats:
     shifted = np.asarray(logits, np.float64) - np.max(logits, axis=-1, keepdims=True)
     weights = np.exp(shifted)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.fusion import sigmoid
 from edge.images import Pixels
 
 # One in so many cleared cells meets the members anyway, so that a rig measures what triage misses.
@@ -26,7 +27,7 @@ class Triage:
 
     def scores(self, logits: np.ndarray) -> np.ndarray:
         """The chance that each cell is abnormal."""
-        return np.asarray((1 + np.tanh((self.slope * logits.astype(float) + self.offset) / 2)) / 2)
+        return sigmoid(self.slope * logits.astype(float) + self.offset)
 
 
 def is_audited(crop: Pixels) -> bool:
