@@ -1,7 +1,7 @@
 """Members for scant data: logistic regression on a frozen backbone's mid-level features."""
 
 import warnings
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from convert.backbones import load_backbone
-from convert.feature_cache import cached_features
 from convert.learners.base import Fitted, Materials, whole_and_middle
+from convert.learners.frozen import OnFrozenBackbone
 from convert.measurements import LossCurve
 from edge.fusion import softmax
 
@@ -30,27 +30,22 @@ def _quarter_turn(pixels: KerasTensor) -> KerasTensor:
     return ops.flip(ops.transpose(pixels, (0, 2, 1, 3)), 1)
 
 
-class LinearHead:
+class LinearHead(OnFrozenBackbone):
     """A cell has no upright, so its features are averaged over its four quarter turns."""
 
     refits = True
 
     def __init__(self, name: str, materials: Materials) -> None:
-        self._materials, side = materials, materials.recipe.input_px
-        self._backbone = load_backbone(name, side, materials.weights)
+        side = materials.recipe.input_px
+        backbone = load_backbone(name, side, materials.weights)
         pixels = turned = keras.Input((side, side, 3), name="pixels")
         views = []
         for _ in range(4):
-            taps = self._backbone(turned)
+            taps = backbone(turned)
             pooled = [part for tap in taps for part in whole_and_middle(tap)]
             views.append(layers.Concatenate()([*pooled, *map(layers.GlobalMaxPooling2D(), taps)]))
             turned = _quarter_turn(turned)
-        self._frozen = keras.Model(pixels, layers.Average()(views))
-
-    @cached_property
-    def _features(self) -> np.ndarray:
-        materials = self._materials
-        return cached_features(self._frozen, self._backbone, materials.crops, materials.cache)
+        super().__init__(materials, backbone, keras.Model(pixels, layers.Average()(views)))
 
     def fit(
         self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None

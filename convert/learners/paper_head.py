@@ -1,6 +1,6 @@
 """Members as Manna et al. (2021) build them: a whole, frozen backbone under two dense layers."""
 
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -9,9 +9,9 @@ from keras import layers
 from numpy.random import Generator
 
 from convert.backbones import load_backbone
-from convert.feature_cache import cached_features
 from convert.fitting import Batch, Lesson, PendingBatch, fit, shuffled_batches
 from convert.learners.base import Fitted, Materials
+from convert.learners.frozen import OnFrozenBackbone
 
 # Those of Inception v3, Xception and DenseNet-169. Other backbones take those of their place.
 WIDTHS = ((1024, 128), (256, 32), (1028, 64))
@@ -25,20 +25,16 @@ def _applied(stack: list[keras.Layer], x: keras.KerasTensor) -> keras.KerasTenso
     return x
 
 
-class PaperHead:
+class PaperHead(OnFrozenBackbone):
     refits = False
 
     def __init__(self, name: str, materials: Materials) -> None:
-        self._materials, recipe = materials, materials.recipe
+        recipe = materials.recipe
         self._widths = WIDTHS[recipe.backbones.index(name) % len(WIDTHS)]
-        self._backbone = load_backbone(name, recipe.input_px, materials.weights, whole=True)
+        backbone = load_backbone(name, recipe.input_px, materials.weights, whole=True)
         pixels = keras.Input((recipe.input_px, recipe.input_px, 3), name="pixels")
-        self._frozen = keras.Model(pixels, layers.Flatten()(self._backbone(pixels, PIXELS)))
-
-    @cached_property
-    def _features(self) -> np.ndarray:
-        materials = self._materials
-        return cached_features(self._frozen, self._backbone, materials.crops, materials.cache)
+        frozen = keras.Model(pixels, layers.Flatten()(backbone(pixels, PIXELS)))
+        super().__init__(materials, backbone, frozen)
 
     def fit(
         self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None
