@@ -9,7 +9,6 @@ through a real scan, frame checks included, so a rejected field counts as showin
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -37,7 +36,7 @@ from edge.cli import options
 from edge.records import Outcome, Slide
 from edge.screener import Screener
 from edge.store import gallery, results
-from edge.store.database import open_store
+from edge.store.database import scratch_store
 
 Row = tuple[str, str]
 
@@ -115,7 +114,7 @@ def screened(
     screener: Screener, samples: Sequence[Sample], album: Album
 ) -> Iterator[tuple[Slide, float]]:
     """Each sample's slide record, and the abnormality of its worst cell."""
-    with TemporaryDirectory() as folder, open_store(Path(folder)) as db:
+    with scratch_store() as db:
         for sample in tqdm(samples, leave=False, disable=None):
             slide = scanned(db, screener, sample)
             top = gallery.ranking(db, results.number_of(db, sample.name), album.CELLS)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -27,7 +26,7 @@ from edge.registration.ground import SIGHTING, Ground, Landscape
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.screener import Screener
-from edge.store.database import open_store
+from edge.store.database import scratch_store
 from edge.views import Views
 
 SIDE = 3
@@ -64,12 +63,7 @@ def swept(
     size = (slide.shape[1] // SIDE, slide.shape[0] // SIDE)
     rig = SimulatedRig(slide, um_per_px, map(note, by_hand(route, 3, 1)), size)
     setup = Setup.calibrated(rig.calibration(), origin=rig.origin)
-    with (
-        TemporaryDirectory() as store,
-        open_store(Path(store)) as db,
-        Scan(db, screener, "benchmark", setup) as scan,
-        opened(rig),
-    ):
+    with scratch_store() as db, Scan(db, screener, "benchmark", setup) as scan, opened(rig):
         return Sweep(scan, rig).run(lambda frame: frames.append((shown[-1], frame))), frames
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from edge.durable import make_folder, sync_folder
 from edge.errors import DamageError, StoreError
@@ -60,6 +61,13 @@ def open_store(folder: Path) -> Iterator[sqlite3.Connection]:
             raise sqlite3.DatabaseError("its tables are not laid out as they were")
         if witness.is_behind(db, witness.noted_head(folder)):
             witness.keep_loss(folder)
+        yield db
+
+
+@contextmanager
+def scratch_store() -> Iterator[sqlite3.Connection]:
+    """An empty store that ends with the block, for slides that are no patient's."""
+    with TemporaryDirectory() as folder, open_store(Path(folder)) as db:
         yield db
 
 

@@ -1,7 +1,6 @@
 """`edge-screen demo`."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
@@ -14,7 +13,7 @@ from edge.records import Frame
 from edge.scan import Scan
 from edge.scan_setup import Setup
 from edge.screener import Screener
-from edge.store.database import open_store
+from edge.store.database import scratch_store
 from edge.store.results import frames_of
 
 
@@ -37,12 +36,7 @@ def command(bundle_path: Path, threads: int, as_json: bool) -> None:
     screener, rig = Screener(load_bundle(bundle_path), threads), demo_rig()
     setup = Setup.calibrated(rig.calibration(), origin=rig.origin)
     # In a store of its own, so that a drawn slide can never be taken for a patient's.
-    with (
-        TemporaryDirectory() as folder,
-        open_store(Path(folder)) as db,
-        Scan(db, screener, "synthetic-demo", setup) as scan,
-        opened(rig),
-    ):
+    with scratch_store() as db, Scan(db, screener, "synthetic-demo", setup) as scan, opened(rig):
         slide = Sweep(scan, rig).run(json_lines.print_frame if as_json else _narrate)
         if as_json:
             json_lines.print_slide(slide)
