@@ -74,11 +74,13 @@ def test_a_change_that_loses_a_held_back_abnormal_cell_is_refused(learn):
     assert "loses abnormal cells" in proposal.notes[0]
 
 
-def test_a_refusal_warns_of_a_version_in_use_that_loses_cells_signed_since(learn):
+def test_a_version_in_use_that_loses_cells_signed_since_stops_lowering(learn, bundle):
     in_use = learn(DIRTY + DISEASED).site
     like_debris = slide(cluster(SITE_DEBRIS, 10, 9, abnormal=True))
-    assert "flag from 10 of" in learn([*DIRTY, *DISEASED, like_debris], in_use).notes[-1]
-    assert not any("--undo" in note for note in learn(DIRTY + DISEASED[:1], in_use).notes)
+    proposal = learn([*DIRTY, *DISEASED, like_debris], in_use)
+    assert "flag from 10 of" in proposal.notes[-1]
+    assert flagged_share(proposal.site, SITE_DEBRIS, bundle) == 1
+    assert learn(DIRTY + DISEASED[:1], in_use).site is None
 
 
 def test_missed_cells_are_raised_even_where_nothing_may_be_lowered(learn, bundle):

@@ -1,7 +1,7 @@
 """Trying a site's hyperboxes on slides that they were not grown on, to set their margins."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def propose(
 ) -> Proposal:
     """The boldest change that passes its trial. `threshold` is the bundle's for a flag.
 
-    A refusal leaves the version `in_use` in use, so that is tried on the slides as signed now.
+    A refusal would leave the version `in_use` in use, so that is tried on the slides as signed now.
     """
     # Sorted, so that each kind of slide is dealt evenly into the folds.
     slides = sorted(slides, key=lambda slide: slide.is_abnormal)
@@ -105,14 +105,14 @@ def propose(
         notes += ("Triage is switched off, since it cleared a cell that was signed as abnormal.",)
     if final.loses_nothing and (final.normal.lost or final.abnormal.gained or distrust):
         return Proposal(Site(grown.axes, grown.network, lower, higher, distrust), final, notes)
-    notes += ("It would improve no flag on the held-back slides.",)
     after = in_use.adjusted(known.features, known.scores) if in_use else known.scores
-    if lost := _flags(known, after, True, threshold).lost:
+    if in_use and (lost := _flags(known, after, True, threshold).lost):
         notes += (
-            f"The version in use takes the flag from {lost} of the cells signed as abnormal: take"
-            " it back with `edge-screen learn --undo`.",
+            f"The version in use takes the flag from {lost} of the cells signed as abnormal, so"
+            " the change is only that it stops lowering flags.",
         )
-    return Proposal(None, final, notes)
+        return Proposal(replace(in_use, lower_margin=NEVER), final, notes)
+    return Proposal(None, final, (*notes, "It would improve no flag on the held-back slides."))
 
 
 def _lower_margin(

@@ -148,3 +148,8 @@ def test_a_run_is_not_converted_without_fields_or_with_other_labels(
     assert (result.status, "lacks labelled fields" in result.err) == (2, True)
     data = "--data", labelled / "fields", "--task", "2-class"
     assert "not the cells and labels" in edge_convert("convert", trained, *data, "--out", "b").err
+
+
+def test_members_are_not_trained_before_the_finder_that_they_learn_from(train):
+    result = train("run", "--only", "resnet18")
+    assert (result.status, "--only finder" in result.err) == (2, True)
