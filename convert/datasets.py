@@ -1,7 +1,7 @@
 """Labelled data: single-cell images, and fields with the positions of their nuclei."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,6 +42,14 @@ class Field:
         """As the models see it on the rig."""
         pixels = self.read()
         return normalized(pixels, measure_stain(pixels))
+
+    def is_normal(self, abnormal: Collection[str]) -> bool:
+        return not any(nucleus.label in abnormal for nucleus in self.nuclei)
+
+
+def spread(fields: Sequence[Field], most: int) -> Sequence[Field]:
+    """At `most` so many of the fields, at even steps."""
+    return fields[:: max(1, -(-len(fields) // most))]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from edge.crops import crop_nucleus, rescale
 from edge.finder import Network, heat_of, maps_of, nuclei_in
 from edge.images import Pixels
 
-# Of nucleus heat. Nineteen in twenty labelled nuclei are above it.
+# Of nucleus heat. It is well under the threshold at which the default finder counts a cell.
 MAY_BE_A_NUCLEUS = 0.35
 NEAR_A_PICK_UM = 4.0
 MOST_EACH = 40
@@ -58,10 +58,7 @@ def mine_unlabelled(
             (mined.small, unlabelled_spots(scaled, nuclei, finder_um_per_px, SMALL_UM)),
             (mined.large, unlabelled_spots(scaled, nuclei, finder_um_per_px, LARGE_UM)),
             (mined.places, places[:PLACES_EACH]),
-            (
-                mined.normal,
-                picks[: 0 if any(n.label in abnormal for n in labelled.nuclei) else None],
-            ),
+            (mined.normal, picks if labelled.is_normal(abnormal) else picks[:0]),
         )
         for pool, points in candidates:
             kept = clear_of(points, nuclei, finder_um_per_px)

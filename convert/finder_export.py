@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from convert.datasets import Field
+from convert.datasets import Field, spread
 from convert.finder_net import TILE_SHAPE
 from convert.matching import f1, match, positions
 from convert.measurements import Check
@@ -60,7 +60,7 @@ def export_finder(
     abnormal: Collection[str],
     um_per_px: float,
 ) -> tuple[FinderSpec, Quantized]:
-    fields = _Fields(_spread(validation, TUNING_FIELDS), um_per_px, um_per_px / finder.um_per_px)
+    fields = _Fields(spread(validation, TUNING_FIELDS), um_per_px, um_per_px / finder.um_per_px)
     heat = fields.heat(finder.network())
     labelled = [positions(field.nuclei) for field in fields.fields]
     is_abnormal = np.array([n.label in abnormal for field in fields.fields for n in field.nuclei])
@@ -80,14 +80,10 @@ def export_finder(
 
     tiles = [
         window(rescale(field.read_normalized(), fields.factor), 0, 0, TILE_SHAPE[1], TILE_SHAPE[0])
-        for field in _spread(training, CALIBRATION_TILES)
+        for field in spread(training, CALIBRATION_TILES)
     ]
     quantized = quantize(finder.model, tiles, check)
     spec = FinderSpec(
         f"{FINDER}.tflite", quantized.scheme, finder.um_per_px, threshold, weight, normalized=True
     )
     return spec, quantized
-
-
-def _spread(fields: Sequence[Field], most: int) -> Sequence[Field]:
-    return fields[:: max(1, -(-len(fields) // most))]

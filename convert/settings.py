@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from convert.augment import restain
-from convert.datasets import Dataset, Field
+from convert.datasets import Dataset, Field, spread
 from convert.evaluate import judge_cells
 from convert.matching import f1, match, positions
 from convert.slide_rule import derive_slide_rule
@@ -45,12 +45,12 @@ def with_settings(
     bundle = seal(replace(draft.manifest, flag_threshold=threshold), draft.files)
     if not bundle.manifest.finder:
         return bundle
-    scale = known_scale(um_per_px)
+    scale, plain = known_scale(um_per_px), Screener(bundle)
     manifest = replace(
         bundle.manifest,
-        familiar=_familiar(Screener(bundle), (*train.fields, *validation.fields), scale),
-        debris_above=_debris_threshold(bundle, validation.fields, scale),
-        triage=fit_triage(bundle, validation, verdicts, scale) if own_finder else None,
+        familiar=_familiar(plain, (*train.fields, *validation.fields), scale),
+        debris_above=_debris_threshold(plain, validation.fields, scale),
+        triage=fit_triage(plain, validation, scale) if own_finder else None,
     )
     screener = Screener(seal(manifest, bundle.files))
     rule = derive_slide_rule(screener, validation, verdicts, scale, train.fields)
@@ -64,7 +64,7 @@ def with_settings(
 def _familiar(screener: Screener, fields: Sequence[Field], um_per_px: float) -> dict[str, Range]:
     """The models learnt from restained fields too. With no fields, only the scale is checked."""
     rng, traits = np.random.default_rng(0), []
-    for field in fields[:: max(1, -(-len(fields) // FAMILIAR_FIELDS))]:
+    for field in spread(fields, FAMILIAR_FIELDS):
         pixels = field.read()
         survey = screener.locate(pixels, um_per_px)
         sample = normalized(pixels[::8, ::8], survey.stain)
@@ -79,11 +79,13 @@ def _familiar(screener: Screener, fields: Sequence[Field], um_per_px: float) -> 
     return ranges | {ZOOM: zoom}
 
 
-def _debris_threshold(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> float | None:
+def _debris_threshold(
+    screener: Screener, fields: Sequence[Field], um_per_px: float
+) -> float | None:
     """The best F1 of those that drop no labelled abnormal nucleus, if any beats dropping none."""
-    manifest, screener = bundle.manifest, Screener(bundle)
+    manifest = screener.bundle.manifest
     (file,) = (member.file for member in manifest.members if member.name == manifest.fmmn.member)
-    member, rows = TfliteModel(bundle.files[file]), []
+    member, rows = TfliteModel(screener.bundle.files[file]), []
     for field in fields:
         pixels = field.read()
         survey = screener.locate(pixels, um_per_px)

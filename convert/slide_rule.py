@@ -116,7 +116,7 @@ def derive_slide_rule(
     abnormal = screener.bundle.manifest.abnormal
     fields = [score_field(screener, field, um_per_px) for field in validation.fields]
     stand_ins = _as_fields(validation, verdicts)
-    normal = (f for f in training if not any(nucleus.label in abnormal for nucleus in f.nuclei))
+    normal = (field for field in training if field.is_normal(abnormal))
     background = fields + [score_field(screener, field, um_per_px) for field in normal]
     if not any(field.healthy(abnormal) for field in background):
         background = stand_ins

@@ -9,19 +9,17 @@ from convert.classes import is_high_grade
 from convert.datasets import CellImage, Dataset
 from convert.matching import match, positions
 from edge import finder
-from edge.bundle import Bundle
 from edge.crops import crop_single_cell, resize
 from edge.images import read_colour_image
 from edge.interpreter import TfliteModel
-from edge.records import Verdict
 from edge.screener import Screener
 from edge.triage import Triage
 
-# Half of the 1% of flagged abnormal cells that triage may lose, to allow for sampling.
+# Half of the 1% of abnormal cells that triage may lose, to allow for sampling.
 LOST_SHARE = 0.005
 # In logits, below the mildest high-grade cell of validation.
 HIGH_GRADE_MARGIN = 0.5
-# With fewer flagged abnormal cells to set it on, there is no triage.
+# With fewer abnormal cells to set it on, there is no triage.
 LEAST_CELLS = 100
 
 
@@ -44,9 +42,8 @@ def _of_images(
     return logits
 
 
-def _suspicions(bundle: Bundle, data: Dataset, um_per_px: float) -> np.ndarray:
+def _suspicions(screener: Screener, data: Dataset, um_per_px: float) -> np.ndarray:
     """The finder's logit for each cell of the data; not a number for one that it does not find."""
-    screener = Screener(bundle)
     side = round(screener.crop_um / screener.finder_um_per_px)
     logits = [*_of_images(screener.finder, data.cell_images, screener.crop_um, side, um_per_px)]
     for field in data.fields:
@@ -56,14 +53,12 @@ def _suspicions(bundle: Bundle, data: Dataset, um_per_px: float) -> np.ndarray:
     return np.array(logits)
 
 
-def fit_triage(
-    bundle: Bundle, validation: Dataset, verdicts: Sequence[Verdict], um_per_px: float
-) -> Triage | None:
+def fit_triage(screener: Screener, validation: Dataset, um_per_px: float) -> Triage | None:
     """None where the data cannot show that it is safe."""
-    manifest, logits = bundle.manifest, _suspicions(bundle, validation, um_per_px)
+    manifest, logits = screener.bundle.manifest, _suspicions(screener, validation, um_per_px)
     found, labels = np.isfinite(logits), np.array(validation.labels)
     sick = np.isin(labels, manifest.abnormal)
-    at_stake = found & sick & [verdict.flagged for verdict in verdicts]
+    at_stake = found & sick
     normal = [name for name in manifest.classes if name not in manifest.abnormal]
     # Among several normal classes, triage could not say which a cell is.
     if at_stake.sum() < LEAST_CELLS or len(normal) > 1 or sick[found].all():

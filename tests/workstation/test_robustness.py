@@ -31,13 +31,12 @@ def test_a_nucleus_that_nobody_labelled_is_never_debris(fields, screener, bundle
     assert bool(mined.normal) == (label == "NILM")
 
 
-def test_triage_clears_normal_cells_and_no_high_grade_one(fields, bundle, monkeypatch):
+def test_triage_clears_normal_cells_and_no_high_grade_one(fields, screener, monkeypatch):
     data = Dataset(fields=fields[:6])
-    verdicts = Ensemble(bundle).judge(list(data.crops(bundle.manifest.crop_um, UM_PER_PX)))
-    assert triage_fit.fit_triage(bundle, data, verdicts, UM_PER_PX) is None
+    assert triage_fit.fit_triage(screener, data, UM_PER_PX) is None
     monkeypatch.setattr(triage_fit, "LEAST_CELLS", 5)
-    triage = triage_fit.fit_triage(bundle, data, verdicts, UM_PER_PX)
-    cleared = triage.scores(triage_fit._suspicions(bundle, data, UM_PER_PX)) < triage.clear_below
+    triage = triage_fit.fit_triage(screener, data, UM_PER_PX)
+    cleared = triage.scores(triage_fit._suspicions(screener, data, UM_PER_PX)) < triage.clear_below
     assert set(np.array(data.labels)[cleared]) == {"NILM"}
 
 
