@@ -11,7 +11,7 @@ from typing import Any
 
 from PIL import Image
 
-from edge.synthetic import UM_PER_PX, draw_smear
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
 
 # The interpreters round int8 sums differently, which can move a nucleus or a score a little.
 NEAR_PX = 3

@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from convert.cli import options
 from convert.studies.cells import StudyCells
-from edge.fmmn import GAMMA, fit_fmmn
+from edge.rules.fmmn import GAMMA, fit_fmmn
 
 THETAS = (0.1, 0.2, 0.3, 0.4, 0.5)
 Predict = Callable[[np.ndarray], np.ndarray]

@@ -8,13 +8,13 @@ from convert import seen
 from convert.classes import known_abnormal
 from convert.datasets import Dataset
 from convert.layouts import read_datasets
-from edge.bundle import Bundle
-from edge.image_folders import images_in
-from edge.images import Pixels, read_image
-from edge.records import Slide
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.base.records import Slide
+from edge.bundle.files import Bundle
+from edge.capture.setup import Setup
+from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.folders import images_in
+from edge.scanning.scan import Scan
+from edge.screening.screener import Screener
 
 CRIC_UM_PER_PX = 0.228
 # Both are estimates, from the size of cells.

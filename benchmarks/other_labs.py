@@ -31,10 +31,11 @@ from convert.evaluate import judge_cells
 from convert.intervals import auc_interval, rate, resampled_weights
 from convert.matching import f1
 from convert.scored_fields import score_field
-from edge.bundle import Bundle, load_bundle
+from edge.base.records import Outcome, Slide
+from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options
-from edge.records import Outcome, Slide
-from edge.screener import Screener
+from edge.imaging.views import Views
+from edge.screening.screener import Screener
 from edge.store import gallery, results
 from edge.store.database import scratch_store
 
@@ -76,7 +77,7 @@ def cric_fields(screener: Screener, data: Dataset) -> Iterator[Row]:
     low, high = np.quantile(resampled, (0.025, 0.975))
     yield f"F1, in {len(fields)} fields", f"{f1(*counts.sum(axis=0)):.3f} ({low:.3f} to {high:.3f})"
     abnormal = [
-        (at, bool(cell), bool(cell and cell.verdict.flagged), is_high_grade(label))
+        (at, bool(cell), bool(cell and cell.flagged), is_high_grade(label))
         for at, field in enumerate(fields)
         for label, cell in field.labelled
         if label in screener.bundle.manifest.abnormal
@@ -85,7 +86,7 @@ def cric_fields(screener: Screener, data: Dataset) -> Iterator[Row]:
     yield share("Abnormal nuclei found", found, groups)
     yield share("Found and flagged", flagged, groups)
     yield share("High-grade ones found and flagged", flagged[high_grade], groups[high_grade])
-    odd = [bool(screener.locate(f.read(), CRIC_UM_PER_PX).oddities) for f in data.fields]
+    odd = [bool(screener.locate(Views(f.read(), CRIC_UM_PER_PX)).oddities) for f in data.fields]
     yield share("Fields that alone would be `unfamiliar`", odd)
 
 
@@ -118,7 +119,7 @@ def screened(
         for sample in tqdm(samples, leave=False, disable=None):
             slide = scanned(db, screener, sample)
             top = gallery.ranking(db, results.number_of(db, sample.name), album.CELLS)
-            scores = [found.cell.verdict.abnormality for found in gallery.stored_cells(db, top)]
+            scores = [found.cell.abnormality for found in gallery.stored_cells(db, top)]
             title = f"{sample.name}: {slide.outcome}, score {slide.score:.2f}"
             album.add(title, [gallery.crop_of(db, cell)[0] for cell in top], scores)
             yield slide, max(scores, default=0)

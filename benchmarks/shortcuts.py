@@ -11,9 +11,9 @@ import click
 from benchmarks.labs import CRIC_UM_PER_PX, unseen_cric
 from convert.classes import is_high_grade
 from convert.scored_fields import score_field
-from edge.bundle import load_bundle
+from edge.bundle.files import load_bundle
 from edge.cli import options
-from edge.screener import Screener
+from edge.screening.screener import Screener
 
 
 @click.command(help=__doc__)
@@ -26,15 +26,15 @@ def main(folder: Path, bundle_path: Path) -> None:
     for field in unseen_cric(folder, bundle).fields:
         quick, full = (score_field(screener, field, CRIC_UM_PER_PX) for screener in screeners)
         for cell, whole in zip(quick.found, full.found, strict=True):
-            ran = len(cell.verdict.members)
+            ran = len(cell.members)
             counts[f"Cells that met {ran} members"] += 1
-            changed = cell.verdict.label != whole.verdict.label
+            changed = cell.label != whole.label
             counts[f"Labels changed by {'the early exit' if ran else 'triage'}"] += changed
         for (label, found), (_, judged) in zip(quick.labelled, full.labelled, strict=True):
-            if found and judged and judged.verdict.flagged and label in bundle.manifest.abnormal:
+            if found and judged and judged.flagged and label in bundle.manifest.abnormal:
                 kind = "High-grade" if is_high_grade(label) else "Other abnormal"
                 counts[f"{kind} cells flagged by all members"] += 1
-                counts[f"{kind} cells lost by default"] += not found.verdict.flagged
+                counts[f"{kind} cells lost by default"] += not found.flagged
     for name, count in sorted(counts.items()):
         click.echo(f"{name}: {count}")
 

@@ -19,14 +19,14 @@ import numpy as np
 
 from benchmarks.labs import CRIC_UM_PER_PX, HALVES, Sample, lbc_slides, scanned, unseen_cric
 from convert.datasets import Dataset
-from edge.bundle import Bundle, load_bundle
+from edge.base.records import Outcome, Slide
+from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options
-from edge.ensemble import Ensemble
-from edge.learning.site import Site
-from edge.outcome import evidence
-from edge.records import Outcome, Slide
-from edge.screener import Screener
-from edge.signoff import Adequacy, Result, Statement
+from edge.rules.outcome import evidence
+from edge.rules.signoff import Adequacy, Result, Statement
+from edge.screening.ensemble import Ensemble
+from edge.screening.screener import Screener
+from edge.screening.site import Site
 from edge.station import signing
 from edge.store import gallery, learned, people, results, reviews
 from edge.store.database import open_store

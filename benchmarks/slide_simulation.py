@@ -15,11 +15,11 @@ import numpy as np
 from convert import seen
 from convert.layouts import read_datasets
 from convert.scored_fields import ScoredField, score_field
-from edge.bundle import load_bundle
+from edge.base.records import Cell
+from edge.bundle.files import load_bundle
 from edge.cli import options
-from edge.outcome import SlideRule, Tally, excess
-from edge.records import Cell
-from edge.screener import Screener
+from edge.rules.outcome import SlideRule, Tally, excess
+from edge.screening.screener import Screener
 
 SIZES = (500, 5000, 12000)
 SLIDES = 1000
@@ -51,7 +51,7 @@ def scores(cells: Sequence[Cell | None], rule: SlideRule) -> np.ndarray:
     rows = np.zeros((len(cells), 2 + len(rule.signs)))
     for row, cell in zip(rows, cells, strict=True):
         if cell:
-            row[:] = 1, cell.verdict.abnormality, *(sign.shown_by(cell) for sign in rule.signs)
+            row[:] = 1, cell.abnormality, *(sign.shown_by(cell) for sign in rule.signs)
     return rows
 
 

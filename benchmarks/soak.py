@@ -20,20 +20,20 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from edge.bundle import load_bundle
+from edge.base.records import Frame, Status
+from edge.bundle.files import load_bundle
+from edge.capture.setup import Setup
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
 from edge.capture.source import opened
-from edge.capture.sweep import Sweep
-from edge.images import Pixels
-from edge.records import Frame, Status
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.imaging.decoding import Pixels
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.scanning.scan import Scan
+from edge.scanning.sweep import Sweep
+from edge.screening.screener import Screener
 from edge.store import results
 from edge.store.audit import audit
 from edge.store.database import open_store
 from edge.store.schema import SCHEMA_VERSION
-from edge.synthetic import UM_PER_PX, draw_smear
 
 BUNDLE = Path(__file__).parents[1] / "tests" / "fixtures" / f"schema-{SCHEMA_VERSION}" / "bundle"
 SIZE, REDUCTION = (256, 192), 2

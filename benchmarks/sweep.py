@@ -13,21 +13,21 @@ from pathlib import Path
 import click
 import numpy as np
 
-from edge.bundle import load_bundle
+from edge.base.records import Frame, Slide, Status
+from edge.bundle.files import load_bundle
+from edge.capture.setup import Setup
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand
 from edge.capture.source import opened
-from edge.capture.sweep import Sweep
 from edge.cli import options
-from edge.frame_checks import check_frame
-from edge.image_folders import SUFFIXES, images_in
-from edge.images import Pixels, read_image
-from edge.records import Frame, Slide, Status
-from edge.registration.ground import SIGHTING, Ground, Landscape
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.folders import SUFFIXES, images_in
+from edge.imaging.frame_checks import check_frame
+from edge.imaging.views import Views
+from edge.scanning.scan import Scan
+from edge.scanning.slide_map import SIGHTING, Ground, Landscape
+from edge.scanning.sweep import Sweep
+from edge.screening.screener import Screener
 from edge.store.database import scratch_store
-from edge.views import Views
 
 SIDE = 3
 OVERLAP = 0.3

@@ -18,16 +18,16 @@ from tempfile import TemporaryDirectory
 
 from flask.testing import FlaskClient
 
-from edge.bundle import DEFAULT_BUNDLE, load_bundle
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
-from edge.signoff import Adequacy, Evidence, Result, Signoff, Statement
+from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
+from edge.capture.setup import Setup
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.rules.signoff import Adequacy, Evidence, Result, Signoff, Statement
+from edge.scanning.scan import Scan
+from edge.screening.screener import Screener
 from edge.station.rigs import CameraRig
 from edge.station.station import Station
 from edge.store import chain, checksums, gallery, reviews
 from edge.store.database import open_store, transaction
-from edge.synthetic import UM_PER_PX, draw_smear
 from edge.web.app import create_app
 from edge.web.settings import Settings
 

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from edge.crops import window
-from edge.images import Pixels
+from edge.imaging.crops import window
+from edge.imaging.decoding import Pixels
 
 _GREY = np.full((3, 3), 1 / 3)
 _QUARTER_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)

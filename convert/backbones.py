@@ -20,7 +20,7 @@ from safetensors.numpy import load_file
 
 from convert import timm_nets
 from convert.pixel_scaling import SCALINGS
-from edge.errors import CallError, WeightsError
+from edge.base.errors import CallError, WeightsError
 
 Network = Callable[[KerasTensor, timm_nets.Tensors], Iterator[KerasTensor]]
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from edge.errors import CallError
+from edge.base.errors import CallError
 
 _BETHESDA = {
     "nilm": "NILM",

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from convert.label_table import Nucleus
-from edge.crops import crop_nucleus, crop_single_cell, known_scale
-from edge.errors import CallError, DataError
-from edge.images import Pixels, read_colour_image
-from edge.stain import measure_stain, normalized
+from edge.base.errors import CallError, DataError
+from edge.imaging.crops import crop_nucleus, crop_single_cell
+from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.scaling import known_scale
+from edge.imaging.stain import measure_stain, normalized
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from convert.datasets import Field
 from convert.finder_net import TILE_SHAPE
 from convert.matching import positions
 from convert.spots import LARGE_UM, SMALL_UM, clear_of, unlabelled_spots
-from edge.crops import crop_nucleus, rescale
-from edge.finder import Network, heat_of, maps_of, nuclei_in
-from edge.images import Pixels
+from edge.imaging.crops import crop_nucleus
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import rescale
+from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
 
 # Of nucleus heat. It is well under the threshold at which the default finder counts a cell.
 MAY_BE_A_NUCLEUS = 0.35

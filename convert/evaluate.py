@@ -14,13 +14,13 @@ from convert.intervals import auc_interval, rate
 from convert.matching import f1
 from convert.measurements import CellFigures, Evaluation, FieldFigures
 from convert.scored_fields import score_field
-from edge.bundle import Bundle
-from edge.crops import known_scale
-from edge.ensemble import Ensemble
-from edge.errors import DataError
-from edge.manifest import Manifest
-from edge.records import Verdict
-from edge.screener import Screener
+from edge.base.errors import DataError
+from edge.base.records import Verdict
+from edge.bundle.files import Bundle
+from edge.bundle.manifest import Manifest
+from edge.imaging.scaling import known_scale
+from edge.screening.ensemble import Ensemble
+from edge.screening.screener import Screener
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,7 @@ def field_figures(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> 
     outcomes: list[tuple[bool, bool]] = []
     for field in tqdm(fields, "fields", leave=False, disable=None):
         scored = score_field(screener, field, um_per_px)
-        outcomes += [
-            (bool(cell), bool(cell and cell.verdict.flagged)) for _, cell in scored.labelled
-        ]
+        outcomes += [(bool(cell), bool(cell and cell.flagged)) for _, cell in scored.labelled]
         found_count += len(scored.found)
     found, flagged = np.array(outcomes).T
     sick = truly_abnormal(Dataset(fields=tuple(fields)).labels, bundle.manifest)

@@ -12,8 +12,8 @@ import numpy as np
 
 from convert.backbones import Backbone
 from convert.float_model import FloatModel
-from edge.durable import write_atomically
-from edge.images import Pixels
+from edge.base.durable import write_atomically
+from edge.imaging.decoding import Pixels
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,10 @@ from convert.measurements import Check
 from convert.model_set import Finder
 from convert.quantize import Quantized, quantize
 from convert.training_run import FINDER
-from edge.crops import rescale, window
-from edge.finder import Network, heat_of, maps_of, nuclei_in
-from edge.manifest import FinderSpec
+from edge.bundle.manifest import FinderSpec
+from edge.imaging.crops import window
+from edge.imaging.scaling import rescale
+from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
 
 CALIBRATION_TILES = 20
 TUNING_FIELDS = 60

@@ -6,7 +6,7 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from convert.timm_nets import NORM_MOMENTUM
-from edge.finder import TRIAGE, ZOOM, ZOOM_UNIT, ZOOM_WEIGHT
+from edge.screening.finder import TRIAGE, ZOOM, ZOOM_UNIT, ZOOM_WEIGHT
 
 # What the exported graph takes. At 233 × 321 µm, one covers a usual field of a 40× objective.
 TILE_SHAPE = (512, 704, 3)

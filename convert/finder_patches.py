@@ -18,9 +18,10 @@ from convert.finder_net import Stage
 from convert.fitting import Batch, PendingBatch
 from convert.matching import positions
 from convert.spots import LARGE_UM, SMALL_UM, unlabelled_spots
-from edge.crops import rescale, resize, window
-from edge.finder import CELL_PX
-from edge.images import Pixels, read_colour_image
+from edge.imaging.crops import window
+from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.scaling import rescale, resize
+from edge.screening.finder import CELL_PX
 
 PATCH_PX = 160
 ZOOM = 0.25

@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from convert.measurements import LossCurve
 from convert.recipes import Schedule
-from edge.durable import write_atomically
-from edge.errors import DataError
+from edge.base.durable import write_atomically
+from edge.base.errors import DataError
 
 Batch = tuple[np.ndarray, np.ndarray]
 PendingBatch = Callable[[], Batch]

@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from edge.crops import resize
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
 
 Graph = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 BATCH = 16

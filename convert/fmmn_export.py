@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from convert.tflite import exporter
-from edge.fmmn import Fmmn
+from edge.rules.fmmn import Fmmn
 
 
 def export_fmmn(network: Fmmn) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from convert.measurements import ThetaTrial
-from edge.fmmn import Fmmn, fit_fmmn
+from edge.rules.fmmn import Fmmn, fit_fmmn
 
 THETAS = (1.0, 0.8, 0.7, 0.6, 0.55, 0.5, 0.45, 0.4, 0.3, 0.2, 0.1, 0.05)
 # Boxes times features. This many is 4 MB, and less than half the time of a member for each cell.

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from convert.classes import canonical
-from edge.errors import DataError
-from edge.images import MAX_SIDE_PX
+from edge.base.errors import DataError
+from edge.imaging.decoding import MAX_SIDE_PX
 
 COLUMNS = ("image_filename", "bethesda_system", "nucleus_x", "nucleus_y")
 MAX_TABLE_MB = 100

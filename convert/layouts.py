@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from convert.classes import canonical, class_key, known_abnormal, plain
 from convert.datasets import CellImage, Dataset, Field
 from convert.label_table import Nucleus, read_label_table
-from edge.errors import CallError, DataError
-from edge.image_folders import images_in, visible_in
+from edge.base.errors import CallError, DataError
+from edge.imaging.folders import images_in, visible_in
 
 # Also ends a loop of links.
 MAX_FOLDER_DEPTH = 6

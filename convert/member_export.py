@@ -7,8 +7,8 @@ import numpy as np
 from convert.float_model import FloatModel
 from convert.measurements import Check
 from convert.quantize import Quantized, quantize
-from edge.ensemble import run_member
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
+from edge.screening.ensemble import run_member
 
 CALIBRATION_CELLS = 200
 # Half a point above the 98% that is promised on unseen cells, to allow for sampling.

@@ -14,9 +14,9 @@ from convert.seen import fingerprints, seen_groups
 from convert.splits import Split, split_by_group
 from convert.tflite import exporter
 from convert.training_run import FINDER, TrainingRun, model_path, read_run
-from edge.errors import CallError, ConversionError
-from edge.interpreter import TfliteModel
-from edge.manifest import FinderSpec
+from edge.base.errors import CallError, ConversionError
+from edge.bundle.interpreter import TfliteModel
+from edge.bundle.manifest import FinderSpec
 
 
 @dataclass(frozen=True)

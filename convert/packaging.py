@@ -19,12 +19,12 @@ from convert.model_set import Finder, ModelSet
 from convert.self_tests import record_self_test, synthetic_picture
 from convert.settings import with_settings
 from convert.training_run import FINDER
-from edge.bundle import Bundle, seal
-from edge.crops import known_scale
-from edge.ensemble import run_member
-from edge.images import Pixels
-from edge.manifest import FmmnSpec, Manifest, MemberSpec
-from edge.selftest import PICTURE
+from edge.bundle.files import Bundle, seal
+from edge.bundle.manifest import FmmnSpec, Manifest, MemberSpec
+from edge.bundle.selftest import PICTURE
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import known_scale
+from edge.screening.ensemble import run_member
 
 log = logging.getLogger(__name__)
 

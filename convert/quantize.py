@@ -10,8 +10,8 @@ import numpy as np
 from convert.float_model import FloatModel
 from convert.measurements import Check, Trial
 from convert.tflite import exporter
-from edge.errors import ConversionError
-from edge.interpreter import TfliteModel
+from edge.base.errors import ConversionError
+from edge.bundle.interpreter import TfliteModel
 
 log = logging.getLogger(__name__)
 

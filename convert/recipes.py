@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from edge.errors import CallError
+from edge.base.errors import CallError
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from convert.datasets import Field
 from convert.matching import match, positions
-from edge.records import Cell
-from edge.screener import Screener
+from edge.base.records import Cell
+from edge.screening.screener import Screener
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ScoredField:
 
 
 def score_field(screener: Screener, field: Field, um_per_px: float) -> ScoredField:
-    cells = screener.screen(field.read(), um_per_px)
+    cells = screener.screen(field.read(), um_per_px).cells
     found = np.array([(cell.x, cell.y) for cell in cells]).reshape(-1, 2)
     partners = match(positions(field.nuclei), found, um_per_px)
     labelled = zip(field.nuclei, partners, strict=True)

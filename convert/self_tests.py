@@ -5,11 +5,11 @@ import io
 import numpy as np
 from PIL import Image
 
-from edge.crops import crop_nucleus
-from edge.interpreter import TfliteModel
-from edge.manifest import SelfTest
-from edge.selftest import response
-from edge.synthetic import UM_PER_PX, draw_smear
+from edge.bundle.interpreter import TfliteModel
+from edge.bundle.manifest import SelfTest
+from edge.bundle.selftest import response
+from edge.imaging.crops import crop_nucleus
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
 
 # The two interpreters' int8 logits differ by about 0.1, and by more where they span more.
 LOGIT_TOLERANCE = 0.3

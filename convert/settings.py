@@ -14,14 +14,16 @@ from convert.matching import f1, match, positions
 from convert.slide_rule import derive_slide_rule
 from convert.thresholds import flag_threshold
 from convert.triage_fit import fit_triage
-from edge.bundle import Bundle, seal
-from edge.crops import crop_nucleus, known_scale
-from edge.ensemble import Ensemble, debris_chance, run_member
-from edge.familiarity import ZOOM, Range, traits_of
-from edge.interpreter import TfliteModel
-from edge.learning.examples import REFERENCE_FILE, Examples, Reference
-from edge.screener import Screener
-from edge.stain import measure_stain, normalized
+from edge.bundle.files import Bundle, seal
+from edge.bundle.interpreter import TfliteModel
+from edge.imaging.crops import crop_nucleus
+from edge.imaging.scaling import known_scale
+from edge.imaging.stain import measure_stain, normalized
+from edge.imaging.views import Views
+from edge.rules.familiarity import ZOOM, Range, traits_of
+from edge.screening.ensemble import Ensemble, debris_chance, run_member
+from edge.screening.screener import Screener
+from edge.upkeep.learning.examples import REFERENCE_FILE, Examples, Reference
 
 log = logging.getLogger(__name__)
 
@@ -66,10 +68,13 @@ def _familiar(screener: Screener, fields: Sequence[Field], um_per_px: float) -> 
     rng, traits = np.random.default_rng(0), []
     for field in spread(fields, FAMILIAR_FIELDS):
         pixels = field.read()
-        survey = screener.locate(pixels, um_per_px)
-        sample = normalized(pixels[::8, ::8], survey.stain)
-        stains = survey.stain, *(measure_stain(restain(sample, rng)) for _ in range(RESTAININGS))
-        traits += [traits_of(stain, survey.traits[ZOOM]) for stain in stains]
+        detections = screener.locate(Views(pixels, um_per_px))
+        sample = normalized(pixels[::8, ::8], detections.stain)
+        stains = (
+            detections.stain,
+            *(measure_stain(restain(sample, rng)) for _ in range(RESTAININGS)),
+        )
+        traits += [traits_of(stain, detections.traits[ZOOM]) for stain in stains]
     ranges = {
         name: Range(*np.quantile([t[name] for t in traits], FAMILIAR_SHARES).round(3).tolist())
         for name in (traits[0] if traits else ())
@@ -88,15 +93,17 @@ def _debris_threshold(
     member, rows = TfliteModel(screener.bundle.files[file]), []
     for field in fields:
         pixels = field.read()
-        survey = screener.locate(pixels, um_per_px)
-        if not len(survey.nuclei):
+        detections = screener.locate(Views(pixels, um_per_px))
+        if not len(detections.nuclei):
             continue
-        seen = normalized(pixels, survey.stain)
-        crops = [crop_nucleus(seen, x, y, screener.crop_um, um_per_px) for x, y in survey.nuclei]
+        seen = normalized(pixels, detections.stain)
+        crops = [
+            crop_nucleus(seen, x, y, screener.crop_um, um_per_px) for x, y in detections.nuclei
+        ]
         outputs = run_member(member, crops)
         if "debris" not in outputs:
             return None
-        partners = match(positions(field.nuclei), survey.nuclei, um_per_px).tolist()
+        partners = match(positions(field.nuclei), detections.nuclei, um_per_px).tolist()
         labels = dict(zip(partners, (nucleus.label for nucleus in field.nuclei), strict=True))
         chances = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
         rows += [

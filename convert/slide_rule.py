@@ -8,10 +8,10 @@ import numpy as np
 from convert.classes import class_key, is_high_grade
 from convert.datasets import Dataset, Field
 from convert.scored_fields import ScoredField, score_field
-from edge.fusion import sigmoid
-from edge.outcome import Sign, SlideRule, evidence
-from edge.records import Cell, Verdict
-from edge.screener import Screener
+from edge.base.records import Cell, Verdict
+from edge.rules.fusion import sigmoid
+from edge.rules.outcome import Sign, SlideRule, evidence
+from edge.screening.screener import Screener
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ TYPICAL_CERTAINTY = 0.7
 def _as_fields(data: Dataset, verdicts: Sequence[Verdict]) -> list[ScoredField]:
     groups: dict[str, list[tuple[str, Cell]]] = {}
     for group, label, verdict in zip(data.groups, data.labels, verdicts, strict=True):
-        groups.setdefault(group, []).append((label, Cell(0, 0, verdict, TYPICAL_CERTAINTY)))
+        groups.setdefault(group, []).append(
+            (label, Cell(**vars(verdict), x=0, y=0, certainty=TYPICAL_CERTAINTY))
+        )
     return [ScoredField(tuple(cell for _, cell in cells), (*cells,)) for cells in groups.values()]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from convert.datasets import Dataset
-from edge.errors import DataError
+from edge.base.errors import DataError
 
 # One part each for test and validation leaves 71% to train on. Scant data gets fewer parts.
 PARTS = 7

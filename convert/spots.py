@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
 
 # The widths of the Gaussians that pick out a neutrophil, and a clump or a fold.
 SMALL_UM, LARGE_UM = 2.0, 4.5

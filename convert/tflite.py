@@ -14,8 +14,8 @@ from tensorflow.lite.python.convert_phase import ConverterError
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from convert.float_model import Graph
-from edge.errors import ConversionError
-from edge.interpreter import native_logs_hidden
+from edge.base.errors import ConversionError
+from edge.bundle.interpreter import native_logs_hidden
 
 Export = Callable[[str], bytes]
 

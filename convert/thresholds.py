@@ -7,7 +7,7 @@ import numpy as np
 from convert.classes import is_high_grade
 from convert.datasets import Dataset
 from convert.intervals import resampled_weights
-from edge.records import Verdict
+from edge.base.records import Verdict
 
 SENSITIVITY = 0.93
 # Of high-grade validation cells, which come from too few fields to resample.

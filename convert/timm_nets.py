@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from keras import KerasTensor, layers
 
-from edge.errors import WeightsError
+from edge.base.errors import WeightsError
 
 Tensors = Mapping[str, np.ndarray]
 

@@ -24,9 +24,9 @@ from convert.recipes import Recipe, Schedule
 from convert.seen import fingerprints
 from convert.splits import split_by_group
 from convert.training_run import FINDER, TrainingRun, begin_or_resume, model_path
-from edge.crops import known_scale
-from edge.durable import write_atomically
-from edge.errors import CallError, DataError
+from edge.base.durable import write_atomically
+from edge.base.errors import CallError, DataError
+from edge.imaging.scaling import known_scale
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from convert.recipes import Recipe
 from convert.splits import Split
-from edge.durable import write_atomically
-from edge.errors import CallError, DataError
-from edge.typed_json import from_json
+from edge.base.durable import write_atomically
+from edge.base.errors import CallError, DataError
+from edge.base.typed_json import from_json
 
 RECORD = "run.json"
 FINDER = "finder"

@@ -8,12 +8,14 @@ from sklearn.linear_model import LogisticRegression
 from convert.classes import is_high_grade
 from convert.datasets import CellImage, Dataset
 from convert.matching import match, positions
-from edge import finder
-from edge.crops import crop_single_cell, resize
-from edge.images import read_colour_image
-from edge.interpreter import TfliteModel
-from edge.screener import Screener
-from edge.triage import Triage
+from edge.bundle.interpreter import TfliteModel
+from edge.imaging.crops import crop_single_cell
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.scaling import resize
+from edge.imaging.views import Views
+from edge.rules.triage import Triage
+from edge.screening import finder
+from edge.screening.screener import Screener
 
 # Half of the 1% of abnormal cells that triage may lose, to allow for sampling.
 LOST_SHARE = 0.005
@@ -44,12 +46,12 @@ def _of_images(
 
 def _suspicions(screener: Screener, data: Dataset, um_per_px: float) -> np.ndarray:
     """The finder's logit for each cell of the data; not a number for one that it does not find."""
-    side = round(screener.crop_um / screener.finder_um_per_px)
+    side = round(screener.crop_um / screener.finder_spec.um_per_px)
     logits = [*_of_images(screener.finder, data.cell_images, screener.crop_um, side, um_per_px)]
     for field in data.fields:
-        survey = screener.locate(field.read(), um_per_px)
-        partners = match(positions(field.nuclei), survey.nuclei, um_per_px)
-        logits += [*np.append(survey.suspicions, np.nan)[partners]]
+        detections = screener.locate(Views(field.read(), um_per_px))
+        partners = match(positions(field.nuclei), detections.nuclei, um_per_px)
+        logits += [*np.append(detections.suspicions, np.nan)[partners]]
     return np.array(logits)
 
 

@@ -7,10 +7,10 @@ from click.testing import CliRunner
 from hypothesis import settings
 from PIL import Image
 
-from edge.bundle import DEFAULT_BUNDLE, load_bundle
+from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.cli.main import main
-from edge.screener import Screener
-from edge.synthetic import draw_smear
+from edge.imaging.synthetic import draw_smear
+from edge.screening.screener import Screener
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -26,8 +26,8 @@ from unittest import mock
 from benchmarks.crashes.disk import Disk, NoDisk, loop_disk
 from benchmarks.crashes.jobs import JOBS, STICK, STORE, Broken, Job, output_of, shown_slides
 from benchmarks.crashes.victim import Instant, count_steps, killed_at
-from edge.durable import flush_and_forget, sync_folder
-from edge.errors import EdgeError
+from edge.base.durable import flush_and_forget, sync_folder
+from edge.base.errors import EdgeError
 from edge.store import database
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"

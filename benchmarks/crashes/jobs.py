@@ -15,12 +15,11 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from edge import installed_bundles
-from edge.bundle import load_bundle
+from edge.bundle.files import load_bundle
 from edge.cli.main import main
-from edge.signoff import Adequacy, Result, Statement
+from edge.rules.signoff import Adequacy, Result, Statement
 from edge.station import signing
-from edge.store import gallery, learned, reviews, worklist
+from edge.store import gallery, installed_bundles, learned, reviews, worklist
 from edge.store.database import FILE_NAME, open_store
 from edge.store.schema import SCHEMA_VERSION
 

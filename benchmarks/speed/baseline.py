@@ -13,8 +13,8 @@ import click
 import numpy as np
 
 from convert.recipes import RECIPES
-from edge.durable import write_atomically
-from edge.interpreter import TfliteModel
+from edge.base.durable import write_atomically
+from edge.bundle.interpreter import TfliteModel
 
 PAPER = RECIPES["paper"]
 SCHEMES = ("float32", "int8")

@@ -17,11 +17,11 @@ from benchmarks.speed.tables import print_table
 from convert.classes import known_abnormal
 from convert.datasets import Dataset, Field
 from convert.layouts import read_datasets
-from edge.bundle import load_bundle
+from edge.bundle.files import load_bundle
+from edge.bundle.interpreter import RUNTIME, TFLITE_RUNTIME
 from edge.cli import options
-from edge.crops import resize
-from edge.images import Pixels
-from edge.interpreter import RUNTIME, TFLITE_RUNTIME
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
 
 THREADS = (1, 2)
 # The time per stage is taken on every so many fields.

@@ -11,10 +11,10 @@ import click
 import numpy as np
 
 from benchmarks.speed.baseline import seconds_per_cell
-from edge.bundle import Bundle
-from edge.crops import resize
-from edge.images import Pixels
-from edge.interpreter import TfliteModel, native_logs_hidden
+from edge.bundle.files import Bundle
+from edge.bundle.interpreter import TfliteModel, native_logs_hidden
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
 
 # The graph as it is, and with its weights made float. The peer is credited with the faster.
 FORMS = {"as-quantized": (), "dequantized": ("--dequantize",)}

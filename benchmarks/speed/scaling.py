@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from benchmarks.speed.runs import Job, Moment, scratch
 from benchmarks.speed.tables import print_table
 from edge.cli import options
-from edge.image_folders import images_in
+from edge.imaging.folders import images_in
 
 # Stretched by these, across and down, a field is new ground and still looks like a smear. Its
 # landmarks resemble those of its other versions, which is harder on registration than real life.

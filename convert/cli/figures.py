@@ -7,8 +7,8 @@ from itertools import repeat
 import click
 
 from convert.measurements import CellFigures, Conversion, Evaluation, FieldFigures, Scores
+from edge.bundle.manifest import Manifest
 from edge.cli.summary import print_table
-from edge.manifest import Manifest
 
 
 def _percent(share: float | None) -> str:

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 
 import click
 
+from edge.base.errors import EdgeError
 from edge.cli.group import Commands
-from edge.errors import EdgeError
 
 _WORKSTATION_MODULES = ("tensorflow", "keras", "sklearn", "huggingface_hub", "matplotlib")
 

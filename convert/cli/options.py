@@ -13,7 +13,7 @@ from convert.datasets import Dataset
 from convert.layouts import read_datasets
 from convert.pixel_scaling import SCALINGS
 from convert.recipes import RECIPES
-from edge.interpreter import native_logs_hidden
+from edge.bundle.interpreter import native_logs_hidden
 
 PATH = click.Path(path_type=Path)
 TWO_CLASS = "2-class"

@@ -12,7 +12,7 @@ from keras import KerasTensor, layers
 from convert.debris import Unlabelled
 from convert.measurements import LossCurve
 from convert.recipes import Recipe
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
 
 
 @dataclass(frozen=True)

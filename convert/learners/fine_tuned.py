@@ -15,8 +15,8 @@ from convert.backbones import load_backbone
 from convert.clumps import with_clump
 from convert.fitting import Batch, Lesson, Loss, PendingBatch, fit, shuffled_batches
 from convert.learners.base import Fitted, Materials, whole_and_middle
-from edge.crops import resize
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
 
 LABEL_SMOOTHING = 0.05
 DEBRIS_WEIGHT = 0.5

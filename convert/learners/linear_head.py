@@ -15,7 +15,7 @@ from convert.backbones import load_backbone
 from convert.learners.base import Fitted, Materials, whole_and_middle
 from convert.learners.frozen import OnFrozenBackbone
 from convert.measurements import LossCurve
-from edge.fusion import softmax
+from edge.rules.fusion import softmax
 
 # scikit-learn's C, for a few thousand standardized features and about as many cells.
 INVERSE_PENALTY = 0.1

@@ -17,9 +17,9 @@ from convert.own.graphs import load_own_model, with_scaling
 from convert.pixel_scaling import SCALINGS
 from convert.splits import split_by_group
 from convert.training_run import FINDER
-from edge.bundle import DEFAULT_BUNDLE, load_bundle
-from edge.crops import known_scale
-from edge.errors import BundleError, CallError, ConversionError
+from edge.base.errors import BundleError, CallError, ConversionError
+from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
+from edge.imaging.scaling import known_scale
 
 log = logging.getLogger(__name__)
 

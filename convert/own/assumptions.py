@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
-from edge.errors import CallError, ConversionError
+from edge.base.errors import CallError, ConversionError
 
 # A model must get at least this share of the way from chance to perfect balanced accuracy.
 MIN_SKILL = 0.2

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorflow.python.framework import op_def_registry
 
-from edge.errors import ConversionError
+from edge.base.errors import ConversionError
 
 _CODE_LAYERS = {
     "Lambda",

@@ -15,8 +15,8 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from convert.own.embedded_code import refuse_code_in_config, refuse_code_in_graph
-from edge.errors import CallError, ConversionError
-from edge.interpreter import native_logs_hidden
+from edge.base.errors import CallError, ConversionError
+from edge.bundle.interpreter import native_logs_hidden
 
 Function = Callable[[tf.Tensor], Any]
 GRAPH_FILE = "saved_model.pb"

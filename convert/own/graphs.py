@@ -13,8 +13,8 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from convert.float_model import FloatModel
 from convert.own.files import open_model
 from convert.pixel_scaling import SCALINGS
-from edge.errors import CallError, ConversionError
-from edge.interpreter import native_logs_hidden
+from edge.base.errors import CallError, ConversionError
+from edge.bundle.interpreter import native_logs_hidden
 
 _PASSING_ON = {"Identity", "Cast", "Reshape", "Squeeze"}
 _WEIGHTED = {"MatMul", "BatchMatMulV2", "Conv2D"}

@@ -11,9 +11,9 @@ from convert.evaluate import Evidence, truly_abnormal
 from convert.measurements import Conversion
 from convert.report.pages import write_report
 from convert.report.plots import cell_picture
-from edge.bundle import Bundle
-from edge.errors import BundleError
-from edge.typed_json import from_json
+from edge.base.errors import BundleError
+from edge.base.typed_json import from_json
+from edge.bundle.files import Bundle
 
 MISTAKES_OF_A_KIND = 12
 

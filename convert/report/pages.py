@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from convert.report import plots
-from edge.durable import write_atomically
+from edge.base.durable import write_atomically
 
 _TEMPLATES = Environment(
     loader=PackageLoader("convert", "report"),

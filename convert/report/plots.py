@@ -10,7 +10,7 @@ from PIL import Image
 
 from convert.measurements import LossCurve
 from convert.studies.feature_study import FeatureResult
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
 
 PICTURE_PX = 144
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#c4560c", "#777777"

@@ -6,7 +6,7 @@ import numpy as np
 
 from convert.datasets import Dataset
 from convert.splits import held_out_cells
-from edge.errors import DataError
+from edge.base.errors import DataError
 
 # Of each training side, one part in this many is held back to choose settings on.
 INNER_PARTS = 7

@@ -14,7 +14,7 @@ from convert.measurements import LossCurve, Scores
 from convert.studies.cells import Sides, StudyCells
 from convert.studies.scores import McNemar, mcnemar, mean_and_spread, score
 from convert.studies.voting import FUZZY_RANK, fusions
-from edge.fusion import softmax
+from edge.rules.fusion import softmax
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from convert.feature_cache import cached_features
 from convert.own.adopt import member_names
 from convert.own.files import model_paths
 from convert.own.graphs import load_own_model, with_scaling
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
 
 
 def backbone_features(

@@ -22,7 +22,7 @@ from convert.measurements import Scores
 from convert.studies.arff import to_arff
 from convert.studies.cells import Sides, StudyCells
 from convert.studies.scores import score
-from edge.durable import write_atomically
+from edge.base.durable import write_atomically
 
 THETAS = tuple(step / 10 for step in range(11))
 CLASSIFIERS: dict[str, Callable[[int], Any]] = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.fusion import winners
+from edge.rules.fusion import winners
 
 FUZZY_RANK = "fuzzy rank"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from edge.base.errors import ImageError
+from edge.base.records import Origin
 from edge.capture.source import Shot, UnreadableShotError
-from edge.errors import ImageError
-from edge.images import read_image
-from edge.records import Origin
+from edge.imaging.decoding import read_image
 
 
 class FileSource:

@@ -10,10 +10,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from edge.calibration import Exposure
+from edge.base.errors import CameraError
+from edge.base.records import Origin
 from edge.capture.source import Shot
-from edge.errors import CameraError
-from edge.records import Origin
+from edge.imaging.calibration import Exposure
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from itertools import repeat
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from edge.calibration import Calibration, calibrate
+from edge.base.errors import CameraError
+from edge.base.records import Origin
 from edge.capture.source import Shot
-from edge.errors import CameraError
-from edge.images import Pixels
-from edge.records import Origin
-from edge.synthetic import UM_PER_PX, draw_micrometer, draw_smear
+from edge.imaging.calibration import Calibration, calibrate
+from edge.imaging.decoding import Pixels
+from edge.imaging.synthetic import UM_PER_PX, draw_micrometer, draw_smear
 
 FRAME_SIZE = (960, 720)
 # The share of the light that reaches a corner, the lamp's colour, and the noise in levels.

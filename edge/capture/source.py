@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from edge.calibration import Exposure
-from edge.errors import ImageError
-from edge.images import Pixels
-from edge.records import Origin
+from edge.base.errors import ImageError
+from edge.base.records import Origin
+from edge.imaging.calibration import Exposure
+from edge.imaging.decoding import Pixels
 
 
 class UnreadableShotError(ImageError):

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import click
 
+from edge.base.errors import EdgeError
 from edge.cli.terminal import complain
-from edge.errors import EdgeError
 
 
 class Commands(click.Group):

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from edge.records import Frame, Slide, Verdict
+from edge.base.records import Frame, Slide, Verdict
 
 
 def _print(kind: str, content: dict[str, object]) -> None:
@@ -13,13 +13,8 @@ def _print(kind: str, content: dict[str, object]) -> None:
 
 
 def print_frame(frame: Frame) -> None:
-    cells = [
-        {"x": cell.x, "y": cell.y, **vars(cell.verdict)}
-        | {"certainty": cell.certainty, "second_look": cell.second_look, "audited": cell.audited}
-        for cell in frame.cells
-    ]
-    heading = {"source": frame.source, "status": frame.status, "reason": frame.reason}
-    _print("frame", {**heading, "cells": cells})
+    heading = {"source": frame.source, "status": frame.status}
+    _print("frame", {**heading, "fault": frame.fault, "reason": frame.reason, "cells": frame.cells})
 
 
 def print_slide(slide: Slide) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from edge.i18n import SOURCE_LANGUAGE, use_language
+from edge.base.i18n import SOURCE_LANGUAGE, use_language
 from edge.store.database import data_folder
 
 option = click.option(

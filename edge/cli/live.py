@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from edge.capture.sweep import Sweep, SweepView
-from edge.outcome import ADEQUATE_CELLS
+from edge.rules.outcome import ADEQUATE_CELLS
+from edge.scanning.sweep import Sweep, SweepView
 
 REFRESH_S = 0.2
 METER_WIDTH = 8

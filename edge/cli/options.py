@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from edge.installed_bundles import bundle_in_use
 from edge.store.database import data_folder
+from edge.store.installed_bundles import bundle_in_use
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # A Raspberry Pi has four cores, and Python's one lock leaves little to gain from more.

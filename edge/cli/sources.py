@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from edge.base.errors import CallError
 from edge.cli.terminal import printable
-from edge.errors import CallError
-from edge.image_folders import images_in, visible_in
+from edge.imaging.folders import images_in, visible_in
 
 NAMES_SHOWN = 5
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from edge.base.records import Cell, Frame, Origin, Slide, Status, Verdict
 from edge.cli.terminal import printable
-from edge.outcome import ADEQUATE_CELLS, SMEAR_MM2
-from edge.records import Cell, Frame, Origin, Slide, Status, Verdict
-from edge.wording import MEANINGS
+from edge.rules.outcome import ADEQUATE_CELLS, SMEAR_MM2
+from edge.rules.wording import MEANINGS
 
 NOTICE = "This is a screening aid, not a diagnosis. A person must review every slide."
 CELLS_SHOWN = 10
@@ -78,10 +78,10 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
         if frame.reason:
             set_aside.setdefault(frame.reason, []).append(frame.source)
         for cell in frame.cells:
-            missed = cell.audited and cell.verdict.flagged
-            triage.update(cleared=not cell.verdict.members, audited=cell.audited, missed=missed)
+            missed = cell.audited and cell.flagged
+            triage.update(cleared=not cell.members, audited=cell.audited, missed=missed)
         worst += [(cell, frame.source) for cell in frame.cells]
-        worst = heapq.nlargest(CELLS_SHOWN, worst, key=lambda found: found[0].verdict.abnormality)
+        worst = heapq.nlargest(CELLS_SHOWN, worst, key=lambda found: found[0].abnormality)
 
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     click.echo(
@@ -113,6 +113,6 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
         click.echo("\nMost suspicious cells")
         print_table(
             (*VERDICT_HEADINGS, "x", "y", "Frame"),
-            ((*verdict_columns(c.verdict), str(c.x), str(c.y), source) for c, source in worst),
+            ((*verdict_columns(c), str(c.x), str(c.y), source) for c, source in worst),
         )
     click.echo(f"\n{NOTICE}")

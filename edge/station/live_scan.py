@@ -5,15 +5,15 @@ import threading
 from concurrent.futures import Future
 from pathlib import Path
 
+from edge.base.errors import EdgeError
+from edge.base.i18n import _
+from edge.base.locks import camera_lock
+from edge.capture.setup import Setup
 from edge.capture.source import FrameSource, opened
-from edge.capture.sweep import Sweep
-from edge.errors import EdgeError
-from edge.i18n import _
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.scanning.scan import Scan
+from edge.scanning.sweep import Sweep
+from edge.screening.screener import Screener
 from edge.store.database import open_store
-from edge.store.locks import camera_lock
 
 
 class LiveScan:

@@ -4,12 +4,12 @@ import sqlite3
 import zlib
 from typing import Protocol
 
-from edge.calibration import Calibration
+from edge.base.errors import CameraError
+from edge.base.records import Origin
 from edge.capture import simulator
 from edge.capture.picamera import PiCamera, probe_camera
 from edge.capture.source import FrameSource
-from edge.errors import CameraError
-from edge.records import Origin
+from edge.imaging.calibration import Calibration
 from edge.store.calibrations import all_calibrations, save_calibration
 
 # About the pace of a real preview, and of a practised hand.

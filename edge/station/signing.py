@@ -5,14 +5,14 @@ import sqlite3
 import uuid
 from pathlib import Path
 
-from edge.clock import clock_is_trusted, timestamp
-from edge.errors import CallError
-from edge.i18n import _
-from edge.signoff import CellLabel, Evidence, Signoff, Statement, check_statement
+from edge.base.clock import clock_is_trusted, timestamp
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.base.locks import is_being_scanned
+from edge.rules.signoff import CellLabel, Evidence, Signoff, Statement, check_statement
 from edge.store import people, reviews
 from edge.store.database import transaction
 from edge.store.gallery import StoredSlide, cells_as_found, stored_slide
-from edge.store.locks import is_being_scanned
 
 
 def version_of(db: sqlite3.Connection, slide: StoredSlide) -> str:

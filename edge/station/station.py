@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge.bundle import load_bundle
-from edge.calibration import Calibration, calibrate
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.base.locks import camera_lock
+from edge.base.records import Frame, Origin
+from edge.bundle.files import load_bundle
+from edge.capture.setup import Setup
 from edge.capture.source import FrameSource, grab_frames, opened
-from edge.errors import CallError
-from edge.i18n import _
-from edge.images import Pixels
-from edge.micrometer import measure_scale
-from edge.records import Frame, Origin
-from edge.scan import Scan, checked_slide_id
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.imaging.calibration import Calibration, calibrate
+from edge.imaging.decoding import Pixels
+from edge.imaging.micrometer import measure_scale
+from edge.scanning.scan import Scan, checked_slide_id
+from edge.screening.screener import Screener
 from edge.station.live_scan import LiveScan
 from edge.station.rigs import Rig
 from edge.station.viewfinder import Viewfinder
 from edge.store import results
-from edge.store.locks import camera_lock
 
 # Longer than a Pi should need for one field. A request that has waited so long gives way.
 TURN_WAIT_S = 60

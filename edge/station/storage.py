@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from edge.doctor.finding import Level
-from edge.doctor.storage import check_persistence, check_space
-from edge.i18n import _
+from edge.base.i18n import _
+from edge.upkeep.doctor.finding import Level
+from edge.upkeep.doctor.storage import check_persistence, check_space
 
 
 def storage_warnings(data_folder: Path) -> list[str]:

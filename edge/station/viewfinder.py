@@ -4,10 +4,10 @@ import threading
 import time
 from pathlib import Path
 
+from edge.base.errors import EdgeError
+from edge.base.locks import camera_lock
 from edge.capture.source import FrameSource, opened
-from edge.errors import EdgeError
-from edge.images import Pixels
-from edge.store.locks import camera_lock
+from edge.imaging.decoding import Pixels
 
 FRAME_INTERVAL_S = 0.2
 # A page that was closed must not keep the camera from a scan at the command line.

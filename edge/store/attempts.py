@@ -5,8 +5,8 @@ import sqlite3
 import time
 from collections.abc import Mapping
 
-from edge.errors import CallError
-from edge.i18n import ngettext
+from edge.base.errors import CallError
+from edge.base.i18n import ngettext
 from edge.store.database import transaction
 
 # Each further failure doubles the wait, which leaves about 24 guesses a day.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from edge.errors import DamageError
+from edge.base.errors import DamageError
 from edge.store import chain, checksums
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.checks import name_of, slide_numbers

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from dataclasses import asdict
 
-from edge.calibration import Calibration, Exposure
-from edge.errors import CallError
+from edge.base.errors import CallError
+from edge.imaging.calibration import Calibration, Exposure
 from edge.store import checksums
 from edge.store.database import snapshot, transaction
 

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 
-from edge.errors import DamageError
-from edge.i18n import _
+from edge.base.errors import DamageError
+from edge.base.i18n import _
 from edge.store import chain
 from edge.store.chain import NO_SLIDE, Key, Kind
 from edge.store.database import snapshot

@@ -2,8 +2,8 @@
 
 import sqlite3
 
-from edge.errors import DamageError
-from edge.i18n import _
+from edge.base.errors import DamageError
+from edge.base.i18n import _
 from edge.store.chain import Key
 from edge.store.digests import digest_of, filled
 

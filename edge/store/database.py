@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.durable import make_folder, sync_folder
-from edge.errors import DamageError, StoreError
-from edge.i18n import _
+from edge.base.durable import make_folder, sync_folder
+from edge.base.errors import DamageError, StoreError
+from edge.base.i18n import _
 from edge.store import chain, witness
 from edge.store.schema import SCHEMA_VERSION, migrate, version_of
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from edge.errors import CallError, DamageError
-from edge.i18n import _
-from edge.records import Cell, Origin, Slide, Status
-from edge.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
+from edge.base.errors import CallError, DamageError
+from edge.base.i18n import _
+from edge.base.records import Cell, Origin, Slide, Status
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
 from edge.store import chain
 from edge.store.chain import Kind
 from edge.store.checks import check, check_some, damage

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from edge.clock import timestamp
-from edge.errors import CallError, DamageError, StoreError
-from edge.learning.site import Site, parse_site
+from edge.base.clock import timestamp
+from edge.base.errors import CallError, DamageError, StoreError
+from edge.screening.site import Site, parse_site
 from edge.store import chain
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.checks import check, check_some

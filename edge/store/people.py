@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from edge.errors import CallError
-from edge.i18n import _
+from edge.base.errors import CallError
+from edge.base.i18n import _
 from edge.store.attempts import count_attempt, forget_attempts, take_back_attempt
 from edge.store.database import transaction
 

@@ -3,9 +3,9 @@
 import json
 import sqlite3
 
-from edge.field_pictures import FieldAlbum
-from edge.outcome import Tally
-from edge.registration.ground import Footprint, Ground
+from edge.imaging.field_pictures import FieldAlbum
+from edge.rules.outcome import Tally
+from edge.scanning.slide_map import Footprint, Ground
 from edge.store.checks import damage
 from edge.store.checksums import checked_row
 from edge.store.database import snapshot

@@ -6,15 +6,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, astuple, dataclass, fields
 
-from edge.bundle import Bundle
-from edge.clock import clock_is_trusted, timestamp
-from edge.errors import CallError
-from edge.field_pictures import FieldPicture
-from edge.outcome import Tally
-from edge.records import Cell, FmmnOpinion, Frame, Origin, Outcome, Slide, Specimen, Status, Verdict
-from edge.registration.ground import Footprint
-from edge.review_crops import ReviewCrop
-from edge.scan_setup import Setup
+from edge.base.clock import clock_is_trusted, timestamp
+from edge.base.errors import CallError
+from edge.base.records import (
+    Cell,
+    FmmnOpinion,
+    Frame,
+    Origin,
+    Outcome,
+    Slide,
+    Specimen,
+    Status,
+    Verdict,
+)
+from edge.bundle.files import Bundle
+from edge.capture.setup import Setup
+from edge.imaging.field_pictures import FieldPicture
+from edge.imaging.review_crops import ReviewCrop
+from edge.rules.outcome import Tally
+from edge.scanning.slide_map import Footprint
 from edge.store import chain, checksums, room
 from edge.store.calibrations import calibration_of, record_calibration
 from edge.store.chain import Kind
@@ -172,7 +182,7 @@ def enter_frame(db: sqlite3.Connection, slide_id: int, frame_id: int) -> None:
 
 
 def _cell_values(cell: Cell) -> tuple[object, ...]:
-    verdict = cell.verdict
+    verdict = cell
     return (
         *(cell.x, cell.y, verdict.label, verdict.abnormality, verdict.flagged),
         json.dumps(verdict.members, separators=(",", ":")),
@@ -186,7 +196,7 @@ def cell_from(row: sqlite3.Row) -> Cell:
     members = json.loads(row["members"])
     verdict = Verdict(row["label"], row["abnormality"], bool(row["flagged"]), members, fmmn)
     second_look, audited = bool(row["second_look"]), bool(row["audited"])
-    return Cell(row["x"], row["y"], verdict, row["certainty"], second_look, audited)
+    return Cell(*vars(verdict).values(), row["x"], row["y"], row["certainty"], second_look, audited)
 
 
 def slide_from(row: sqlite3.Row) -> Slide:
@@ -229,7 +239,9 @@ def find_slide(db: sqlite3.Connection, slide: str) -> Slide:
 
 def frame_from(db: sqlite3.Connection, row: sqlite3.Row) -> Frame:
     cells = db.execute("SELECT * FROM cells WHERE frame_id = ? ORDER BY id", (row["id"],))
-    return Frame(row["source"], Status(row["status"]), row["reason"], (*map(cell_from, cells),))
+    return Frame(
+        row["source"], Status(row["status"]), (*map(cell_from, cells),), None, row["reason"]
+    )
 
 
 def frames_of(db: sqlite3.Connection, slide: str) -> Iterator[Frame]:

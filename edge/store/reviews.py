@@ -6,10 +6,10 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from edge.clock import timestamp
-from edge.errors import CallError
-from edge.i18n import _
-from edge.signoff import Signoff, Standing, parse_signoff, standing_of
+from edge.base.clock import timestamp
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.rules.signoff import Signoff, Standing, parse_signoff, standing_of
 from edge.store import chain
 from edge.store.chain import Kind
 from edge.store.checks import check

@@ -3,8 +3,8 @@
 import shutil
 import sqlite3
 
-from edge.errors import StoreError
-from edge.i18n import _
+from edge.base.errors import StoreError
+from edge.base.i18n import _
 from edge.store.database import folder_of
 
 # A field's picture of 250 kB, and 25 cells with their crops.

@@ -12,8 +12,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from edge.durable import sync_folder
-from edge.i18n import _
+from edge.base.durable import sync_folder
+from edge.base.i18n import _
 from edge.store import chain
 
 NOTE = "results.head"

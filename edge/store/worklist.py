@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from edge.records import Slide
-from edge.signoff import Result, State
+from edge.base.records import Slide
+from edge.rules.signoff import Result, State
 from edge.store import chain
 from edge.store.checks import damage, name_of, slide_numbers
 from edge.store.database import snapshot

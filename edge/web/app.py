@@ -10,13 +10,13 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.routing import IntegerConverter
 
-from edge.errors import EdgeError
-from edge.i18n import _
+from edge.base.errors import EdgeError
+from edge.base.i18n import _
 from edge.station.station import Station
 from edge.station.storage import storage_warnings
 from edge.store.database import FILE_NAME, explanation, open_store
 from edge.store.people import cookie_key
-from edge.templating import TEMPLATES, equip
+from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
 from edge.web.forms import status_of
 from edge.web.pages import access, calibrate, pictures, review, scan, sign, transfer, worklist

@@ -7,7 +7,7 @@ from typing import cast
 
 from flask import abort, current_app, g, request
 
-from edge.i18n import _
+from edge.base.i18n import _
 from edge.station.station import Station
 from edge.store.database import open_store
 from edge.web.settings import Settings

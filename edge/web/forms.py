@@ -7,9 +7,9 @@ from typing import TypeVar
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from edge.crops import MAX_UM_PER_PX, MIN_UM_PER_PX
-from edge.errors import CallError, EdgeError
-from edge.i18n import _
+from edge.base.errors import CallError, EdgeError
+from edge.base.i18n import _
+from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
 from edge.store.attempts import TooManyAttempts
 from edge.store.gallery import NotStored
 

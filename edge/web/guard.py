@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from flask import abort, g, redirect, request, session, url_for
 from werkzeug import Response
 
-from edge.i18n import _
+from edge.base.i18n import _
 from edge.store import people
 from edge.web.context import db, settings
 from edge.web.settings import is_address, is_loopback

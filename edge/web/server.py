@@ -9,12 +9,12 @@ from contextlib import closing
 
 from waitress.server import create_server
 
-from edge.errors import CallError
+from edge.base.errors import CallError
 from edge.station.station import Station
 from edge.store.database import open_store
-from edge.watchdog import notify_alive, notify_ready
 from edge.web.app import create_app
 from edge.web.settings import Settings
+from edge.web.watchdog import notify_alive, notify_ready
 
 # A browser opens six connections, and a slow export must not starve a scan's page.
 THREADS = 8

@@ -4,9 +4,9 @@ import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.export.drives import MOUNT_ROOTS
-from edge.export.parcel import MAX_PARCEL_MB
-from edge.images import MAX_IMAGE_MB
+from edge.imaging.decoding import MAX_IMAGE_MB
+from edge.transfer.drives import MOUNT_ROOTS
+from edge.transfer.parcel import MAX_PARCEL_MB
 
 # waitress takes in a whole request before the login is checked, so strangers get little room:
 # enough for 64 megapixels uncompressed at 8 bits, which is 193 MB.

@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
-from edge.errors import ImageError
-from edge.images import read_image
-from edge.records import Frame, Status
-from edge.scan import storable
+from edge.base import locks
+from edge.base.errors import ImageError
+from edge.base.records import Frame, Status
+from edge.imaging.decoding import read_image
+from edge.scanning.scan import storable
+from edge.scanning.workup import digest_of
 from edge.station.station import Station
-from edge.store import locks, progress, results
-from edge.workup import digest_of
+from edge.store import progress, results
 
 MAX_NAME_LENGTH = 255
 # Held from choosing a source until it is stored, so that two browsers never get the same one.
@@ -46,7 +47,7 @@ def screen(db: sqlite3.Connection, station: Station, upload: Upload, path: Path)
 def record_unread(db: sqlite3.Connection, folder: Path, upload: Upload, reason: str) -> Frame:
     """Without the station, whose being busy or broken may be why the file was not read."""
     with _naming, locks.slide_lock(folder, upload.slide):
-        frame = Frame(_source(db, upload, None), Status.UNREADABLE, storable(reason))
+        frame = Frame(_source(db, upload, None), Status.UNREADABLE, (), None, storable(reason))
         tally = progress.tally_of(db, upload.slide)
         tally = replace(tally, unreadable=tuple(dict.fromkeys((*tally.unreadable, frame.source))))
         # A slide that still takes frames is incomplete already, so its outcome is unchanged.

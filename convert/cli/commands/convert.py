@@ -8,9 +8,9 @@ from convert.classes import abnormal_classes
 from convert.cli import options
 from convert.cli.figures import print_conversion
 from convert.layouts import read_datasets
-from edge.bundle import check_destination, save_bundle
+from edge.base.errors import CallError
+from edge.bundle.files import check_destination, save_bundle
 from edge.cli.options import um_per_px
-from edge.errors import CallError
 
 
 @click.command("convert")

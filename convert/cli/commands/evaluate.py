@@ -9,7 +9,7 @@ import click
 from convert.cli import options
 from convert.cli.figures import print_evaluation
 from convert.layouts import read_datasets
-from edge.bundle import load_bundle
+from edge.bundle.files import load_bundle
 from edge.cli.options import as_json, um_per_px
 
 

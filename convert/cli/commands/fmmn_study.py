@@ -7,8 +7,8 @@ import click
 from convert.cli import options
 from convert.cli.figures import print_scores
 from convert.recipes import RECIPES
+from edge.base.errors import CallError
 from edge.cli.options import as_json, um_per_px
-from edge.errors import CallError
 
 PAPERS_BACKBONES = ("resnet18", "resnet50")
 

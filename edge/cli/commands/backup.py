@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from edge.backup.writing import write_backup
 from edge.cli.audit_summary import print_audit
 from edge.cli.terminal import complain, printable
 from edge.store.database import data_folder
+from edge.transfer.backup.writing import write_backup
 
 
 @click.command("backup")

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import click
 
-from edge import synthetic
-from edge.batch import crew_for
-from edge.bundle import load_bundle
+from edge.base.errors import CallError
+from edge.base.records import Specimen
+from edge.bundle.files import load_bundle
+from edge.bundle.interpreter import RUNTIME
+from edge.capture.setup import Setup
 from edge.cli import options
 from edge.cli.sources import expand_sources
-from edge.crops import known_scale
-from edge.errors import CallError
-from edge.interpreter import RUNTIME
-from edge.outcome import ADEQUATE_CELLS
-from edge.records import Specimen
-from edge.scan_setup import Setup
-from edge.speed_trial import scratch_folder, time_fields, write_synthetic_fields
+from edge.imaging import synthetic
+from edge.imaging.scaling import known_scale
+from edge.rules.outcome import ADEQUATE_CELLS
+from edge.scanning.batch import crew_for
 from edge.store.database import data_folder
+from edge.upkeep.speed_trial import scratch_folder, time_fields, write_synthetic_fields
 
 
 @click.command("bench")

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from edge import installed_bundles
-from edge.bundle import load_bundle
+from edge.bundle.files import load_bundle
 from edge.cli.terminal import printable
-from edge.installed_bundles import NAME_DIGITS, SHIPPED, Choice
+from edge.store import installed_bundles
 from edge.store.database import data_folder
+from edge.store.installed_bundles import NAME_DIGITS, SHIPPED, Choice
 
 
 @click.group("bundle")

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import click
 
-from edge.calibration import Calibration, FlatField, calibrate, checked_objective
+from edge.base.errors import CallError
+from edge.base.locks import camera_lock
 from edge.capture.picamera import PiCamera, probe_camera
 from edge.capture.source import grab_frames, opened
 from edge.cli import options, summary
 from edge.cli.sources import expand_sources
 from edge.cli.terminal import printable
-from edge.crops import known_scale
-from edge.errors import CallError
-from edge.images import read_image
-from edge.micrometer import DIVISION_UM, measure_scale
+from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
+from edge.imaging.decoding import read_image
+from edge.imaging.micrometer import DIVISION_UM, measure_scale
+from edge.imaging.scaling import known_scale
 from edge.store.calibrations import all_calibrations, save_calibration
 from edge.store.database import data_folder, open_store
-from edge.store.locks import camera_lock
 
 MAX_EMPTY_PICTURES = 8
 

@@ -5,15 +5,16 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from edge.bundle import Bundle, load_bundle
+from edge.base.errors import ImageError
+from edge.bundle.files import Bundle, load_bundle
 from edge.cli import json_lines, options, summary
 from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain
-from edge.crops import crop_single_cell, known_scale
-from edge.ensemble import Ensemble
-from edge.errors import ImageError
-from edge.images import read_colour_image
-from edge.learning.site import Site
+from edge.imaging.crops import crop_single_cell
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.scaling import known_scale
+from edge.screening.ensemble import Ensemble
+from edge.screening.site import Site
 from edge.store import learned
 from edge.store.database import FILE_NAME, data_folder, open_store
 

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import load_bundle
+from edge.base.records import Frame
+from edge.bundle.files import load_bundle
+from edge.capture.setup import Setup
 from edge.capture.simulator import demo_rig
 from edge.capture.source import opened
-from edge.capture.sweep import Sweep
 from edge.cli import json_lines, options, summary
-from edge.records import Frame
-from edge.scan import Scan
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.scanning.scan import Scan
+from edge.scanning.sweep import Sweep
+from edge.screening.screener import Screener
 from edge.store.database import scratch_store
 from edge.store.results import frames_of
 

@@ -8,9 +8,9 @@ import click
 
 from edge.cli import options
 from edge.cli.terminal import printable
-from edge.doctor.examination import examine
-from edge.doctor.finding import Finding, Level
 from edge.store.database import data_folder
+from edge.upkeep.doctor.examination import examine
+from edge.upkeep.doctor.finding import Finding, Level
 
 COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
 

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
+from edge.base.errors import CallError
 from edge.cli import language
 from edge.cli.reading import store_to_report
 from edge.cli.terminal import printable
-from edge.crops import known_scale
-from edge.errors import CallError
-from edge.export import training_cells
-from edge.export.formats import FORMATS, export, without_synthetic
-from edge.scan import checked_slide_id
+from edge.imaging.scaling import known_scale
+from edge.scanning.scan import checked_slide_id
 from edge.store import results, worklist
 from edge.store.checks import slide_numbers
 from edge.store.database import snapshot
 from edge.store.worklist import Shelf
+from edge.transfer import training_cells
+from edge.transfer.formats import FORMATS, export, without_synthetic
 
 
 @click.command("export")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from edge.base.errors import CallError
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain
-from edge.errors import CallError
-from edge.export.receiving import receive
 from edge.store.database import data_folder, open_store
+from edge.transfer.receiving import receive
 
 
 @click.command("import")

@@ -9,16 +9,16 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from edge.bundle import Bundle, load_bundle
+from edge.base.errors import CallError, StoreError
+from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options
 from edge.cli.summary import print_table
-from edge.ensemble import Ensemble
-from edge.errors import CallError, StoreError
-from edge.learning.examples import reference_of
-from edge.learning.reviewed import reviewed_slide, signed_slides
-from edge.learning.trial import Proposal, Trial, propose
+from edge.screening.ensemble import Ensemble
 from edge.store import learned
 from edge.store.database import data_folder, open_store, snapshot
+from edge.upkeep.learning.examples import reference_of
+from edge.upkeep.learning.reviewed import reviewed_slide, signed_slides
+from edge.upkeep.learning.trial import Proposal, Trial, propose
 
 NOT_VALIDATED = "These are few slides, and they also set how bold the change is: not a validation."
 

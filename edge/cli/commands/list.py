@@ -2,10 +2,10 @@
 
 import click
 
+from edge.base.errors import DamageError
 from edge.cli import json_lines, options, summary
 from edge.cli.reading import store_to_report
 from edge.cli.terminal import complain
-from edge.errors import DamageError
 from edge.store.checks import slide_numbers
 from edge.store.database import data_folder, snapshot
 from edge.store.results import slide_at

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from edge.backup import restored_settings
-from edge.backup.restoring import restore_slides
-from edge.backup.verifying import check_is_backup
+from edge.base.errors import CallError, EdgeError
 from edge.cli.terminal import complain, printable
-from edge.errors import CallError, EdgeError
 from edge.store.database import data_folder, open_store, read_store
+from edge.transfer.backup import restored_settings
+from edge.transfer.backup.restoring import restore_slides
+from edge.transfer.backup.verifying import check_is_backup
 
 
 @click.command("restore")

@@ -8,26 +8,26 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from edge.batch import crew_for, screen_files
-from edge.bundle import load_bundle
-from edge.calibration import FlatField
+from edge.base.errors import CallError, EdgeError
+from edge.base.locks import camera_lock
+from edge.base.records import Frame, Origin, Slide, Specimen, Status
+from edge.bundle.files import load_bundle
 from edge.capture.picamera import PiCamera, probe_camera
+from edge.capture.setup import Setup
 from edge.capture.source import opened
-from edge.capture.sweep import Sweep
 from edge.cli import json_lines, options, summary
 from edge.cli.live import attended
 from edge.cli.sources import expand_sources
 from edge.cli.terminal import complain, printable
-from edge.crops import known_scale
-from edge.errors import CallError, EdgeError
-from edge.records import Frame, Origin, Slide, Specimen, Status
-from edge.scan import Scan, checked_slide_id, was_begun_on
-from edge.scan_setup import Setup
-from edge.screener import Screener
+from edge.imaging.calibration import FlatField
+from edge.imaging.scaling import known_scale
+from edge.scanning.batch import crew_for, screen_files
+from edge.scanning.scan import Scan, checked_slide_id, was_begun_on
+from edge.scanning.sweep import Sweep
+from edge.screening.screener import Screener
 from edge.store import progress, results, room
 from edge.store.calibrations import find_calibration
 from edge.store.database import data_folder, open_store
-from edge.store.locks import camera_lock
 
 CAMERA = "camera"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from edge.base.errors import CallError
 from edge.cli import language, options
-from edge.errors import CallError
-from edge.export.drives import MOUNT_ROOTS
 from edge.station.rigs import CameraRig, PracticeRig
 from edge.station.station import Station
 from edge.store.database import data_folder
+from edge.transfer.drives import MOUNT_ROOTS
 from edge.web.server import serve
 from edge.web.settings import Settings
 

@@ -4,7 +4,7 @@ import click
 
 from edge.cli import json_lines, options, summary
 from edge.cli.reading import store_to_report
-from edge.scan import checked_slide_id
+from edge.scanning.scan import checked_slide_id
 from edge.store.database import snapshot
 from edge.store.results import find_slide, frames_of
 

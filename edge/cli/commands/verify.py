@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from edge.backup.verifying import verify_backup, verify_data
+from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.audit_summary import print_audit
-from edge.errors import CallError
 from edge.store import witness
 from edge.store.database import data_folder, open_store
+from edge.transfer.backup.verifying import verify_backup, verify_data
 
 
 @click.command("verify")

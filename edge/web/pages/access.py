@@ -5,8 +5,8 @@ import re
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.errors import CallError
-from edge.i18n import _
+from edge.base.errors import CallError
+from edge.base.i18n import _
 from edge.store import people
 from edge.web.context import db
 from edge.web.forms import refused

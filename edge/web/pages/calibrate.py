@@ -3,9 +3,9 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.calibration import checked_objective
-from edge.errors import CallError, EdgeError
-from edge.i18n import _
+from edge.base.errors import CallError, EdgeError
+from edge.base.i18n import _
+from edge.imaging.calibration import checked_objective
 from edge.web.context import db, station
 from edge.web.forms import number, refused, scale
 

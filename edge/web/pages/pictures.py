@@ -5,7 +5,7 @@ import io
 from flask import Blueprint, Response, request
 from PIL import Image
 
-from edge.images import Pixels
+from edge.imaging.decoding import Pixels
 from edge.store import gallery
 from edge.store.cell_pictures import shown_crop
 from edge.web.context import db, station

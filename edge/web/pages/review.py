@@ -3,11 +3,11 @@
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.export import report
-from edge.export.dossier import dossier_of
 from edge.store import gallery, reviews
 from edge.store.database import snapshot
 from edge.store.gallery import GALLERY_LENGTH
+from edge.transfer import report
+from edge.transfer.dossier import dossier_of
 from edge.web.context import db, page_number
 
 pages = Blueprint("review", __name__)

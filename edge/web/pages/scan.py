@@ -8,15 +8,15 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
-from edge import wording
-from edge.errors import CallError, EdgeError
-from edge.i18n import _
-from edge.image_folders import SUFFIXES
-from edge.records import Frame, Origin, Specimen
-from edge.scan_setup import Setup
+from edge.base.errors import CallError, EdgeError
+from edge.base.i18n import _
+from edge.base.locks import is_being_scanned
+from edge.base.records import Frame, Origin, Specimen
+from edge.capture.setup import Setup
+from edge.imaging.folders import SUFFIXES
+from edge.rules import wording
 from edge.store import gallery, results
 from edge.store.database import snapshot
-from edge.store.locks import is_being_scanned
 from edge.web import uploads
 from edge.web.context import db, settings, station
 from edge.web.forms import choice, refused, scale

@@ -3,9 +3,9 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.errors import CallError
-from edge.i18n import _
-from edge.signoff import MAX_NOTE_LENGTH, MAX_REASON_LENGTH, Adequacy, Result, Statement
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_REASON_LENGTH, Adequacy, Result, Statement
 from edge.station import signing
 from edge.store import gallery, people
 from edge.store.database import snapshot

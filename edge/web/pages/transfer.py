@@ -8,15 +8,15 @@ from typing import IO
 from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.errors import CallError
-from edge.export.drives import plugged_in
-from edge.export.formats import FORMATS, export, file_name, without_synthetic
-from edge.export.receiving import Receipt, receive
-from edge.i18n import _
+from edge.base.errors import CallError
+from edge.base.i18n import _
 from edge.store import gallery, worklist
 from edge.store.checks import slide_numbers
 from edge.store.database import snapshot
 from edge.store.worklist import Shelf
+from edge.transfer.drives import plugged_in
+from edge.transfer.formats import FORMATS, export, file_name, without_synthetic
+from edge.transfer.receiving import Receipt, receive
 from edge.web.context import db, settings, station, whole_number
 from edge.web.forms import refused
 

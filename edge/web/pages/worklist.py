@@ -2,8 +2,8 @@
 
 from flask import Blueprint, abort, render_template, request
 
-from edge.i18n import _
-from edge.scan import MAX_SLIDE_ID_LENGTH
+from edge.base.i18n import _
+from edge.scanning.scan import MAX_SLIDE_ID_LENGTH
 from edge.store import worklist
 from edge.store.database import snapshot
 from edge.store.witness import loss_warning

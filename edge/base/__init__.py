@@ -1,0 +1,1 @@
+"""What every other package needs: errors, records, codes, the clock, safe files and translation."""

@@ -1,0 +1,117 @@
+"""What screening yields. These are stored, shown and printed as JSON Lines unchanged."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from edge.base.faults import FrameFault
+
+
+class Status(StrEnum):
+    SCREENED = "screened"
+    REJECTED = "rejected"
+    DUPLICATE = "duplicate"
+    UNREADABLE = "unreadable"
+
+
+class Outcome(StrEnum):
+    """None of these says that a slide is normal: only a person does."""
+
+    PRIORITY_REVIEW = "priority-review"
+    INCOMPLETE = "incomplete"
+    UNFAMILIAR = "unfamiliar"
+    INSUFFICIENT = "insufficient"
+    ROUTINE_REVIEW = "routine-review"
+
+
+class Specimen(StrEnum):
+    CONVENTIONAL = "conventional"
+    LIQUID_BASED = "liquid-based"
+
+
+class Origin(StrEnum):
+    """Where a slide's frames came from. The simulator's slides are no patient's."""
+
+    FILES = "files"
+    CAMERA = "camera"
+    SIMULATOR = "simulator"
+
+
+@dataclass(frozen=True)
+class FmmnOpinion:
+    label: str
+    membership: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The models' view of one cell. `members` maps each member to its probability of each class.
+
+    Where triage cleared the cell, `members` is empty and there is no `fmmn`.
+    """
+
+    label: str
+    abnormality: float
+    flagged: bool
+    members: dict[str, dict[str, float]]
+    fmmn: FmmnOpinion | None
+
+
+@dataclass(frozen=True)
+class Cell(Verdict):
+    """A verdict on the nucleus at `x`, `y`, in pixels of the upright source image.
+
+    `certainty` is the finder's, from 0 to 1, that it is a nucleus. A `second_look` was counted in
+    an earlier frame, whose edge cut it, and looks worse seen whole. An `audited` cell was examined
+    by the members although triage would have cleared it.
+    """
+
+    x: int
+    y: int
+    certainty: float = 1.0
+    second_look: bool = False
+    audited: bool = False
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Any status but `screened` has a `fault`. `detail` says more of it, and is never compared."""
+
+    source: str
+    status: Status
+    cells: tuple[Cell, ...] = ()
+    fault: FrameFault | None = None
+    detail: str | None = None
+
+    @classmethod
+    def set_aside(cls, source: str, fault: FrameFault, detail: str | None = None) -> Self:
+        statuses = {
+            FrameFault.ALREADY_SEEN: Status.DUPLICATE,
+            FrameFault.UNREADABLE: Status.UNREADABLE,
+        }
+        return cls(source, statuses.get(fault, Status.REJECTED), (), fault, detail)
+
+    @property
+    def reason(self) -> str | None:
+        """What a technician should do about a frame that was not screened."""
+        return self.detail or (self.fault.advice if self.fault else None)
+
+
+@dataclass(frozen=True)
+class Slide:
+    """`bundle` names the bundle that screened it, with the site's `learned` version."""
+
+    slide: str
+    outcome: Outcome
+    score: float
+    cell_count: int
+    flagged_count: int
+    area_mm2: float
+    complete: bool
+    adequate: bool
+    unfamiliar: bool
+    bundle: str
+    specimen: Specimen = Specimen.CONVENTIONAL
+    origin: Origin = Origin.FILES
+    unfamiliar_reason: str | None = None
+    learned: str | None = None

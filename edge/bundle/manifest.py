@@ -1,0 +1,141 @@
+"""What a bundle says about itself. The rig hard-codes none of it."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from edge.base.errors import BundleError
+from edge.base.typed_json import from_json
+from edge.rules.familiarity import Range
+from edge.rules.outcome import SlideRule
+from edge.rules.triage import Triage
+
+FORMAT_VERSION = 2
+_PLAIN_FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
+
+
+@dataclass(frozen=True)
+class MemberSpec:
+    """The graph takes RGB from 0 to 255 and scales it itself, as `pixels` records."""
+
+    name: str
+    file: str
+    scheme: str
+    pixels: str
+
+
+@dataclass(frozen=True)
+class FinderSpec:
+    """A peak of nucleus heat + `abnormal_weight` × abnormal heat above `threshold` is a cell.
+
+    A `normalized` finder takes frames whose background has been made white.
+    """
+
+    file: str
+    scheme: str
+    um_per_px: float
+    threshold: float
+    abnormal_weight: float
+    normalized: bool = False
+
+    def __post_init__(self) -> None:
+        _require(0.1 <= self.um_per_px <= 4, "the finder's scale is out of range")
+        _require(self.threshold > 0 <= self.abnormal_weight, "the finder's threshold is negative")
+
+
+@dataclass(frozen=True)
+class FmmnSpec:
+    file: str
+    member: str
+    theta: float
+    hyperboxes: int
+
+
+@dataclass(frozen=True)
+class SelfTest:
+    """What a model answered to the bundle's test picture on the workstation."""
+
+    output: str
+    expected: tuple[float, ...]
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Without a finder there is no `crop_um` or `slide_rule`, and the bundle only classifies.
+
+    The members of a `normalized` bundle take crops of frames whose background has been made white.
+    What the FMMN's member takes for debris with a chance over `debris_above` is no cell.
+    """
+
+    classes: tuple[str, ...]
+    abnormal: tuple[str, ...]
+    crop_um: float | None
+    flag_threshold: float
+    members: tuple[MemberSpec, ...]
+    fmmn: FmmnSpec
+    finder: FinderSpec | None
+    slide_rule: SlideRule | None
+    checksums: dict[str, str]
+    self_tests: dict[str, SelfTest]
+    provenance: dict[str, Any]
+    measured: dict[str, Any]
+    normalized: bool = False
+    debris_above: float | None = None
+    triage: Triage | None = None
+    familiar: dict[str, Range] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        names = [member.name for member in self.members]
+        _require(len(set(self.classes)) == len(self.classes), "a class is named twice")
+        _require(set() < set(self.abnormal) < set(self.classes), "its abnormal classes are wrong")
+        _require(0 <= self.flag_threshold <= 1, "the flag threshold is out of range")
+        _require(self.crop_um is None or 1 <= self.crop_um <= 200, "the crop size is out of range")
+        _require(len(set(names)) == len(names), "a member is named twice")
+        _require(self.fmmn.member in names, "the FMMN names no member")
+        _require(not self.finder or self.crop_um is not None, "its finder has no crop size")
+        signs = self.slide_rule.signs if self.slide_rule else ()
+        # A cell's marks are kept in 32 bits, of which its flag takes one.
+        _require(len(signs) < 32, "the slide rule has too many signs")
+        for sign in signs:
+            _require(set(sign.classes) <= set(self.classes), "the slide rule names no class")
+        if self.triage:
+            normal = set(self.classes) - set(self.abnormal)
+            _require(self.triage.normal_class in normal, "triage clears to no normal class")
+            _require(self.triage.clear_below <= self.flag_threshold, "triage clears flagged cells")
+        for name in (*self.checksums, *self.model_files):
+            _require(bool(_PLAIN_FILE_NAME.fullmatch(name)), "it names a file outside the bundle")
+
+    @property
+    def is_abnormal(self) -> tuple[bool, ...]:
+        return tuple(name in self.abnormal for name in self.classes)
+
+    @property
+    def model_files(self) -> tuple[str, ...]:
+        return tuple(spec.file for spec in (*self.members, self.fmmn, self.finder) if spec)
+
+    def to_json(self) -> str:
+        content = {"format_version": FORMAT_VERSION, **asdict(self)}
+        return json.dumps(content, indent=1, allow_nan=False) + "\n"
+
+
+def parse_manifest(text: bytes) -> Manifest:
+    """Raises ValueError for a malformed manifest, and BundleError for one from a later release."""
+    try:
+        content = json.loads(text)
+    except RecursionError as error:
+        raise ValueError("its manifest is nested too deeply") from error
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if type(version) is int and version > FORMAT_VERSION:
+        raise BundleError(
+            f"The bundle has format {version} and this edge-screen reads up to {FORMAT_VERSION}:"
+            " update edge-screen."
+        )
+    _require(type(version) is int and version > 0, "its manifest has no format version")
+    return from_json(Manifest, content)

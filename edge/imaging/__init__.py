@@ -1,0 +1,1 @@
+"""Pixels in, values out: decoding, scaling, calibration, frame checks and registration."""

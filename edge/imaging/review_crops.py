@@ -1,0 +1,32 @@
+"""The picture of each cell that is kept for the reviewer."""
+
+import io
+from dataclasses import dataclass
+
+from PIL import Image
+
+from edge.base.records import Cell
+from edge.imaging.crops import crop_nucleus
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import rescale
+
+# Wider than the members' crop, because a reader weighs the nucleus against its cytoplasm.
+REVIEW_CROP_UM = 40.0
+REVIEW_CROP_PX = 160
+# A crop that is a little larger is kept as it is: resizing costs twice what compressing does.
+MAX_UNRESIZED_PX = 200
+JPEG_QUALITY = 85
+
+
+@dataclass(frozen=True)
+class ReviewCrop:
+    jpeg: bytes
+    um_per_px: float
+
+
+def review_crop(pixels: Pixels, cell: Cell, um_per_px: float) -> ReviewCrop:
+    crop = crop_nucleus(pixels, cell.x, cell.y, REVIEW_CROP_UM, um_per_px)
+    side = len(crop) if REVIEW_CROP_PX <= len(crop) <= MAX_UNRESIZED_PX else REVIEW_CROP_PX
+    jpeg = io.BytesIO()
+    Image.fromarray(rescale(crop, side / len(crop))).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+    return ReviewCrop(jpeg.getvalue(), len(crop) * um_per_px / side)

@@ -1,0 +1,1 @@
+"""One slide: each frame is prepared, placed, judged and committed."""

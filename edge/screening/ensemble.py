@@ -1,0 +1,128 @@
+"""Judging cell crops: each member in turn, fuzzy-rank fusion, and the FMMN's opinion."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
+
+import numpy as np
+
+from edge.base.records import FmmnOpinion, Verdict
+from edge.bundle.files import Bundle
+from edge.bundle.interpreter import TfliteModel
+from edge.bundle.selftest import require_fit, tested_model
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
+from edge.imaging.stain import Stain, normalized
+from edge.rules.fusion import abnormality, needs_no_last_member, sigmoid, softmax, winners
+from edge.screening.site import Site
+
+# Labels and flags are decided on the rounded figures, so anyone can redo them from the record.
+DECIMALS = 6
+
+
+def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndarray]:
+    """Each of the graph's outputs, with a row for each crop."""
+    height, width = model.input_shape[:2]
+    answers = [model(resize(crop, width, height)) for crop in crops]
+    return {name: np.array([answer[name] for answer in answers]) for name in answers[0]}
+
+
+def debris_chance(
+    outputs: dict[str, np.ndarray], is_abnormal: Sequence[bool], flag_threshold: float
+) -> np.ndarray:
+    """A member's belief that each crop is no cell at all. It is 0 for any that it half suspects."""
+    suspected = abnormality(softmax(outputs["logits"])[None], is_abnormal) >= flag_threshold / 2
+    return np.where(suspected, 0, sigmoid(outputs["debris"][:, 0]))
+
+
+class Ensemble:
+    """With `shortcut`, a cell does not meet the last member where that could change nothing."""
+
+    def __init__(self, bundle: Bundle, threads: int = 1, shortcut: bool = False) -> None:
+        manifest = self._manifest = bundle.manifest
+        self._members = {
+            spec.name: tested_model(bundle, spec.file, threads) for spec in manifest.members
+        }
+        self._fmmn = tested_model(bundle, manifest.fmmn.file, threads)
+        features = self._members[manifest.fmmn.member].output_shapes.get("features")
+        require_fit(self._fmmn.input_shape == features, manifest.fmmn.file)
+        self._shortcut = shortcut
+
+    def judge(
+        self, crops: Sequence[Pixels], stain: Stain | None = None, site: Site | None = None
+    ) -> list[Verdict]:
+        """`stain` is that of the frame from which they were cut, if it is known."""
+        return [v for v in self.sift(crops, stain, site, [False] * len(crops)) if v]
+
+    def features(self, crops: Sequence[Pixels], stain: Stain | None = None) -> np.ndarray:
+        """What the FMMN sees of each crop."""
+        model = self._members[self._manifest.fmmn.member]
+        fitted = [self._fitted(crop, model.input_shape, stain) for crop in crops]
+        return run_member(model, fitted)["features"]
+
+    def sift(
+        self,
+        crops: Sequence[Pixels],
+        stain: Stain | None,
+        site: Site | None,
+        may_be_debris: Sequence[bool],
+    ) -> list[Verdict | None]:
+        """Like `judge`, with None for each crop that `may_be_debris` and is."""
+        manifest, source = self._manifest, self._manifest.fmmn.member
+        fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
+        votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
+        pending, features = list(votes), np.empty(0)
+        # The FMMN's member first, since every cell needs its features. Each runs over all the
+        # cells before the next, while its weights are in the cache.
+        for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
+            if self._shortcut and pending and ran == len(self._members) - 1 > 1:
+                so_far = np.stack([[*votes[at].values()] for at in pending], axis=1)
+                done = needs_no_last_member(so_far, manifest.is_abnormal, manifest.flag_threshold)
+                pending = list(compress(pending, ~done))
+            if not pending:
+                break
+            model = self._members[name]
+            outputs = run_member(model, [fitted(at, model.input_shape) for at in pending])
+            for at, vote in zip(pending, softmax(outputs["logits"]).round(DECIMALS), strict=True):
+                votes[at][name] = vote
+            if name == source:
+                features = outputs["features"]
+                pending = list(compress(pending, ~(self._is_debris(outputs) & may_be_debris)))
+                votes = {at: votes[at] for at in pending}
+        return [
+            self._verdict(votes[at], features[at], site) if at in votes else None
+            for at in range(len(crops))
+        ]
+
+    def _fitted(self, crop: Pixels, shape: tuple[int, ...], stain: Stain | None) -> Pixels:
+        resized = resize(crop, shape[1], shape[0])
+        return normalized(resized, stain) if stain and self._manifest.normalized else resized
+
+    def _is_debris(self, outputs: dict[str, np.ndarray]) -> np.ndarray:
+        manifest = self._manifest
+        if manifest.debris_above is None or "debris" not in outputs:
+            return np.zeros(len(outputs["logits"]), bool)
+        chance = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
+        return chance > manifest.debris_above
+
+    def _verdict(
+        self, votes: dict[str, np.ndarray], features: np.ndarray, site: Site | None
+    ) -> Verdict:
+        classes, names = self._manifest.classes, [name for name in self._members if name in votes]
+        probabilities = np.array([votes[name] for name in names])
+        score = round(float(abnormality(probabilities, self._manifest.is_abnormal)), DECIMALS)
+        if site:
+            score = round(float(site.adjusted(features[None], np.array([score]))[0]), DECIMALS)
+        memberships = self._fmmn(features)["memberships"]
+        return Verdict(
+            label=classes[int(winners(probabilities))],
+            abnormality=score,
+            flagged=score >= self._manifest.flag_threshold,
+            members={
+                name: dict(zip(classes, row, strict=True))
+                for name, row in zip(names, probabilities.tolist(), strict=True)
+            },
+            fmmn=FmmnOpinion(
+                classes[memberships.argmax()], round(float(memberships.max()), DECIMALS)
+            ),
+        )

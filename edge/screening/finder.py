@@ -1,0 +1,121 @@
+"""Finding nuclei: heat maps from a fixed-size network, tiled over a frame, then their peaks."""
+
+import math
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.imaging.crops import window
+from edge.imaging.decoding import Pixels
+from edge.rules.fusion import sigmoid
+
+Network = Callable[[Pixels], Mapping[str, np.ndarray]]
+
+# The network's maps: a nucleus is here; an abnormal one is; any nucleus here is abnormal; how much
+# too large things look, in `ZOOM_UNIT`s a doubling; and how well that can be told here.
+NUCLEUS, ABNORMAL, TRIAGE, ZOOM, ZOOM_WEIGHT = range(5)
+ZOOM_UNIT = 3.0
+# The network's coarsest stride. Tiles start on multiples of it, so they agree where they meet.
+TILE_GRID_PX = 16
+TILE_OVERLAP_PX = 64
+# The output's stride.
+CELL_PX = 4
+# Touching nuclei melt into one bump, which an unsharp mask of this strength parts. On validation
+# fields it finds two points more of the abnormal nuclei, for half a point of F1.
+SHARPENING = 4.0
+# In cells. A peak nearer than this to the frame's edge is a sliver of a nucleus, and mirrored
+# into a whole one it would mislead the members.
+EDGE_MARGIN = 0.75
+
+
+def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
+    """Each tile's start, and the stretch from and to which its answer is used."""
+    last = max(0, math.ceil((length - tile) / TILE_GRID_PX))
+    count = 1 + math.ceil(last / ((tile - TILE_OVERLAP_PX) // TILE_GRID_PX))
+    starts = [round(step) * TILE_GRID_PX for step in np.linspace(0, last, count).tolist()]
+    seams = [(before + tile + after) // 2 for before, after in pairwise(starts)]
+    return list(zip(starts, [0, *seams], [*seams, length], strict=True))
+
+
+def maps_of(network: Network, tile_shape: tuple[int, ...], scaled: Pixels) -> NDArray[np.float32]:
+    """The network's maps, (rows, columns, maps), of a frame at the finder's scale."""
+    rows, columns = (math.ceil(side / CELL_PX) for side in scaled.shape[:2])
+
+    def part(top: int, used_rows: list[int], left: int, used_columns: list[int]) -> np.ndarray:
+        tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
+        return tile[_cells(used_rows, top), _cells(used_columns, left)]
+
+    across = _tile_spans(columns * CELL_PX, tile_shape[1])
+    return np.vstack(
+        [
+            np.hstack([part(top, used_rows, left, used) for left, *used in across])
+            for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0])
+        ]
+    )
+
+
+def heat_of(maps: np.ndarray) -> np.ndarray:
+    """Nucleus heat and abnormal heat from 0 to 1, (rows, columns, 2)."""
+    return sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
+
+
+def zoom_of(maps: np.ndarray) -> float:
+    """By how many doublings things look too large; 0 from a finder that cannot tell."""
+    if maps.shape[2] <= ZOOM_WEIGHT:
+        return 0.0
+    coarse = maps[::2, ::2]
+    say = sigmoid(coarse[..., ZOOM_WEIGHT])
+    return float((say * coarse[..., ZOOM]).sum() / (say.sum() + 1e-3) / ZOOM_UNIT)
+
+
+def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
+    """A row of the maps for each x, y of the source image."""
+    cells = (nuclei * factor / CELL_PX).astype(int)
+    x, y = np.minimum(cells, np.subtract(maps.shape[1::-1], 1)).T
+    return np.asarray(maps[y, x])
+
+
+def suspicions_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
+    """The logit that each nucleus is abnormal; 0 from a finder that cannot tell."""
+    values = values_at(maps, nuclei, factor)
+    return values[:, TRIAGE] if maps.shape[2] > TRIAGE else np.zeros(len(nuclei))
+
+
+def _cells(stretch: list[int], origin: int) -> slice:
+    return slice((stretch[0] - origin) // CELL_PX, (stretch[1] - origin) // CELL_PX)
+
+
+def peaks(score: np.ndarray, threshold: float) -> NDArray[np.float64]:
+    """The x, y of each local maximum, (n, 2) in cells, refined to its neighbourhood's centroid."""
+    rows, columns = np.nonzero(score >= threshold)
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, 9)
+    around = np.pad(score, 1)[rows[:, None] + down + 1, columns[:, None] + across + 1]
+    # argmax takes the first of equals, so the plateaus of a quantized output give one peak each.
+    is_peak = around.argmax(axis=1) == 4
+    weights = around[is_peak] ** 2
+    offsets = weights @ np.column_stack([across, down]) / weights.sum(axis=1, keepdims=True)
+    return np.asarray(np.column_stack([columns, rows])[is_peak] + offsets + 0.5)
+
+
+def nuclei_in(
+    heat: np.ndarray,
+    abnormal_weight: float,
+    threshold: float,
+    factor: float,
+    shape: tuple[int, ...],
+) -> NDArray[np.intp]:
+    """The x, y of each nucleus, (n, 2), in pixels of the source image of the given `shape`."""
+    score = heat[..., 0] + abnormal_weight * heat[..., 1]
+    points = peaks(np.where(score >= threshold, _sharpened(score), 0), threshold)
+    size = np.array([shape[1], shape[0]]) * factor / CELL_PX
+    inside = ((points >= EDGE_MARGIN) & (points <= size - EDGE_MARGIN)).all(axis=1)
+    return np.asarray(points[inside] * CELL_PX / factor, np.intp)
+
+
+def _sharpened(score: np.ndarray) -> np.ndarray:
+    blurred = np.pad(score, 1, "edge")
+    blurred = (blurred[:-2] + 2 * blurred[1:-1] + blurred[2:]) / 4
+    blurred = (blurred[:, :-2] + 2 * blurred[:, 1:-1] + blurred[:, 2:]) / 4
+    return np.asarray(np.maximum(score + SHARPENING * (score - blurred), 0))

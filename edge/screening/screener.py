@@ -1,0 +1,159 @@
+"""A bundle at work on pixels: from a frame to its judged cells. It stores nothing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.base.errors import BundleError, CallError, ImageError
+from edge.base.faults import FrameFault, Oddity
+from edge.base.records import Cell, Frame, Status, Verdict
+from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
+from edge.bundle.selftest import tested_model
+from edge.imaging.crops import crop_nucleus
+from edge.imaging.decoding import Pixels, read_image, require_pixels
+from edge.imaging.scaling import known_scale
+from edge.imaging.stain import Stain, measure_stain, normalized
+from edge.imaging.views import Views
+from edge.rules.familiarity import oddities, traits_of
+from edge.rules.triage import is_audited
+from edge.screening import finder
+from edge.screening.ensemble import DECIMALS, Ensemble
+from edge.screening.preparing import checked_views
+from edge.screening.site import Site
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """What the finder makes of a frame.
+
+    `nuclei` (n, 2) are x, y in the frame's pixels. For each there is the finder's certainty that
+    it is a nucleus, and its logit that it is abnormal. A familiar frame has no `oddities`.
+    """
+
+    nuclei: np.ndarray
+    certainties: np.ndarray
+    suspicions: np.ndarray
+    stain: Stain
+    traits: dict[str, float]
+    oddities: tuple[Oddity, ...]
+
+
+class Screener:
+    """For one thread at a time. `bundle` may be a bundle's folder."""
+
+    def __init__(
+        self,
+        bundle: Bundle | str | os.PathLike[str] = DEFAULT_BUNDLE,
+        threads: int = 1,
+        all_models: bool = False,
+    ) -> None:
+        bundle = bundle if isinstance(bundle, Bundle) else load_bundle(Path(bundle))
+        manifest = bundle.manifest
+        if manifest.finder is None or manifest.crop_um is None:
+            raise BundleError(
+                "This bundle was made from single cells and has no finder, so it cannot screen"
+                " frames: use it with `edge-screen classify`."
+            )
+        self.bundle, self._all_models = bundle, all_models
+        self.finder_spec, self.crop_um = manifest.finder, manifest.crop_um
+        self.finder = tested_model(bundle, manifest.finder.file, threads)
+        self._ensemble = Ensemble(bundle, threads, shortcut=not all_models)
+
+    def screen(
+        self,
+        image: str | os.PathLike[str] | Pixels,
+        um_per_px: float | None = None,
+        site: Site | None = None,
+    ) -> Frame:
+        """One image file or RGB array, checked and judged as the first frame of a slide is."""
+        um_per_px = known_scale(um_per_px)
+        source = "array" if isinstance(image, np.ndarray) else os.fspath(image)
+        if not (isinstance(image, np.ndarray) or os.path.isfile(source)):
+            raise CallError(f"There is no image at {source}.")
+        try:
+            raw = require_pixels(image) if isinstance(image, np.ndarray) else read_image(source)
+            views = checked_views(source, raw, um_per_px)
+        except ImageError as error:
+            return Frame.set_aside(source, FrameFault.UNREADABLE, str(error))
+        if isinstance(views, FrameFault):
+            return Frame.set_aside(source, views)
+        detections = self.locate(views)
+        cells = self.judge(views, detections, range(len(detections.nuclei)), site)
+        return Frame(source, Status.SCREENED, tuple(cell for cell in cells if cell))
+
+    def locate(self, views: Views) -> Detections:
+        spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
+        scaled = views.at(spec.um_per_px)
+        stain = measure_stain(scaled)
+        maps = finder.maps_of(
+            lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
+            self.finder.input_shape,
+            scaled,
+        )
+        heat = finder.heat_of(maps)
+        nuclei = finder.nuclei_in(
+            heat, spec.abnormal_weight, spec.threshold, factor, views.pixels.shape
+        )
+        traits = traits_of(stain, finder.zoom_of(maps))
+        return Detections(
+            nuclei,
+            finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS],
+            finder.suspicions_at(maps, nuclei, factor),
+            stain,
+            traits,
+            oddities(traits, self.bundle.manifest.familiar),
+        )
+
+    def judge(
+        self,
+        views: Views,
+        detections: Detections,
+        wanted: Sequence[int],
+        site: Site | None = None,
+    ) -> list[Cell | None]:
+        """A cell for each `wanted` nucleus of the detections, or None where it is only debris.
+
+        Which are debris does not depend on the shortcuts, so all modes count the same cells.
+        """
+        pixels, um_per_px = views.pixels, views.um_per_px
+        xs, ys = detections.nuclei.T.tolist()
+        crops = {at: crop_nucleus(pixels, xs[at], ys[at], self.crop_um, um_per_px) for at in wanted}
+        plain = self._plainly_normal(detections)
+        # Where triage is distrusted all are audited, so that learning still sees what it misses.
+        distrusted = site is not None and site.distrusts_triage
+        audited = {at for at in wanted if at in plain and (distrusted or is_audited(crops[at]))}
+        cleared = {} if self._all_models else {at: plain[at] for at in plain.keys() - audited}
+        doubtful = [at for at in wanted if at not in cleared]
+        may_be_debris = [at not in plain for at in doubtful]
+        judged = self._ensemble.sift(
+            [crops[at] for at in doubtful], detections.stain, site, may_be_debris
+        )
+        verdicts = cleared | dict(zip(doubtful, judged, strict=True))
+        certainties = detections.certainties.astype(float).round(DECIMALS).tolist()
+        return [
+            Cell(
+                **vars(verdict),
+                x=xs[at],
+                y=ys[at],
+                certainty=certainties[at],
+                audited=at in audited,
+            )
+            if (verdict := verdicts[at])
+            else None
+            for at in wanted
+        ]
+
+    def _plainly_normal(self, detections: Detections) -> dict[int, Verdict]:
+        """Triage's verdict on each nucleus that it clears, which is none in an odd frame."""
+        triage = self.bundle.manifest.triage
+        if triage is None or detections.oddities:
+            return {}
+        scores = triage.scores(detections.suspicions).round(DECIMALS).tolist()
+        return {
+            at: Verdict(triage.normal_class, score, False, {}, None)
+            for at, score in enumerate(scores)
+            if score < triage.clear_below
+        }

@@ -1,0 +1,177 @@
+"""Results as a FHIR R4 collection: for each slide a DiagnosticReport and what it refers to."""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Container, Iterator, Sequence
+from typing import IO, Any
+
+from edge.base.i18n import _
+from edge.base.records import Specimen
+from edge.rules import wording
+from edge.rules.signoff import Result, Signoff, State
+from edge.transfer.dossier import Dossier, dossiers_of
+
+Json = dict[str, Any]
+
+LOINC, SNOMED, UCUM = "http://loinc.org", "http://snomed.info/sct", "http://unitsofmeasure.org"
+CYTOPATHOLOGY = {"system": "http://terminology.hl7.org/CodeSystem/v2-0074", "code": "CP"}
+TEST_DATA = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActReason", "code": "HTEST"}
+# 47527-7 is for thin-layer preparations only.
+REPORT_CODES = {Specimen.CONVENTIONAL: "47528-5", Specimen.LIQUID_BASED: "47527-7"}
+ADEQUACY_CODE, GENERAL_CATEGORY_CODE, MICROSCOPY_CODE = "19764-0", "19762-4", "10524-7"
+# `other-malignant` has no concept of its own, and is given as text.
+RESULT_CODES = {
+    Result.NILM: "373887005",
+    Result.ASC_US: "441087007",
+    Result.LSIL: "62051000119105",
+    Result.ASC_H: "441088002",
+    Result.HSIL: "62061000119107",
+    Result.SCC: "1162767002",
+    Result.AGC: "441219009",
+    Result.AGC_NEOPLASTIC: "373883009",
+    Result.AIS: "51642000",
+    Result.ADENOCARCINOMA: "1187332001",
+}
+_STATUSES = {State.SIGNED: "final", State.AMENDED: "amended"}
+# FHIR's status for an observation that is withdrawn after it was released.
+WITHDRAWN = "entered-in-error"
+
+
+def _concept(system: str, code: str | None, text: str) -> Json:
+    return {"coding": [{"system": system, "code": code}], "text": text} if code else {"text": text}
+
+
+def _result_text(result: Result) -> str:
+    return f"{wording.label_text(result)}: {_(wording.RESULTS[result])}"
+
+
+def _result(result: Result) -> Json:
+    return _concept(SNOMED, RESULT_CODES.get(result), _result_text(result))
+
+
+def _resource(dossier: Dossier, kind: str, part: str, content: Json) -> Json:
+    """Its id is the same in every export and every store, so that a receiver can update it."""
+    identity = uuid.uuid5(uuid.UUID(dossier.stored.uid), part)
+    meta = {"meta": {"security": [TEST_DATA]}} if dossier.stored.synthetic else {}
+    return {"resourceType": kind, "id": str(identity), **meta, **content}
+
+
+def _url(resource: Json) -> str:
+    return f"urn:uuid:{resource['id']}"
+
+
+def _machine_findings(dossier: Dossier) -> Json:
+    slide = dossier.slide
+    area = {"value": slide.area_mm2, "unit": "mm2", "system": UCUM, "code": "mm2"}
+    parts: dict[str, Json] = {
+        "score": {"valueQuantity": {"value": slide.score}},
+        "cell_count": {"valueInteger": slide.cell_count},
+        "flagged_count": {"valueInteger": slide.flagged_count},
+        "area_mm2": {"valueQuantity": area},
+        "complete": {"valueBoolean": slide.complete},
+        "adequate": {"valueBoolean": slide.adequate},
+        "unfamiliar": {"valueBoolean": slide.unfamiliar},
+    }
+    learned = f", learned version {slide.learned}" if slide.learned else ""
+    notes = wording.MEANINGS[slide.outcome], slide.unfamiliar_reason
+    return {
+        "status": "preliminary",
+        "code": {"text": _("Machine ranking, not a result")},
+        "valueCodeableConcept": {"text": slide.outcome},
+        "device": {"display": f"edge-screen, bundle {slide.bundle}{learned}"},
+        "note": [{"text": _(note)} for note in notes if note],
+        "component": [{"code": {"text": name}, **value} for name, value in parts.items()],
+    }
+
+
+def _signed_findings(signoff: Signoff) -> Iterator[tuple[str, Json, Json]]:
+    statement = signoff.statement
+    adequacy = {"text": _(wording.ADEQUACIES[statement.adequacy])}
+    yield "adequacy", _concept(LOINC, ADEQUACY_CODE, _("Adequacy")), adequacy
+    if result := statement.result:
+        category = {
+            Result.NILM: _result(Result.NILM),
+            Result.OTHER_MALIGNANT: {"text": _("Other")},
+        }.get(result, {"text": _("Epithelial cell abnormality")})
+        yield "category", _concept(LOINC, GENERAL_CATEGORY_CODE, _("General category")), category
+        yield "result", _concept(LOINC, MICROSCOPY_CODE, _("Result")), _result(result)
+
+
+def _withdrawn_findings(dossier: Dossier, standing_parts: Container[str]) -> dict[str, Json]:
+    """What any signature gave and none gives now. Left out, it would stay final at a receiver."""
+    return {
+        part: {"status": WITHDRAWN, "code": code}
+        for signoff in dossier.standing.history
+        for part, code, _value in _signed_findings(signoff)
+        if part not in standing_parts
+    }
+
+
+def _conclusion(dossier: Dossier) -> str:
+    lines = [_(wording.SYNTHETIC)] if dossier.stored.synthetic else []
+    if signoff := dossier.standing.final:
+        statement = signoff.statement
+        lines += [_result_text(statement.result)] if statement.result else []
+        lines += [_(wording.ADEQUACIES[statement.adequacy]), statement.note]
+        lines += [_("The glass slide was read.")] if statement.glass_read else []
+        # FHIR has no way to mark `issued` as doubtful.
+        lines += [] if signoff.clock_trusted else [_("The clock may have been wrong.")]
+        if statement.amendment_reason:
+            lines += [_("Amended: %(reason)s") % {"reason": statement.amendment_reason}]
+    else:
+        lines += [_(wording.STATES[dossier.standing.state]), _("Awaiting review: no result yet.")]
+    area = _("The models examined %(area).2f mm² of the slide.") % {"area": dossier.slide.area_mm2}
+    return "\n".join(filter(None, [*lines, area, _(wording.NOT_ASSESSED), _(wording.NOTICE)]))
+
+
+def resources_of(dossier: Dossier) -> list[Json]:
+    """The report comes first. No patient is named: a receiver finds one by the slide's ID."""
+    slide, signoff = dossier.slide, dossier.standing.final
+    status = _STATUSES.get(dossier.standing.state, "preliminary")
+    identifier = [{"value": slide.slide}]
+    kind = {"text": _(wording.SPECIMENS[slide.specimen])}
+    specimen = _resource(dossier, "Specimen", "specimen", {"identifier": identifier, "type": kind})
+    of_slide = {"specimen": {"reference": _url(specimen)}}
+    findings = {"machine": _machine_findings(dossier)}
+    report: Json = {
+        "identifier": identifier,
+        "status": status,
+        "category": [{"coding": [CYTOPATHOLOGY]}],
+        "code": _concept(LOINC, REPORT_CODES[slide.specimen], _("Cervical cytology")),
+        "specimen": [of_slide["specimen"]],
+        "conclusion": _conclusion(dossier),
+    }
+    if signoff:
+        reviewer = [{"display": signoff.reviewer}]
+        signed = {"status": status, "issued": signoff.signed_at, "performer": reviewer}
+        for part, code, value in _signed_findings(signoff):
+            findings[part] = {**signed, "code": code, "valueCodeableConcept": value}
+        report |= {"issued": signoff.signed_at, "resultsInterpreter": reviewer}
+        if signoff.statement.result:
+            report["conclusionCode"] = [_result(signoff.statement.result)]
+    observations = [
+        _resource(dossier, "Observation", part, content | of_slide)
+        for part, content in findings.items()
+    ]
+    report["result"] = [{"reference": _url(observation)} for observation in observations]
+    observations += [
+        _resource(dossier, "Observation", part, content | of_slide)
+        for part, content in _withdrawn_findings(dossier, findings).items()
+    ]
+    return [_resource(dossier, "DiagnosticReport", "report", report), specimen, *observations]
+
+
+def write_fhir(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+    entries = [
+        {"fullUrl": _url(resource), "resource": resource}
+        for dossier in dossiers_of(db, slide_ids)
+        for resource in resources_of(dossier)
+    ]
+    # FHIR allows no empty list.
+    bundle = {"resourceType": "Bundle", "type": "collection"} | (
+        {"entry": entries} if entries else {}
+    )
+    for piece in json.JSONEncoder(ensure_ascii=False, indent=1).iterencode(bundle):
+        file.write(piece.encode())
+    file.write(b"\n")

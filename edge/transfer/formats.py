@@ -1,0 +1,74 @@
+"""The formats that slides can be exported in, and writing one to a file."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import IO
+
+from edge.base.i18n import N_
+from edge.store import gallery
+from edge.store.database import snapshot
+from edge.transfer import fhir, parcel, report, table, training_cells
+from edge.transfer.files import new_file, safe_name, unused_path
+
+
+@dataclass(frozen=True)
+class Format:
+    ending: str
+    media_type: str
+    write: Callable[[sqlite3.Connection, Sequence[int], IO[bytes]], None]
+    title: str
+    purpose: str
+
+
+FORMATS = {
+    "html": Format(
+        ".html", "text/html", report.write_reports,
+        N_("Reports (HTML)"), N_("With the gallery. Opens in any browser."),
+    ),
+    "csv": Format(
+        ".csv", "text/csv", table.write_table,
+        N_("Spreadsheet (CSV)"), N_("One row for each slide."),
+    ),
+    "fhir": Format(
+        ".fhir.json", "application/fhir+json", fhir.write_fhir,
+        N_("FHIR R4"), N_("For a health record system."),
+    ),
+    "slides": Format(
+        f"-slides{parcel.SUFFIX}", "application/octet-stream", parcel.write_slides,
+        N_("Slides for review"), N_("A parcel for a cytologist elsewhere."),
+    ),
+    "signatures": Format(
+        f"-signatures{parcel.SUFFIX}", "application/octet-stream", parcel.write_signatures,
+        N_("Signatures"), N_("A parcel to take back to the rig."),
+    ),
+    "cells": Format(
+        "-cells.zip", "application/zip", training_cells.write_cell_archive,
+        N_("Signed cells"), N_("For training better models."),
+    ),
+}  # fmt: skip
+
+
+def without_synthetic(db: sqlite3.Connection, slide_ids: Sequence[int]) -> list[int]:
+    """Drawn cells are trained on only if their slides are asked for one by one."""
+    return [number for number in slide_ids if not gallery.stored_slide(db, number).synthetic]
+
+
+def _stem(db: sqlite3.Connection, slide_ids: Sequence[int]) -> str:
+    if len(slide_ids) == 1:
+        return safe_name(gallery.stored_slide(db, slide_ids[0]).slide.slide)
+    return f"edge-screen-{date.today()}"
+
+
+def file_name(db: sqlite3.Connection, kind: Format, slide_ids: Sequence[int]) -> str:
+    return _stem(db, slide_ids) + kind.ending
+
+
+def export(db: sqlite3.Connection, kind: Format, slide_ids: Sequence[int], out: Path) -> Path:
+    """Replace the file `out`, or if it is a folder, add a file to it under a name not yet used."""
+    path = unused_path(out, _stem(db, slide_ids), kind.ending) if out.is_dir() else out
+    with snapshot(db), new_file(path) as file:
+        kind.write(db, slide_ids, file)
+    return path

@@ -1,0 +1,36 @@
+"""What the templates of pages and reports can use."""
+
+from pathlib import Path
+from typing import Any, cast
+
+from jinja2 import Environment
+
+from edge.base import i18n
+from edge.imaging.review_crops import REVIEW_CROP_UM
+from edge.rules import wording
+from edge.rules.outcome import ADEQUATE_CELLS
+from edge.transfer.dossier import smear_percent
+
+TEMPLATES = Path(__file__).parents[1] / "web" / "templates"
+STYLES = Path(__file__).parents[1] / "web" / "static"
+
+
+def _minute(time: str) -> str:
+    """`2031-05-04 13:20 UTC`, which reads the same in every country."""
+    return f"{time[:10]} {time[11:16]} UTC"
+
+
+def equip(environment: Environment) -> Environment:
+    environment.add_extension("jinja2.ext.i18n")
+    cast(Any, environment).install_gettext_callables(i18n._, i18n.ngettext, newstyle=True)
+    environment.trim_blocks = environment.lstrip_blocks = True
+    # `t` translates a constant or a stored sentence. Unlike `_`, it does not take it for markup.
+    environment.filters |= {"t": i18n._, "label": wording.label_text, "minute": _minute}
+    environment.globals.update(
+        words=wording,
+        language=i18n.language,
+        smear_percent=smear_percent,
+        ADEQUATE_CELLS=ADEQUATE_CELLS,
+        CROP_UM=REVIEW_CROP_UM,
+    )
+    return environment

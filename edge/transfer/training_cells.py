@@ -1,0 +1,88 @@
+"""Signed cells as class folders with a subfolder for each slide, which `edge-convert train` reads.
+
+They are not written as fields with a table of nuclei: a reviewer labels only some cells of a
+field, and the finder would learn that the rest are background.
+"""
+
+import io
+import os
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from PIL import Image
+
+from edge.base.durable import sync_folder
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM
+from edge.store import gallery
+from edge.transfer.dossier import dossiers_of
+from edge.transfer.files import check_folder_of, new_file, safe_name
+
+UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
+
+
+def _png(db: sqlite3.Connection, cell_id: int, um_per_px: float) -> bytes:
+    jpeg, stored_um_per_px = gallery.crop_of(db, cell_id)
+    png = io.BytesIO()
+    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
+        side = round(crop.width * stored_um_per_px / um_per_px)
+        crop.resize((side, side), Image.Resampling.LANCZOS).save(png, "PNG")
+    return png.getvalue()
+
+
+def _files(
+    db: sqlite3.Connection, slide_ids: Sequence[int], um_per_px: float
+) -> Iterator[tuple[str, bytes]]:
+    count = 0
+    for dossier in dossiers_of(db, slide_ids):
+        stored = dossier.stored
+        if not dossier.standing.final:
+            continue
+        # With part of the uid, so that no two slides share a folder, whatever their IDs.
+        slide = f"{safe_name(stored.slide.slide)}-{stored.uid[:8]}"
+        for number, cell_id in enumerate(gallery.cells_as_found(db, stored.id)):
+            if (label := dossier.labels.get(cell_id)) in stored.classes:
+                count += 1
+                yield f"{safe_name(label)}/{slide}/{number}.png", _png(db, cell_id, um_per_px)
+    if not count:
+        raise CallError(_("None of these slides has signed cells to train on."))
+    advice = (
+        "Cells labelled by the reviewers who signed their slides, one subfolder a slide.\n"
+        f"Train with: edge-convert train THIS_FOLDER --out RUN --um-per-px {um_per_px:g}\n"
+    )
+    yield "README.txt", advice.encode()
+
+
+def write_cell_archive(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in _files(db, slide_ids, UM_PER_PX):
+            archive.writestr(zipfile.ZipInfo(name), content)
+
+
+def write_cell_folder(
+    db: sqlite3.Connection, slide_ids: Sequence[int], folder: Path, um_per_px: float = UM_PER_PX
+) -> None:
+    """Never into a folder in use, where a cell that was relabelled would be in two classes."""
+    folder = folder.resolve()
+    check_folder_of(folder)
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise CallError(f"{folder} already exists: name a new or empty folder for the cells.")
+    partial = Path(tempfile.mkdtemp(".partial", ".", folder.parent))
+    try:
+        for name, content in _files(db, slide_ids, um_per_px):
+            path = partial / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with new_file(path) as file:
+                file.write(content)
+        if folder.exists():
+            folder.rmdir()
+        os.rename(partial, folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    sync_folder(folder.parent)

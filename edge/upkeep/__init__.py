@@ -1,0 +1,1 @@
+"""Looking after a rig: its health, its speed, and learning from its signed slides."""

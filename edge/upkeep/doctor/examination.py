@@ -1,0 +1,39 @@
+"""Every check in turn. One that breaks is reported, and the rest still run."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from edge.base.errors import EdgeError
+from edge.upkeep.doctor import board, microscope, models, storage, time_of_day
+from edge.upkeep.doctor.finding import Finding, Level
+
+SYSTEM = Path("/")
+
+
+def examine(data: Path) -> Iterator[tuple[str, Finding]]:
+    checks: dict[str, Callable[[], Finding]] = {
+        "camera": lambda: microscope.check_camera(SYSTEM),
+        "calibration": lambda: microscope.check_calibration(data),
+        "interpreter": models.check_interpreter,
+        "bundle": lambda: models.check_bundle(data),
+        "xnnpack": lambda: models.check_xnnpack(data),
+        "data-folder": lambda: storage.check_writing(data),
+        "free-space": lambda: storage.check_space(data),
+        "persistence": lambda: storage.check_persistence(data, SYSTEM),
+        "clock": lambda: time_of_day.check_clock(data),
+        "temperature": lambda: board.check_temperature(SYSTEM),
+        "power": lambda: board.check_power(SYSTEM),
+    }
+    for name, check in checks.items():
+        try:
+            finding = check()
+        except EdgeError as error:
+            # Such a message says what to do.
+            finding = Finding(Level.FAILED, "It does not work.", str(error))
+        except OSError as error:
+            finding = Finding(
+                Level.FAILED,
+                f"{error.filename or data} cannot be read ({error.strerror}).",
+                "Check its disk, and run this as the user who owns the data folder.",
+            )
+        yield name, finding

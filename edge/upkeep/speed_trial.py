@@ -1,0 +1,89 @@
+"""Timing this device on some fields, from file to durable result, in a store that is not kept."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image, ImageOps
+
+from edge.base.errors import CallError, ImageError
+from edge.base.records import Frame, Specimen, Status
+from edge.capture.setup import Setup
+from edge.imaging.synthetic import draw_smear
+from edge.rules.outcome import ADEQUATE_CELLS
+from edge.scanning.batch import screen_files
+from edge.scanning.scan import Scan
+from edge.screening.screener import Screener
+from edge.store.database import open_store
+
+# As large as a CRIC field, and with about as many cells.
+SYNTHETIC_SIZE = (1376, 1020)
+# Enough to keep four workers busy.
+SYNTHETIC_FIELDS = 16
+
+
+@dataclass(frozen=True)
+class Speed:
+    """`fields` were screened, and the time includes that of the frames that were `set_aside`.
+
+    Of the `cells`, triage `cleared` some, and the rest met the members.
+    """
+
+    fields: int
+    set_aside: int
+    cells: int
+    cleared: int
+    seconds: float
+
+    @property
+    def fields_per_second(self) -> float:
+        return self.fields / self.seconds
+
+    @property
+    def minutes_per_slide(self) -> float:
+        """For a conventional smear of just enough cells to be adequate."""
+        return ADEQUATE_CELLS[Specimen.CONVENTIONAL] / self.cells * self.seconds / 60
+
+
+def scratch_folder(data_folder: Path) -> TemporaryDirectory[str]:
+    """On the results' own disk where possible, since waiting for an SD card is part of the time."""
+    usable = data_folder.is_dir() and os.access(data_folder, os.W_OK)
+    return TemporaryDirectory(prefix=".bench-", dir=data_folder if usable else None)
+
+
+def write_synthetic_fields(folder: Path) -> list[str]:
+    """Every second one is a mirror image, which is new ground and costs no drawing."""
+    paths = [str(folder / f"{number}.jpg") for number in range(SYNTHETIC_FIELDS)]
+    for seed, (path, mirrored) in enumerate(zip(paths[::2], paths[1::2], strict=True)):
+        picture = Image.fromarray(draw_smear(*SYNTHETIC_SIZE, seed).pixels)
+        picture.save(path, quality=90)
+        ImageOps.mirror(picture).save(mirrored, quality=90)
+    return paths
+
+
+def time_fields(
+    folder: Path, paths: Sequence[str], setup: Setup, crew: Sequence[Screener], at_least_s: float
+) -> Speed:
+    """Screen the files as a slide in a store in `folder`, again and again for so long."""
+    fields = frames = cells = cleared = 0
+
+    def count(frame: Frame) -> None:
+        nonlocal fields, frames, cells, cleared
+        if frame.status is Status.UNREADABLE:
+            raise ImageError(frame.reason or "")
+        new = [cell for cell in frame.cells if not cell.second_look]
+        frames, fields = frames + 1, fields + (frame.status is Status.SCREENED)
+        cells, cleared = cells + len(new), cleared + sum(not cell.members for cell in new)
+
+    with open_store(folder) as db:
+        start = time.perf_counter()
+        while not frames or time.perf_counter() - start < at_least_s:
+            with Scan(db, crew[0], f"from frame {frames}", setup) as scan:
+                screen_files(scan, paths, crew, count)
+                scan.finish()
+            if not cells:
+                raise CallError("No cell was found to time: give sharp fields of a stained smear.")
+        return Speed(fields, frames - fields, cells, cleared, time.perf_counter() - start)

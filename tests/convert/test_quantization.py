@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from convert.float_model import FloatModel
+from convert.fmmn_export import export_fmmn
+from convert.measurements import Check
+from convert.member_export import compare_labels, export_member
+from convert.quantize import quantize
+from edge.base.errors import ConversionError
+from edge.bundle.interpreter import TfliteModel
+from edge.rules.fmmn import fit_fmmn
+
+CROPS = list(np.random.default_rng(0).integers(0, 256, (200, 8, 8, 3), np.uint8))
+
+
+def red_or_green(outlier):
+    """A channel `outlier` times larger shares the others' int8 scale, as in DenseNet."""
+    first = np.diag([1, 1, outlier]).astype(np.float32)[None, None]
+    last = np.float32([[1, -1], [-1, 1], [0, 0]])
+
+    def graph(pixels):
+        features = tf.reduce_mean(tf.nn.conv2d(pixels[:, :1, :1], first, 1, "VALID"), (1, 2))
+        return {"logits": features @ last, "features": features}
+
+    return FloatModel("member", graph, (8, 8, 3))
+
+
+def test_the_fmmn_graph_agrees_with_numpy():
+    rng = np.random.default_rng(0)
+    features = np.maximum(rng.normal(size=(160, 300)), 0) * np.arange(300)
+    network = fit_fmmn(features[:100], rng.integers(0, 3, 100), 4, theta=0.35)
+    graph, expected = TfliteModel(export_fmmn(network)), network.memberships(features * 1.1)
+    answers = np.array([graph(row)["memberships"] for row in features * 1.1])
+    assert len(network.v) > 10
+    np.testing.assert_allclose(answers, expected, atol=2e-6)
+    assert (answers.argmax(axis=1) == expected.argmax(axis=1)).all()
+
+
+def test_int8_is_kept_where_it_is_faithful():
+    assert export_member(red_or_green(1), CROPS, CROPS, [True, False]).scheme == "int8"
+
+
+def test_the_gate_refuses_a_ruined_int8_model_and_takes_the_next_scheme():
+    ruined, kept = export_member(red_or_green(1000), CROPS, CROPS, [True, False]).trials
+    assert (ruined.scheme, ruined.check.passed) == ("int8", False)
+    assert ruined.check.agreement < 0.8
+    assert (kept.scheme, kept.check.passed) == ("dynamic-range", True)
+
+
+def test_when_no_scheme_passes_the_error_says_why():
+    with pytest.raises(ConversionError, match=r"No bundle was written.*as float16 it is wrong"):
+        quantize(red_or_green(1), CROPS[:2], lambda _: Check(0.5, False, "it is wrong"))
+
+
+def test_losing_the_few_abnormal_cells_fails_though_nearly_all_labels_agree():
+    original = np.eye(2)[[0] * 995 + [1] * 5]
+    check = compare_labels(original, np.eye(2)[[0] * 1000], [False, True])
+    assert (check.agreement, check.passed) == (0.995, False)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+pytest.importorskip("scipy")
+
+from convert.datasets import CellImage, Dataset, Field
+from convert.label_table import Nucleus
+from convert.slide_rule import Aim, derive_slide_rule, fit_sign
+from edge.imaging.synthetic import UM_PER_PX
+from edge.screening.ensemble import Ensemble
+
+
+def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
+    rng = np.random.default_rng(0)
+
+    def healthy(*shape):
+        return rng.beta(1, 9, shape)
+
+    def diseased(*shape):
+        return rng.beta(9, 3, shape)
+
+    sign = fit_sign(Aim("s", 0.01), ("HSIL",), healthy(200, 25).tolist(), diseased(100).tolist())
+    for size in (500, 5000, 12000):
+        alarms = (healthy(200, size) >= sign.at_least).sum(axis=1)
+        true = (diseased(200, size // 100) >= sign.at_least).sum(axis=1)
+        assert np.mean(alarms > sign.allowed(size)) <= 0.1
+        assert np.mean(alarms + true > sign.allowed(size)) >= 0.95
+
+
+def test_false_alarms_that_come_in_clumps_allow_a_small_slide_more():
+    scores = np.full((40, 25), 0.1)
+    scores[0, :8] = 0.9
+    clumped = fit_sign(Aim("s", 0.01), ("HSIL",), scores.tolist(), [0.9])
+    spread_out = fit_sign(Aim("s", 0.01), ("HSIL",), scores.reshape(25, 40).T.tolist(), [0.9])
+    assert clumped.healthy_share == pytest.approx(spread_out.healthy_share)
+    assert clumped.allowed(500) > spread_out.allowed(500)
+
+
+@pytest.mark.parametrize(("kind", "label"), [("fields", "HSIL"), ("cells", "LSIL")])
+def test_a_rule_is_derived_from_scant_fields_or_from_none(
+    screener, bundle, smears, frames, kind, label
+):
+    def nuclei(smear):
+        return tuple(Nucleus(c.x, c.y, label if c.abnormal else "NILM") for c in smear.cells)
+
+    fields = (Field(frames / f"{n}.png", n, nuclei(s)) for n, s in zip("ab", smears, strict=False))
+    data = Dataset(fields=tuple(fields))
+    verdicts = Ensemble(bundle).judge(list(data.crops(bundle.manifest.crop_um, UM_PER_PX)))
+    if kind == "cells":
+        data = Dataset(
+            tuple(CellImage(frames, *pair) for pair in zip(data.groups, data.labels, strict=True))
+        )
+    rule = derive_slide_rule(screener, data, verdicts, UM_PER_PX)
+    names = ["high-grade", "abnormal"] if label == "HSIL" else ["abnormal"]
+    assert [sign.name for sign in rule.signs] == [*names, "widespread"]
+    assert all(0 < sign.allowed(500) < 100 for sign in rule.signs)

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.rules import familiarity
+from edge.rules.outcome import Tally
+from tests.support.pages import rewrite
+
+
+@pytest.fixture(scope="module")
+def field():
+    return draw_smear(1376, 1020, seed=4, abnormal_share=0).pixels
+
+
+@pytest.fixture
+def screened(edge_screen, tmp_path):
+    def screened(pixels, um_per_px=UM_PER_PX):
+        Image.fromarray(pixels).save(tmp_path / "field.bmp")
+        call = "run", tmp_path / "field.bmp", "--slide", "S", "--um-per-px", um_per_px, "--json"
+        return edge_screen(*call).lines
+
+    return screened
+
+
+def test_familiar_material_has_no_reason(screened, field):
+    frame, slide = screened(field)
+    assert (slide["unfamiliar"], slide["unfamiliar_reason"]) == (False, None)
+    assert any(not cell["members"] for cell in frame["cells"])
+
+
+@pytest.mark.parametrize(
+    ("change", "times", "reason"),
+    [
+        (np.copy, 4, familiarity.TOO_LARGE),
+        (np.copy, 0.45, familiarity.TOO_SMALL),
+        (lambda pixels: 255 - (255 - pixels) // 3, 1, familiarity.PALE),
+        (lambda pixels: pixels[..., [0, 2, 1]], 1, familiarity.OFF_COLOUR),
+    ],
+)
+def test_odd_material_is_named_and_not_triaged(screened, edge_screen, field, change, times, reason):
+    frame, slide = screened(change(field), UM_PER_PX * times)
+    assert (slide["unfamiliar"], slide["unfamiliar_reason"]) == (True, reason)
+    assert all(cell["members"] for cell in frame["cells"])
+    assert reason in edge_screen("show", "S").out
+
+
+def test_the_reviewer_and_the_report_are_told_why(store, visit):
+    said = familiarity.PALE
+    rewrite(store, "UPDATE slides SET unfamiliar = 1, unfamiliar_reason = ? WHERE id = 1", (said,))
+    visitor = visit()
+    assert all(said in visitor.get(page).text for page in ("/slides/1", "/slides/1/report"))
+    assert said not in visitor.get("/slides/2").text
+
+
+def test_a_few_odd_fields_or_cells_do_not_make_a_slide_unfamiliar():
+    odd = {familiarity.PALE: 5, familiarity.TOO_LARGE: 5}
+    assert Tally(fields=10, odd=odd, judged=4, unusual=4).unfamiliar_reason is None
+    assert Tally(fields=9, odd=odd).unfamiliar_reason == familiarity.TOO_LARGE
+    assert Tally(fields=10, judged=40, unusual=21).unfamiliar_reason == familiarity.ODD_CELLS
+
+
+def test_real_fields_at_a_wrong_scale_are_noticed(screener, real_data):
+    fields = [
+        np.asarray(Image.open(p)) for p in sorted((real_data / "cric/images").iterdir())[::24]
+    ]
+    for times, reason in ((0.5, familiarity.TOO_SMALL), (2, familiarity.TOO_LARGE)):
+        noticed = [reason in screener.locate(f, 0.228 * times).oddities for f in fields]
+        assert np.mean(noticed) > 0.5
+    assert np.mean([bool(screener.locate(f, 0.228).oddities) for f in fields]) < 0.3

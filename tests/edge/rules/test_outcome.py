@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.base.records import Cell, FmmnOpinion, Frame, Specimen, Status, Verdict
+from edge.rules.outcome import Sign, SlideRule, Tally, judge_slide
+from edge.scanning import advice
+
+HIGH_GRADE = Sign("high-grade", ("HSIL",), 0.6, 0.001, 0.04, 0.004)
+RULE = SlideRule((HIGH_GRADE, Sign("abnormal", ("HSIL", "LSIL"), 0.7, 0.01, 0.2, 0.02)), 0.9)
+
+
+def judged(specimen=Specimen.CONVENTIONAL, high=0, low=0, **counts):
+    suspicious = {"high-grade": high, "abnormal": high + low}
+    tally = Tally(
+        **{"finished": True, "judged": counts["cells"], "suspicious": suspicious} | counts
+    )
+    return judge_slide("S", "bundle", tally, RULE, specimen)
+
+
+def cell(hsil, certainty=1.0):
+    votes = {"a": {"NILM": 1 - hsil, "LSIL": 0, "HSIL": hsil}}
+    return Cell(0, 0, Verdict("HSIL", hsil, hsil > 0.5, votes, FmmnOpinion("HSIL", 1)), certainty)
+
+
+@pytest.mark.parametrize(
+    ("counts", "outcome"),
+    [
+        ({"cells": 100, "high": 9, "unusual": 99, "finished": False}, "priority-review"),
+        ({"cells": 8000, "low": 400}, "priority-review"),
+        ({"cells": 100, "unusual": 99, "finished": False}, "incomplete"),
+        ({"cells": 9000, "unreadable": ("a.jpg",)}, "incomplete"),
+        ({"cells": 100, "unusual": 99}, "unfamiliar"),
+        ({"cells": 7999}, "insufficient"),
+        ({"cells": 0}, "insufficient"),
+        ({"cells": 8000, "fields": 300, "obscured": 901}, "insufficient"),
+        ({"cells": 8000, "fields": 300, "obscured": 900}, "routine-review"),
+        ({"cells": 8000, "high": 8, "low": 80}, "routine-review"),
+        ({"cells": 4999, "specimen": Specimen.LIQUID_BASED}, "insufficient"),
+        ({"cells": 5000, "specimen": Specimen.LIQUID_BASED}, "routine-review"),
+    ],
+)
+def test_the_first_outcome_that_applies_is_given(counts, outcome):
+    assert judged(**counts).outcome == outcome
+
+
+def test_the_same_suspicious_cells_weigh_more_on_a_small_slide():
+    assert judged(cells=500, high=5).outcome == "priority-review"
+    assert judged(cells=12000, high=5).outcome == "routine-review"
+
+
+@given(st.integers(1, 50000), st.integers(0, 500), st.integers(0, 500))
+def test_another_high_grade_cell_never_makes_a_slide_look_better(cells, high, low):
+    before = judged(cells=cells + high + low, high=high, low=low)
+    after = judged(cells=cells + high + low + 1, high=high + 1, low=low)
+    assert after.score >= before.score
+    assert after.outcome == "priority-review" or before.outcome != "priority-review"
+
+
+@given(st.integers(1, 50000), st.integers(0, 500))
+def test_the_score_tells_priority_and_ignores_unfamiliarity(cells, high):
+    slide = judged(cells=cells, high=high)
+    assert slide.score >= 0.5 if slide.outcome == "priority-review" else slide.score <= 0.5
+    assert judged(cells=cells, high=high, unusual=cells).score == slide.score
+
+
+def test_a_doubtful_nucleus_is_weaker_evidence():
+    assert HIGH_GRADE.shown_by(cell(0.9, certainty=0.8))
+    assert not HIGH_GRADE.shown_by(cell(0.9, certainty=0.4))
+
+
+def test_learning_can_add_a_sign_and_cannot_take_one_away():
+    def marks(belief, abnormality):
+        plain = cell(belief)
+        return RULE.marks(replace(plain, verdict=replace(plain.verdict, abnormality=abnormality)))
+
+    assert marks(0.9, 0.1) == marks(0.9, 0.9) == 0b111
+    assert (marks(0.1, 0.1), marks(0.1, 0.9)) == (0, 0b100)
+
+
+def test_a_second_look_adds_its_evidence_and_no_cell():
+    again = replace(cell(0.9), second_look=True)
+    frame = Frame("b", Status.SCREENED, None, (again,))
+    tally = Tally(cells=1).plus(frame, [RULE.marks(again)], 0, RULE)
+    assert (tally.cells, tally.flagged, tally.suspicious["high-grade"]) == (1, 1, 1)
+
+
+def test_only_obscured_frames_count_against_adequacy():
+    tally = Tally()
+    for reason in (advice.OBSCURED, advice.BLURRED, advice.BLANK):
+        tally = tally.plus(Frame("a", Status.REJECTED, reason), [], 0, RULE)
+    assert (tally.obscured, tally.fields) == (1, 0)

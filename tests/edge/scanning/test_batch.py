@@ -1,0 +1,121 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from PIL import Image
+
+from edge.capture.setup import Setup
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.scanning import batch
+from edge.scanning.batch import crew_for, screen_files
+from edge.scanning.scan import Scan
+from edge.store.database import open_store
+from edge.store.results import frames_of
+
+SETUP = Setup(UM_PER_PX)
+
+
+@pytest.fixture(scope="module")
+def paths(tmp_path_factory):
+    """Overlapping fields, with a repeat, a near repeat, a blank, a grey one and a broken one."""
+    folder, whole = tmp_path_factory.mktemp("sweep"), draw_smear(1500, 480, 2, 0.3).pixels
+    for number, left in enumerate((0, 400, 0, 402, 800, 900)):
+        Image.fromarray(whole[:, left : left + 600]).save(folder / f"{number}.bmp")
+    Image.new("RGB", (600, 480), "white").save(folder / "1-blank.bmp")
+    Image.fromarray(whole[::-1, :600]).convert("L").save(folder / "2-grey.bmp")
+    (folder / "3-broken.bmp").write_bytes(b"BM")
+    return sorted(map(str, folder.iterdir()))
+
+
+@pytest.fixture(scope="module")
+def crew(paths, bundle):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batch, "MAX_MODELS_MB", 1000)
+        return crew_for(paths, bundle, 3)
+
+
+def test_any_number_of_workers_stores_the_same(data_folder, paths, crew):
+    with open_store(data_folder) as db:
+        kept = []
+        for workers in (crew[:1], crew):
+            slide, reported = f"S{len(workers)}", []
+            with Scan(db, crew[0], slide, SETUP) as scan:
+                screen_files(scan, paths, workers, reported.append)
+            assert reported == list(frames_of(db, slide))
+            kept.append((reported, scan.tally))
+        for table in ("crops", "fields"):
+            jpegs = [jpeg for (jpeg,) in db.execute(f"SELECT jpeg FROM {table} ORDER BY rowid")]
+            assert jpegs == jpegs[: len(jpegs) // 2] * 2
+    assert kept[0] == kept[1]
+    assert [frame.source for frame in reported] == paths
+    assert len({frame.status for frame in reported}) == 4
+
+
+@pytest.mark.parametrize(("megapixels", "most"), [(100, 3), (0.6, 2), (0.1, 1)])
+def test_frames_are_read_only_so_far_ahead(data_folder, paths, crew, monkeypatch, megapixels, most):
+    monkeypatch.setattr(batch, "MAX_MEGAPIXELS_IN_HAND", megapixels)
+    monkeypatch.setattr(batch, "FRAMES_PER_WORKER", 1)
+    read, read_image, ahead = [], batch.read_image, []
+    monkeypatch.setattr(batch, "read_image", lambda path: read.append(path) or read_image(path))
+    with open_store(data_folder) as db, Scan(db, crew[0], "S1", SETUP) as scan:
+        screen_files(scan, paths[:1] * 8, crew, lambda _: ahead.append(len(read) - len(ahead)))
+    assert max(ahead) <= most
+
+
+def test_large_frames_get_one_worker(tmp_path, bundle):
+    Image.new("1", (4056, 3040)).save(tmp_path / "large.png")
+    assert len(crew_for([str(tmp_path / "large.png")] * 8, bundle, 4)) == 1
+
+
+def test_a_failure_in_a_worker_comes_in_its_turn_and_ends_all(
+    data_folder, paths, crew, monkeypatch
+):
+    def read(path, read_image=batch.read_image):
+        if path == paths[2]:
+            raise MemoryError
+        return read_image(path)
+
+    monkeypatch.setattr(batch, "read_image", read)
+    reported, before = [], set(threading.enumerate())
+    with open_store(data_folder) as db, Scan(db, crew[0], "S1", SETUP) as scan:
+        with pytest.raises(MemoryError):
+            screen_files(scan, paths, crew, reported.append)
+        assert list(frames_of(db, "S1")) == reported
+    assert [frame.source for frame in reported] == paths[:2]
+    assert set(threading.enumerate()) <= before
+
+
+def start_run(paths, threads):
+    """So many files that their lines overfill the pipe, and the run cannot end by itself."""
+    options = ["--slide", "S1", "--um-per-px", str(UM_PER_PX), "--json", "--threads", str(threads)]
+    return subprocess.Popen(
+        [sys.executable, "-m", "edge", "run", *paths[:2] * 500, *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def test_ctrl_c_keeps_what_was_printed_and_says_how_to_go_on(paths, edge_screen):
+    with start_run(paths, threads=2) as run:
+        printed = run.stdout.readline()
+        run.send_signal(signal.SIGINT)
+        printed, complaint = printed + run.stdout.read(), run.stderr.read()
+    assert (run.returncode, complaint.count("\n"), "--resume" in complaint) == (1, 1, True)
+    shown = edge_screen("show", "S1", "--json")
+    assert shown.out.startswith(printed)
+    assert not shown.lines[-1]["complete"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_one_thread_means_one(paths):
+    with start_run(paths, threads=1) as run:
+        run.stdout.readline()
+        threads = os.listdir(f"/proc/{run.pid}/task")
+        run.kill()
+    assert len(threads) == 1

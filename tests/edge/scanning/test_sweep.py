@@ -1,0 +1,227 @@
+import json
+import os
+import signal
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import chain, repeat
+
+import pytest
+
+from edge.base.errors import CallError, CameraError
+from edge.base.locks import camera_lock
+from edge.base.records import Origin, Specimen
+from edge.capture.files import FileSource
+from edge.capture.setup import Setup
+from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
+from edge.capture.source import opened
+from edge.cli.main import main
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.rules import outcome
+from edge.scanning import advice
+from edge.scanning.scan import Scan
+from edge.scanning.sweep import MAX_WAITING, Sweep
+from edge.store import results
+from edge.store.calibrations import save_calibration
+from edge.store.database import open_store
+from tests.support.picamera2_stand_in import Hardware
+
+SIZE = (600, 480)
+START, NEXT = Pose(0, 0), Pose(600, 0)
+
+
+@pytest.fixture(scope="module")
+def smear():
+    return draw_smear(1800, 960, seed=5).pixels
+
+
+@pytest.fixture
+def sweeping(data_folder, screener, smear):
+    @contextmanager
+    def sweeping(poses, slide="S1", resume=False, origin=Origin.SIMULATOR):
+        rig = SimulatedRig(smear, UM_PER_PX, poses, SIZE)
+        rig.origin = origin
+        with open_store(data_folder) as db, opened(rig):
+            fresh = Setup.calibrated(rig.calibration(), origin=rig.origin)
+            setup = results.setup_of(db, slide) if resume else fresh
+            with Scan(db, screener, slide, setup, resume) as scan:
+                yield Sweep(scan, rig, reopening_wait_s=0)
+
+    return sweeping
+
+
+@pytest.fixture
+def sweep(sweeping):
+    def sweep(poses, **settings):
+        frames = []
+        with sweeping(poses, **settings) as running:
+            return running.run(frames.append), frames
+
+    return sweep
+
+
+def test_overlap_and_revisits_add_neither_cells_nor_area(sweep):
+    once, _ = sweep(by_hand(raster(3, 2, SIZE, overlap=0), 3, 0), slide="once")
+    stops = [Pose(x, y) for y in (0, 336, 480) for x in (0, 420, 840, 1200)]
+    again, frames = sweep(by_hand([*stops, Pose(213, 97), START], 3, 0))
+    assert [frame.status for frame in frames] == ["screened"] * 12 + ["duplicate"] * 2
+    assert again.cell_count == pytest.approx(once.cell_count, rel=0.1)
+    assert again.area_mm2 == pytest.approx(once.area_mm2, rel=0.02)
+    assert once.cell_count > 20
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (Fault.DEFOCUS, advice.BLURRED),
+        (Fault.SHAKE, advice.BLURRED),
+        (Fault.LAMP_OFF, advice.DARK),
+        (Fault.NO_SLIDE, advice.BLANK),
+        (Fault.INK, advice.OBSCURED),
+        (Fault.LABEL, advice.NOT_A_SMEAR),
+    ],
+)
+def test_a_bad_field_is_rejected_once_and_screened_when_put_right(sweep, fault, reason):
+    slide, (bad, good) = sweep([*[Pose(0, 0, fault)] * 6, *[START] * 6])
+    assert (bad.status, bad.reason, bad.cells) == ("rejected", reason, ())
+    assert slide.cell_count == len(good.cells) > 0
+
+
+def test_nothing_is_captured_while_the_stage_moves(sweep):
+    assert sweep(Pose(8 * step, 0) for step in range(12))[1] == []
+
+
+def test_the_scan_goes_on_after_the_camera_hangs(sweep):
+    slide, frames = sweep(by_hand([START, Pose(0, 0, Fault.HANG), NEXT]))
+    assert ([frame.status for frame in frames], slide.complete) == (["screened"] * 2, True)
+
+
+def test_a_camera_lost_for_good_leaves_a_slide_that_resumes_without_recounting(sweep, edge_screen):
+    with pytest.raises(CameraError, match="resume slide S1"):
+        sweep(chain([START] * 3, repeat(Pose(0, 0, Fault.HANG))))
+    first, halted = edge_screen("show", "S1", "--json").lines
+    slide, (revisit, new) = sweep(by_hand([Pose(2, 1), NEXT]), resume=True)
+    assert (halted["complete"], slide.complete) == (False, True)
+    assert (revisit.status, new.source) == ("duplicate", "simulator 3")
+    assert slide.cell_count == len(first["cells"]) + len(new.cells)
+
+
+def test_a_paused_camera_shows_the_view_and_captures_nothing(sweeping):
+    def hand():
+        yield from [START] * 5
+        running.stop()
+        yield START
+
+    with sweeping(hand(), origin=Origin.CAMERA) as running:
+        running.pause()
+        slide = running.run()
+    view = running.view
+    assert (view.advice, view.fields, view.in_focus) == (advice.PAUSED, 0, True)
+    assert (view.preview.shape, slide.complete) == ((480, 600, 3), False)
+
+
+def test_fields_captured_while_another_is_screened_are_all_stored(sweeping, screener, monkeypatch):
+    passed, locate, frames = threading.Event(), screener.locate, []
+
+    def hand():
+        yield from by_hand(raster(3, 2, SIZE, overlap=0)[: MAX_WAITING + 2], 3, 0)
+        said.append(running.view.advice)
+        running.finish()
+        passed.set()
+        yield from repeat(START)
+
+    def slowly(*arguments):
+        assert passed.wait(60)
+        return locate(*arguments)
+
+    said = []
+    monkeypatch.setattr(screener, "locate", slowly)
+    monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 0.001)
+    with sweeping(hand(), origin=Origin.CAMERA) as running:
+        slide = running.run(frames.append)
+    assert [frame.status for frame in frames] == ["screened"] * (MAX_WAITING + 1)
+    assert slide.complete
+    # There was no room for the last field, and the technician was not told that it was captured.
+    assert said == [advice.MOVING]
+
+
+def test_a_pause_skips_none_of_the_simulated_fields(sweeping):
+    frames = []
+    with sweeping(by_hand([START, NEXT])) as running:
+        running.pause()
+        threading.Timer(0.3, running.resume).start()
+        slide = running.run(frames.append)
+    view = running.view
+    assert (view.fields, view.last_frame, view.slide) == (2, frames[1], slide)
+    assert (view.advice, view.last_picture.source_width) == (advice.CAPTURED, 600)
+
+
+def test_files_are_swept_one_by_one(data_folder, screener, frames):
+    source = FileSource(str(frames / name) for name in ("a.png", "absent.png", "b.png"))
+    seen = []
+    with open_store(data_folder) as db, Scan(db, screener, "S1", Setup(UM_PER_PX)) as scan:
+        slide = Sweep(scan, source).run(seen.append)
+    assert [frame.status for frame in seen] == ["screened", "unreadable", "screened"]
+    assert not slide.complete
+
+
+def test_adequacy_does_not_end_a_sweep(sweeping, monkeypatch):
+    monkeypatch.setitem(outcome.ADEQUATE_CELLS, Specimen.CONVENTIONAL, 1)
+    guidance = []
+    with sweeping(by_hand([START, NEXT])) as running:
+        assert running.view.guidance == advice.TOO_FEW_CELLS
+        running.run(lambda _: guidance.append(running.view.guidance))
+    assert guidance == [advice.SWEEP_ON] * 2
+
+
+def test_the_camera_serves_one_scan_at_a_time(data_folder):
+    with (
+        camera_lock(data_folder),
+        pytest.raises(CallError, match="in use"),
+        camera_lock(data_folder),
+    ):
+        pass
+    with camera_lock(data_folder):
+        pass
+
+
+@pytest.fixture
+def run_camera(monkeypatch, capsys, smear, data_folder):
+    """`edge-screen run camera`, with a technician who acts on what has been printed so far."""
+    rig = SimulatedRig(smear, UM_PER_PX, [], SIZE)
+    with open_store(data_folder) as db:
+        save_calibration(db, rig.calibration())
+
+    def run_camera(stops, last_act, *arguments):
+        printed, keyboard = [], os.pipe()
+
+        def scenes():
+            for count, stop in enumerate(stops, 1):
+                while len(printed) < count:
+                    yield rig.photograph(stop)
+                    printed.extend(capsys.readouterr().out.splitlines())
+                yield None
+            last_act(keyboard[1])
+            yield from repeat(rig.photograph(stop))
+
+        monkeypatch.setitem(sys.modules, "picamera2", Hardware(scenes().__next__, SIZE).module())
+        with open(keyboard[0]) as stdin, open(keyboard[1], "w"):
+            monkeypatch.setattr(sys, "stdin", stdin)
+            with pytest.raises(SystemExit) as end:
+                main(["run", "camera", "--slide", "S1", "--json", *arguments])
+        printed.extend(capsys.readouterr().out.splitlines())
+        return end.value.code, [json.loads(line) for line in printed]
+
+    return run_camera
+
+
+def test_a_camera_scan_is_left_by_ctrl_c_resumed_and_finished_by_enter(run_camera, edge_screen):
+    def interrupt(_):
+        signal.raise_signal(signal.SIGINT)
+
+    status, (first, left) = run_camera([START], interrupt, "--specimen", "liquid-based")
+    assert (status, first["status"], left["complete"]) == (1, "screened", False)
+    status, (again, new, done) = run_camera([START, NEXT], lambda k: os.write(k, b"\n"), "--resume")
+    assert (status, again["status"], done["complete"]) == (0, "duplicate", True)
+    assert (done["origin"], done["specimen"]) == ("camera", "liquid-based")
+    assert edge_screen("show", "S1", "--json").lines == [first, again, new, done]

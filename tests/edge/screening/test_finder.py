@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.imaging.crops import crop_nucleus, window
+from edge.imaging.scaling import rescale
+from edge.imaging.synthetic import UM_PER_PX
+from edge.screening.finder import CELL_PX, maps_of, peaks
+
+
+def brightness(tile):
+    return {"logits": tile[::CELL_PX, ::CELL_PX, :2] / 64.0 - 2}
+
+
+@given(st.integers(1, 500), st.integers(1, 500))
+def test_tiles_cover_any_frame_exactly(height, width):
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    whole = brightness(pixels)["logits"]
+    np.testing.assert_allclose(maps_of(brightness, (96, 128, 3), pixels), whole)
+
+
+def test_a_plateau_is_one_peak_at_its_middle():
+    score = np.zeros((6, 8))
+    score[2:4, 4:6] = 0.9
+    score[0, 0] = 0.3
+    assert peaks(score, 0.5).tolist() == [[5, 3]]
+
+
+@given(st.integers(-9, 9), st.integers(-9, 9), st.integers(1, 10), st.integers(1, 10))
+def test_a_window_past_the_edge_is_mirrored(left, top, width, height):
+    pixels = np.arange(60, dtype=np.uint8).reshape(4, 5, 3)
+    padded = np.pad(pixels, ((20, 20), (20, 20), (0, 0)), "symmetric")[20 + top :, 20 + left :]
+    assert np.array_equal(window(pixels, left, top, width, height), padded[:height, :width])
+
+
+def test_a_crop_covers_the_same_micrometres_at_any_scale(smears):
+    assert crop_nucleus(smears[0].pixels, 3, 3, 20, 0.25).shape == (80, 80, 3)
+    assert crop_nucleus(smears[0].pixels, 3, 3, 20, 0.5).shape == (40, 40, 3)
+
+
+@pytest.mark.parametrize("factor", [0.6, 1, 2])
+def test_drawn_nuclei_are_found_where_they_are_at_any_scale(screener, smears, factor):
+    distances, count = [], 0
+    for smear in smears:
+        found = screener.locate(rescale(smear.pixels, factor), UM_PER_PX / factor).nuclei / factor
+        distances += [np.hypot(*(found - (c.x, c.y)).T).min() for c in smear.cells]
+        count += len(found)
+    assert np.mean(np.array(distances) < 12) >= 0.85
+    assert count <= 1.4 * len(distances)
+
+
+def test_a_blank_frame_has_no_cells(screener):
+    assert screener.screen(np.full((600, 800, 3), 245, np.uint8), UM_PER_PX) == ()

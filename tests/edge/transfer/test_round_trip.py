@@ -1,0 +1,275 @@
+import io
+import json
+import zipfile
+
+import pytest
+from fhir.resources.R4B.bundle import Bundle
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from edge.base.errors import CallError
+from edge.capture.setup import Setup
+from edge.imaging.synthetic import UM_PER_PX
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
+from edge.scanning.scan import Scan
+from edge.store import checks, gallery, people, results, reviews, worklist
+from edge.store.database import open_store
+from edge.store.worklist import Shelf
+from edge.transfer.dossier import dossier_of
+from edge.transfer.formats import FORMATS
+from edge.transfer.receiving import receive
+from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
+
+with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    with open_store(tmp_path / "laptop") as db:
+        people.add_person(db, REVIEWER, PASSWORD, PIN)
+        yield db
+
+
+def packed(db, kind, *slide_ids):
+    FORMATS[kind].write(db, slide_ids, file := io.BytesIO())
+    return file
+
+
+def edited(parcel, name, edit):
+    with zipfile.ZipFile(parcel) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for entry in old.namelist():
+            content = old.read(entry)
+            if entry == name:
+                edit(value := json.loads(content))
+                content = json.dumps(value)
+            new.writestr(entry, content)
+    return file
+
+
+def test_slides_go_to_a_second_store_and_signatures_come_back(
+    store, laptop, sign, edge_screen, monkeypatch, tmp_path, data_folder
+):
+    def at(folder, *arguments):
+        monkeypatch.setenv("EDGE_SCREEN_DATA", str(folder))
+        result = edge_screen(*arguments)
+        assert result.status == 0, result
+        return result.out
+
+    away, out, back = tmp_path / "laptop", tmp_path / "out.parcel", tmp_path / "back.parcel"
+    at(data_folder, "export", "--format=slides", "--out", out, *AWKWARD, "S1")
+    at(away, "import", out)
+    for slide in (*AWKWARD, "S1"):
+        assert at(away, "show", slide, "--json") == at(data_folder, "show", slide, "--json")
+    there = results.number_of(laptop, "S1")
+    for numbers, picture in (
+        (gallery.ranking, gallery.crop_of),
+        (gallery.field_numbers, gallery.field_jpeg),
+    ):
+        pictures = [picture(store, number) for number in numbers(store, 1)]
+        assert [picture(laptop, number) for number in numbers(laptop, there)] == pictures
+
+    reviews.mark_cell(laptop, gallery.ranking(laptop, there)[3], OTHER_ABNORMAL, None)
+    first = sign(laptop, there, Result.AGC, note=AWKWARD[0])
+    second = sign(laptop, there, Result.AIS, amendment_reason=AWKWARD[3])
+    at(away, "export", "--format=signatures", "--out", back)
+    assert "2 signatures added" in at(data_folder, "import", back)
+    assert "Nothing new" in at(data_folder, "import", back)
+
+    home = dossier_of(store, 1)
+    assert (home.standing.state, home.standing.history) == (State.AMENDED, (first, second))
+    assert (
+        home.labels == reviews.marks_of(store, 1) == {gallery.ranking(store, 1)[3]: OTHER_ABNORMAL}
+    )
+    assert worklist.slides_on(store, Shelf.SIGNED) == [1]
+    assert b"scrypt" not in out.read_bytes()
+
+
+def test_signatures_that_disagree_give_no_result_until_a_reviewer_settles_it(store, laptop, sign):
+    receive(laptop, packed(store, "slides", 1))
+    worst = gallery.ranking(store, 1)[0]
+    reviews.mark_cell(store, worst, OTHER_ABNORMAL, None)
+    sign(store, 1, Result.HSIL)
+    reviews.mark_cell(laptop, gallery.ranking(laptop, 1)[0], NOT_A_CELL, None)
+    sign(laptop, 1, Result.NILM, glass_read=True)
+
+    (receipt,) = receive(store, packed(laptop, "signatures", 1))
+    assert receipt.needs_attention
+    assert 1 in worklist.slides_on(store, Shelf.AWAITING)
+    assert reviews.marks_of(store, 1) == {worst: OTHER_ABNORMAL}
+    assert b"NILM" not in packed(store, "csv", 1).getvalue() + packed(store, "fhir", 1).getvalue()
+
+    settled = sign(store, 1, Result.HSIL, amendment_reason="Read together")
+    receive(laptop, packed(store, "signatures", 1))
+    assert dossier_of(laptop, 1).standing.final == dossier_of(store, 1).standing.final == settled
+
+
+@pytest.mark.parametrize(
+    "finding", [(Result.NILM, Adequacy.SATISFACTORY), (None, Adequacy.UNSATISFACTORY_SCANT)]
+)
+def test_no_result_stands_over_an_abnormal_mark_that_the_signer_never_saw(
+    store, laptop, sign, visitor, tmp_path, finding
+):
+    receive(laptop, packed(store, "slides", 1))
+    reviews.mark_cell(store, worst := gallery.ranking(store, 1)[0], OTHER_ABNORMAL, None)
+    for reason in ("", "Looked again"):
+        sign(laptop, 1, *finding, glass_read=True, amendment_reason=reason)
+        (receipt,) = receive(store, packed(laptop, "signatures", 1))
+        assert receipt.needs_attention
+        assert "marked abnormal" in receipt.message
+        assert dossier_of(store, 1).standing.state is State.CONTESTED
+        assert 1 in worklist.slides_on(store, Shelf.AWAITING)
+    assert b"NILM" not in packed(store, "csv", 1).getvalue() + packed(store, "fhir", 1).getvalue()
+    assert all("abnormal mark" in visitor.get(path).text for path in ("/", "/slides/1/report"))
+    assert "Do not report" in receive(laptop, packed(store, "signatures", 1))[0].message
+    with open_store(tmp_path / "third") as third:
+        receive(third, packed(store, "slides", 1))
+        assert dossier_of(third, 1).standing.state is State.CONTESTED
+
+    reviews.mark_cell(store, worst, None, None)
+    assert dossier_of(store, 1).standing.final is None
+    settled = sign(store, 1, *finding, glass_read=True, amendment_reason="It is debris")
+    assert not receive(laptop, packed(store, "signatures", 1))[0].needs_attention
+    assert dossier_of(laptop, 1).standing.final == dossier_of(store, 1).standing.final == settled
+
+
+def test_an_abnormal_result_or_a_mark_that_the_signer_saw_is_not_contested(store, laptop, sign):
+    for slide_id in (1, 2):
+        reviews.mark_cell(store, gallery.ranking(store, slide_id)[0], OTHER_ABNORMAL, None)
+    sign(store, 2)
+    receive(laptop, packed(store, "slides", 1, 2))
+    sign(laptop, 1, Result.HSIL)
+    reviews.mark_cell(laptop, gallery.ranking(laptop, 2)[0], None, None)
+    sign(laptop, 2, Result.NILM, glass_read=True, amendment_reason="It is debris")
+    assert not any(r.needs_attention for r in receive(store, packed(laptop, "signatures", 1, 2)))
+    assert set(worklist.slides_on(store, Shelf.SIGNED)) == {1, 2}
+
+
+@pytest.mark.parametrize(("disputed", "count"), [(False, 2), (True, 3)])
+def test_a_fhir_receiver_that_updates_by_id_keeps_no_old_result(
+    store, laptop, sign, disputed, count
+):
+    def resources():
+        Bundle.model_validate_json(text := packed(store, "fhir", 1).getvalue())
+        return {entry["fullUrl"]: entry["resource"] for entry in json.loads(text)["entry"]}
+
+    receive(laptop, packed(store, "slides", 1))
+    sign(store, 1, Result.NILM, glass_read=True)
+    before = resources()
+    if disputed:
+        sign(laptop, 1, Result.HSIL)
+        receive(store, packed(laptop, "signatures", 1))
+    else:
+        sign(store, 1, None, Adequacy.UNSATISFACTORY_SCANT, amendment_reason="Scant")
+    held = before | resources()
+    assert "NILM" not in json.dumps(held)
+    withdrawn = [r for r in held.values() if r.get("status") == "entered-in-error"]
+    assert ["valueCodeableConcept" in r for r in withdrawn] == [False] * count
+    assert held.keys() == before.keys()
+
+
+def test_a_truncated_parcel_is_named_and_the_others_come_in(
+    store, laptop, sign, edge_screen, tmp_path
+):
+    receive(laptop, packed(store, "slides", 1))
+    signoff = sign(laptop, 1)
+    (whole := tmp_path / "whole.parcel").write_bytes(packed(laptop, "signatures", 1).getvalue())
+    (cut := tmp_path / "cut.parcel").write_bytes(whole.read_bytes()[:-50])
+    result = edge_screen("import", cut, whole)
+    assert (result.status, str(cut) in result.err, str(whole) in result.err) == (1, True, False)
+    assert dossier_of(store, 1).standing.final == signoff
+
+
+def test_a_signature_does_not_cover_fields_scanned_since(store, laptop, sign, screener, smears):
+    early = packed(store, "slides", 6)
+    receive(laptop, early)
+    assert not results.can_resume(laptop, "open")
+    sign(laptop, 1, Result.NILM, glass_read=True)
+    with Scan(store, screener, "open", Setup(UM_PER_PX), resume=True) as scan:
+        scan.add("more", smears[1].pixels)
+        scan.finish()
+    receive(store, packed(laptop, "signatures", 1))
+    receive(laptop, packed(store, "slides", 6))
+    assert receive(laptop, early)[0].message.startswith("Nothing new")
+    for db, slide_id in ((store, 6), (laptop, 1)):
+        assert dossier_of(db, slide_id).standing.state is State.OUTDATED
+        assert slide_id in worklist.slides_on(db, Shelf.AWAITING)
+    assert results.find_slide(laptop, "open") == results.find_slide(store, "open")
+    assert list(results.frames_of(laptop, "open")) == list(results.frames_of(store, "open"))
+
+
+def test_two_rigs_slides_of_one_id_are_never_mixed(store, laptop, sign, screener):
+    Scan(laptop, screener, "S1", Setup(UM_PER_PX)).finish()
+    sign(laptop, 1, Result.HSIL)
+    assert receive(store, packed(laptop, "signatures", 1))[0].slide_id is None
+    (receipt,) = receive(laptop, packed(store, "slides", 1))
+    assert (receipt.slide[:4], receipt.needs_attention) == ("S1 (", True)
+    signoff = sign(laptop, receipt.slide_id)
+    receive(store, packed(laptop, "signatures", receipt.slide_id))
+    assert dossier_of(store, 1).standing.history == (signoff,)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda signoff: signoff["statement"].update(glass_read=False),
+        lambda signoff: signoff["evidence"].update(digest="0" * 64),
+        lambda signoff: signoff.update(labels=[{"cell": -1, "label": NOT_A_CELL}]),
+        lambda signoff: signoff.update(amends=[signoff["uid"]]),
+        lambda signoff: signoff.update(signed_at="yesterday"),
+    ],
+)
+def test_a_signature_from_elsewhere_meets_the_same_rules(store, laptop, sign, edit):
+    receive(laptop, packed(store, "slides", 2))
+    sign(laptop, 1, Result.NILM, glass_read=True)
+    parcel = edited(packed(laptop, "signatures", 1), "0.json", lambda v: edit(v["signoffs"][0]))
+    assert receive(store, parcel)[0].slide_id is None
+    assert dossier_of(store, 2).standing.history == ()
+
+
+def test_a_damaged_slide_is_left_out_whole_and_the_others_come_in(store, laptop):
+    content = bytearray(packed(store, "slides", 1, 2).getvalue())
+    content[content.index(gallery.field_jpeg(store, 2)) + 999] ^= 1
+    assert [r.slide_id is None for r in receive(laptop, io.BytesIO(content))] == [True, False]
+    assert [slide.slide for slide in results.all_slides(laptop)] == [AWKWARD[0]]
+
+
+def test_what_is_not_a_whole_parcel_is_refused(store, laptop, visitor, edge_screen, tmp_path):
+    whole = packed(store, "slides", 2)
+    later = edited(whole, "parcel.json", lambda index: index.update(format=99))
+    for content in (b"", b"[" * 9999, whole.getvalue()[:-50], later.getvalue()):
+        with pytest.raises(CallError):
+            receive(laptop, io.BytesIO(content))
+        assert visitor.send("/transfer/upload", content).status_code == 400
+    (tmp_path / "bad.parcel").write_bytes(edited(whole, "0.json", dict.clear).getvalue())
+    assert edge_screen("import", tmp_path / "bad.parcel").status == 1
+
+
+def places(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value[:1]):
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from places(item)
+
+
+@settings(with_fixtures, max_examples=120)
+@given(
+    st.sampled_from(["0.json", "0/0.json"]),
+    st.integers(0, 999),
+    st.sampled_from([None, -1, 0, 10**30, 1e308, "", "[]", "\ud800", [], {}, {"$bytes": 1}]),
+)
+def test_whatever_a_parcel_holds_it_is_refused_or_can_be_shown(store, laptop, name, at, odd):
+    def edit(value):
+        holder, key = (found := list(places(value)))[at % len(found)]
+        holder[key] = odd
+
+    def as_new(value):
+        value["uid"] = value["slide"] = f"{len(checks.slide_numbers(laptop)):032}"
+
+    before = checks.slide_numbers(laptop)
+    parcel = edited(edited(packed(store, "slides", 2), "0.json", as_new), name, edit)
+    (receipt,) = receive(laptop, parcel)
+    if receipt.slide_id is None:
+        assert checks.slide_numbers(laptop) == before
+    else:
+        for kind in ("csv", "fhir", "html", "slides"):
+            assert packed(laptop, kind, receipt.slide_id).getvalue()

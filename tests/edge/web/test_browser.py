@@ -1,0 +1,262 @@
+"""The real server in a process of its own, on loopback, driven through Chromium."""
+
+import csv
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, MAX_REASON_LENGTH, Result
+from edge.scanning import advice
+from edge.store.database import open_store
+from edge.web.server import answers
+from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
+
+PATIENCE_MS = 120_000
+TOUCH_SCREEN, PHONE = {"width": 800, "height": 480}, {"width": 360, "height": 700}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each is another browser. A script's error, a dialog or a request elsewhere fails the test."""
+    contexts, faults = [], []
+
+    def new_page(viewport=TOUCH_SCREEN):
+        contexts.append(context := browser.new_context(viewport=viewport, has_touch=True))
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        local = ("http://127.0.0.1:", "data:", "file:")
+        context.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+        return context.new_page()
+
+    yield new_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def serve(*options, **environment):
+        command = [sys.executable, "-m", "edge", "serve", "--port=0", "--threads=1", *options]
+        server = subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=Path(__file__).parents[1],
+            env=os.environ | environment,
+        )
+        servers.append(server)
+        return server, re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+
+    yield serve
+    for server in servers:
+        server.kill()
+        server.communicate()
+
+
+def tap(page, name):
+    named = {"name": name, "exact": True}
+    page.get_by_role("button", **named).or_(page.get_by_role("link", **named)).first.tap()
+    page.wait_for_load_state()
+
+
+def download(page, address, title):
+    page.goto(f"{address}/transfer")
+    page.get_by_label(title).check()
+    with page.expect_download() as started:
+        tap(page, "Download")
+    return started.value.path()
+
+
+def add_reviewer(page):
+    tap(page, "Add a reviewer")
+    page.fill("[name=name]", REVIEWER)
+    for field, secret in (("password", PASSWORD), ("pin", PIN)):
+        page.fill(f"[name={field}]", secret)
+        page.fill(f"[name={field}_again]", secret)
+    tap(page, "Add")
+
+
+def sign_as(page, result):
+    page.get_by_label("Satisfactory for evaluation").check()
+    page.wait_for_load_state()
+    page.check(f"[name=result][value={result}]")
+    page.fill("[name=note]", " ".join(AWKWARD))
+    for digit in PIN:
+        page.tap(f"[data-digit='{digit}']")
+    page.get_by_role("button", name="Sign for").tap()
+    expect(page.locator(".result.stands")).to_contain_text(result)
+
+
+def test_a_slide_is_scanned_reviewed_signed_and_exported(serve, new_page):
+    server, address = serve("--simulate")
+    page, second = new_page(), new_page(PHONE)
+    for each, slide in ((page, AWKWARD[1]), (second, "second")):
+        each.goto(f"{address}/scan")
+        each.fill("[name=slide]", slide)
+    page.keyboard.press("Enter")
+    expect(page.locator(".last .found").first).to_be_attached()
+    tap(second, "Start")
+    expect(second.get_by_role("alert")).to_contain_text("is being scanned")
+
+    seen = int(page.inner_text("#cell-count"))
+    page.reload()
+    assert int(page.inner_text("#cell-count")) >= seen > 0
+    page.close()
+    second.close()
+    (page := new_page()).goto(f"{address}/scan")
+    tap(page, "Pause")
+    expect(page.locator("#advice")).to_have_text(advice.PAUSED)
+    server.kill()  # As a power cut would.
+    expect(page.locator("#advice")).to_contain_text("not answering")
+
+    server, address = serve("--simulate")
+    page.goto(f"{address}/scan/1")
+    assert int(page.inner_text("#cell-count")) >= seen
+    tap(page, "Resume")
+    expect(page.locator("#advice")).to_have_text(advice.SOURCE_ENDED)
+    expect(page.locator("canvas")).to_have_attribute("width", re.compile(r"\d{3}"))
+    tap(page, "Finish")
+    tap(page, "Yes, finish")
+
+    page.locator(".tile").first.tap()
+    expect(page.locator(".scale-bar")).to_contain_text("µm")
+    bar, field = (
+        page.locator(part).bounding_box()["width"] for part in (".scale-bar", "svg image")
+    )
+    um = int(page.inner_text(".scale-bar").split()[0])
+    assert field / bar * um == pytest.approx(960 * 0.25, rel=0.01)
+    page.keyboard.press("c")
+    expect(page.locator("h1")).to_contain_text("Cell 2 of")
+    page.get_by_role("button", name="Not a cell").tap()
+    expect(page.locator("h1")).to_contain_text("Cell 3 of")
+    page.wait_for_load_state()
+    page.keyboard.press("Escape")
+    expect(page.locator(".mark")).to_have_text([re.compile("✓"), "✎ Not a cell"])
+    tap(page, "Sign")
+    add_reviewer(page)
+    sign_as(page, "HSIL")
+    report = page.inner_text("article")
+    assert all(text in report for text in (*AWKWARD, REVIEWER, "SYNTHETIC"))
+    table = download(page, address, "Spreadsheet").read_bytes()
+    (row,) = csv.DictReader(table.decode("utf-8-sig").splitlines())
+    assert (row["slide"], row["result"], row["cells_reviewed"]) == (AWKWARD[1], "HSIL", "2")
+    assert (row["complete"], row["reviewer"]) == ("yes", REVIEWER)
+
+    server.terminate()
+    assert server.wait() == 0
+    _, address = serve()
+    assert download(page, address, "Spreadsheet").read_bytes() == table
+    page.goto(f"{address}/slides/1/report")
+    assert page.inner_text("article") == report
+
+
+def test_uploaded_images_travel_to_a_laptop_and_back_signed(serve, new_page, frames, tmp_path):
+    (_, rig), (_, laptop) = serve(), serve(EDGE_SCREEN_DATA=str(tmp_path / "laptop"))
+    (page := new_page()).goto(f"{rig}/scan")
+    page.fill("[name=slide]", AWKWARD[3])
+    page.fill("[name=um_per_px]", "0.25")
+    tap(page, "Start")
+    expect(page.get_by_text("Add images")).to_be_visible()
+    page.wait_for_load_state()
+    page.set_input_files("[type=file]", sorted(frames.iterdir()))
+    expect(page.locator("#uploads span")).to_have_text(["✓ Screened."] * 3)
+    tap(page, "Finish")
+    tap(page, "Yes, finish")
+    expect(page.locator(".tile").first).to_be_visible()
+
+    slides = download(page, rig, "Slides for review")
+    page.goto(f"{laptop}/transfer")
+    page.set_input_files("[type=file]", slides)
+    tap(page, AWKWARD[3])
+    tap(page, "Sign")
+    add_reviewer(page)
+    sign_as(page, "LSIL")
+    signatures = download(page, laptop, "Signatures")
+    page.goto(f"{rig}/transfer")
+    page.set_input_files("[type=file]", signatures)
+    tap(page, AWKWARD[3])
+    expect(page.locator(".chip.signed")).to_contain_text("LSIL")
+
+
+def test_an_image_that_never_arrived_is_listed_until_it_is_replaced(serve, new_page, frames):
+    _, address = serve()
+    (page := new_page()).goto(f"{address}/scan")
+    page.fill("[name=slide]", "up")
+    page.fill("[name=um_per_px]", "0.25")
+    tap(page, "Start")
+    expect(page.get_by_text("Add images")).to_be_visible()
+    page.wait_for_load_state()
+    page.eval_on_selector("[data-upload]", "input => input.dataset.limitMb = 0")
+    page.set_input_files("[data-upload]", frames / "a.png")
+    expect(page.locator("#unread bdi")).to_have_text(["a.png"])
+    page.reload()
+    page.set_input_files("#unread [type=file]", frames / "b.png")
+    expect(page.locator("#uploads span")).to_have_text(["✓ Screened."])
+    expect(page.locator("#unread")).to_have_count(0)
+
+
+def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(store, serve, new_page, sign):
+    rewrite(store, "UPDATE slides SET slide = ? WHERE id = 1", ("W" * 100,))
+    note = "\n" * (MAX_NOTE_LINES - 2)
+    note = f"W{note}\n".ljust(MAX_NOTE_LENGTH, "W")
+    for _ in range(4):
+        sign(store, 1, Result.ASC_US, note=note, amendment_reason="W" * MAX_REASON_LENGTH)
+    _, address = serve("--simulate")
+    paths = ["", "slides/1", "cells/1", "fields/1", "slides/1/sign", "scan", "scan/6", "transfer"]
+    for viewport in (TOUCH_SCREEN, PHONE):
+        page = new_page(viewport)
+        for path in [*paths, "slides/1/report"]:
+            page.goto(f"{address}/{path}")
+            assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], path
+            too_small = page.locator("a[href]:not(svg a), button, input, select").evaluate_all(
+                """all => all.map(one => one.closest("label") ?? one).filter(one => {
+                    const {width, height} = one.getBoundingClientRect();
+                    return width && Math.min(width, height) < 44;
+                }).map(one => one.outerHTML)"""
+            )
+            assert not too_small, path
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
+
+
+def test_the_server_tells_systemd_that_it_answers_and_refuses_a_taken_port(
+    serve, edge_screen, data_folder
+):
+    # A socket's path must be short, which pytest's folders are not.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
+    ):
+        systemd.bind(f"{folder}/notify")
+        systemd.settimeout(PATIENCE_MS / 1000)
+        _, address = serve(NOTIFY_SOCKET=f"{folder}/notify")
+        assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+    port = int(address.rpartition(":")[2])
+    taken = edge_screen("serve", "--port", port)
+    assert (taken.status, "another --port" in taken.err) == (2, True)
+    assert answers("127.0.0.1", port)
+    with open_store(data_folder) as db:
+        db.execute("PRAGMA user_version = 99")
+    assert not answers("127.0.0.1", port)

@@ -1,0 +1,212 @@
+import io
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PIL import Image
+
+from edge.base.errors import CameraError
+from edge.base.locks import camera_lock
+from edge.base.records import Origin
+from edge.capture import simulator
+from edge.imaging.calibration import Calibration
+from edge.imaging.synthetic import UM_PER_PX
+from edge.scanning import advice
+from edge.station.rigs import CameraRig, PracticeRig
+from edge.store import results
+from edge.store.calibrations import all_calibrations
+from edge.store.database import open_store
+from tests.support.pages import Visitor
+
+ON_RIG = {"source": "rig", "specimen": "conventional", "objective": "simulated"}
+FROM_FILES = {"source": "files", "specimen": "liquid-based", "um_per_px": "0,25"}
+
+
+class BenchCamera(CameraRig):
+    """The camera's rig, with the simulator where the camera would be."""
+
+    def trouble(self):
+        return None
+
+    def on_smear(self, slide, calibration):
+        return simulator.demo_rig(columns=1, rows=1)
+
+    on_empty_glass = PracticeRig.on_empty_glass
+    on_micrometer = PracticeRig.on_micrometer
+
+
+@pytest.fixture
+def db(data_folder):
+    with open_store(data_folder) as db:
+        yield db
+
+
+def status_when(visitor, holds):
+    for _ in range(2400):
+        if holds(status := visitor.get("/scan/1/status").json):
+            return status
+        time.sleep(0.05)
+    pytest.fail(f"The scan stayed at {status}")
+
+
+def test_two_browsers_at_once_start_only_one_scan(visit, db):
+    app = visit().client.application
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(
+            lambda s: Visitor(app, "127.0.0.1").post("/scan", slide=s, **ON_RIG), "ABC"
+        )
+        assert sorted(answer.status_code for answer in answers) == [303, 400, 400]
+    assert len(results.all_slides(db)) == 1
+
+
+def test_a_camera_that_another_program_has_uses_up_no_slide_id(visit, db, data_folder):
+    with camera_lock(data_folder):
+        assert "camera is in use" in visit().post("/scan", slide="A", **ON_RIG).text
+    assert results.all_slides(db) == []
+
+
+def test_a_scan_put_aside_resumes_after_a_restart_and_counts_no_field_twice(visit, db):
+    visitor = visit()
+    visitor.post("/scan", slide=" A\r\n", **ON_RIG)
+    status_when(visitor, lambda status: status["fields"])
+    assert Image.open(io.BytesIO(visitor.get("/scan/live.jpg").data)).width <= 640
+    visitor.post("/scan/1/pause")
+    assert visitor.get("/scan/1/status").json["advice"] == advice.PAUSED
+    assert "under way" in visitor.send("/transfer/upload", b"").json["error"]
+    assert visit().get("/scan/1/status").json["phase"] == "elsewhere"
+    visitor.post("/scan/1/aside")
+    kept = list(results.frames_of(db, "A"))
+    assert not results.find_slide(db, "A").complete
+
+    visitor = visit()
+    assert "already stored" in visitor.post("/scan", slide="A", **ON_RIG).text
+    visitor.post("/scan/1/resume")
+    status = status_when(visitor, lambda status: status["advice"] == advice.SOURCE_ENDED)
+    assert status["fields"] == 6
+    assert visitor.post("/scan/1/finish").location == "/slides/1"
+    assert list(results.frames_of(db, "A"))[: len(kept)] == kept
+    slide = results.find_slide(db, "A")
+    assert (slide.complete, slide.origin) == (True, Origin.SIMULATOR)
+
+
+def test_a_scan_that_loses_its_camera_says_so_and_stays_incomplete(visit, db, monkeypatch):
+    def unplugged(self):
+        raise CameraError("No frame came.")
+
+    monkeypatch.setattr(simulator.SimulatedRig, "grab", unplugged)
+    monkeypatch.setattr("edge.scanning.sweep.MAX_REOPENINGS", 1)
+    visitor = visit()
+    visitor.post("/scan", slide="A", **ON_RIG)
+    status_when(visitor, lambda status: status["phase"] == "aside")
+    assert "stopped answering" in visitor.get("/scan/1").text
+    assert results.can_resume(db, "A")
+
+
+def test_uploaded_images_give_what_run_gives(visit, db, frames, edge_screen, data_folder):
+    visitor = visit(rig=CameraRig())
+    assert visitor.get("/scan").status_code == 200
+    visitor.post("/scan", slide="up", **FROM_FILES)
+    for name in "abca":
+        answer = visitor.send(
+            f"/scan/1/image?name=../{name}.png", (frames / f"{name}.png").read_bytes()
+        )
+        assert answer.json["screened"]
+    visitor.post("/scan/1/finish")
+    assert visitor.send("/scan/1/image?name=late.png", b"").status_code == 400
+
+    edge_screen("run", frames, "--slide", "run", "--um-per-px", UM_PER_PX)
+    uploaded, run = (list(results.frames_of(db, slide)) for slide in ("up", "run"))
+    assert [frame.source for frame in uploaded] == ["a.png", "b.png", "c.png"]
+    assert [frame.cells for frame in uploaded] == [frame.cells for frame in run]
+    assert results.find_slide(db, "up").complete
+    assert not list((data_folder / "spool").iterdir())
+    assert all(path.stat().st_mode & 0o077 == 0 for path in data_folder.rglob("*"))
+
+
+def test_a_broken_upload_leaves_the_slide_incomplete(visit, db):
+    visitor = visit()
+    visitor.post("/scan", slide="up", **FROM_FILES)
+    answer = visitor.send("/scan/1/image?name=a.png", b"\x89PNG").json
+    assert (answer["screened"], "a.png" in answer["message"]) == (False, True)
+    visitor.post("/scan/1/finish")
+    assert not results.find_slide(db, "up").complete
+
+
+def unread_after_finishing(visitor, db):
+    visitor.post("/scan/1/finish")
+    sources = visitor.get("/scan/1/status").json.get("unread", {}).get("sources", [])
+    assert results.find_slide(db, "up").complete == (not sources)
+    return sources
+
+
+def test_only_an_explicit_replacement_clears_an_unreadable_upload(visit, db, frames):
+    a, b, c = ((frames / f"{name}.png").read_bytes() for name in "abc")
+    (visitor := visit()).post("/scan", slide="up", **FROM_FILES)
+    for content in (a[:3000], b, c[:3000], b):
+        visitor.send("/scan/1/image?name=image.png", content)
+    assert unread_after_finishing(visitor, db) == ["image.png", "image.png (3)"]
+    visitor.send("/scan/1/image?name=a.png&replaces=image.png", a)
+    visitor.send("/scan/1/image?name=c.png&replaces=image.png (3)", c[:3000])
+    assert unread_after_finishing(visitor, db) == ["image.png (3)"]
+    visitor.send("/scan/1/image?name=c.png&replaces=image.png (3)", c)
+    assert unread_after_finishing(visitor, db) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "size", "why"),
+    [
+        ("image?name=b.heic", 9, "not a JPEG"),
+        (f"image?name={'b' * 300}.png", 9, "not a JPEG"),
+        ("image?name=b.png", 3_000_001, "3 MB"),
+        ("image/unsent?name=b.png&size=3000001", 0, "3 MB"),
+        ("image/unsent?name=a.png&size=9", 0, "did not arrive"),
+    ],
+    ids=["heic", "long name", "oversized", "held back", "answer lost"],
+)
+def test_an_upload_that_was_never_read_leaves_the_slide_incomplete(
+    visit, db, frames, monkeypatch, path, size, why
+):
+    monkeypatch.setattr("edge.web.settings.MAX_IMAGE_MB", 3)
+    (visitor := visit()).post("/scan", slide="up", **FROM_FILES)
+    visitor.send("/scan/1/image?name=a.png", good := (frames / "a.png").read_bytes())
+    assert why in visitor.send(f"/scan/1/{path}", b"x" * size).json["message"]
+    (source,) = unread_after_finishing(visitor, db)
+    visitor.send(f"/scan/1/image?name=a.png&replaces={source}", good)
+    assert unread_after_finishing(visitor, db) == []
+
+
+def test_an_upload_that_the_rig_was_too_busy_for_leaves_the_slide_incomplete(visit, db, frames):
+    (visitor := visit()).post("/scan", slide="up", **FROM_FILES)
+    visitor.post("/scan", slide="live", **ON_RIG)
+    answer = visitor.send("/scan/1/image?name=a.png", (frames / "a.png").read_bytes())
+    assert "being scanned" in answer.json["message"]
+    visitor.post("/scan/2/aside")
+    assert visitor.send("/scan/2/image/unsent?name=a.png", b"").status_code == 400
+    assert unread_after_finishing(visitor, db) == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"um_per_px": ""}, {"um_per_px": "nan"}, {"um_per_px": "250"}, {"slide": " "}]
+)
+def test_a_scan_without_an_id_or_a_plausible_scale_is_refused(visit, db, wrong):
+    assert visit().post("/scan", **{"slide": "A", **FROM_FILES, **wrong}).status_code == 400
+    assert results.all_slides(db) == []
+
+
+@pytest.mark.parametrize(("rig", "stored"), [(BenchCamera, 1), (PracticeRig, 0)])
+def test_the_guided_calibration_measures_the_scale(visit, db, rig, stored):
+    visitor = visit(rig=(rig := rig()))
+    assert visitor.post("/calibrate/live.jpg?micrometer=1").mimetype == "image/jpeg"
+    assert visitor.post("/calibrate/scale?objective=40x", division_um="0").status_code == 400
+    last_step = visitor.post("/calibrate/scale?objective=40x", division_um="10").location
+    assert re.search(r"40x</bdi>: 0\.2\d* µm", visitor.get(last_step).text)
+    assert visitor.post("/calibrate/live.jpg").mimetype == "image/jpeg"
+    assert visitor.post(last_step).location == "/scan"
+
+    made: Calibration = rig.calibrations(db)[-1]
+    assert (made.um_per_px, made.scale_from) == (pytest.approx(UM_PER_PX, rel=0.01), "micrometer")
+    assert len(all_calibrations(db)) == stored
+    assert visitor.post("/scan", slide="A", **ON_RIG | {"objective": "40x"}).status_code == 303
+    assert results.setup_of(db, "A").calibration == made
+    assert visitor.post(last_step).status_code == 400

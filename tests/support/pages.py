@@ -1,0 +1,127 @@
+"""Stores with slides in them, and a visitor who uses the pages through their forms."""
+
+import re
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from jinja2 import FileSystemBytecodeCache
+
+from edge.bundle.files import DEFAULT_BUNDLE
+from edge.capture.setup import Setup
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.rules.signoff import Adequacy, Result, Statement
+from edge.scanning.scan import Scan
+from edge.station import signing
+from edge.station.rigs import PracticeRig
+from edge.station.station import Station
+from edge.store import chain, gallery, people
+from edge.store.database import open_store
+from edge.web.app import create_app
+from edge.web.settings import Settings
+
+AWKWARD = ("=1+1", "<script>alert(1)</script>", "../x", "Zoë 李")
+REVIEWER, PASSWORD, PIN = "<i>Zoë</i> 李", "correct horse", "314159"
+# Hashing is slow by design. Tests with no stocked store use the real cost.
+QUICK_HASH = "scrypt:256:8:1"
+
+
+@pytest.fixture(scope="session")
+def stocked_store(tmp_path_factory, screener, smears):
+    """Slide 1, S1, has more than a gallery of cells. 2 to 5 have awkward IDs. 6 is unfinished."""
+    folder = tmp_path_factory.mktemp("stocked")
+    fields = {"S1": [draw_smear(1600, 1280, seed, abnormal_share=0.3) for seed in (7, 8)]}
+    fields |= dict.fromkeys((*AWKWARD, "open"), smears[:1])
+    with open_store(folder) as db, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(people, "HASH_METHOD", QUICK_HASH)
+        people.add_person(db, REVIEWER, PASSWORD, PIN)
+        for slide, drawn in fields.items():
+            with Scan(db, screener, slide, Setup(UM_PER_PX)) as scan:
+                for number, smear in enumerate(drawn):
+                    scan.add(f"<b>{number}.png", smear.pixels)
+                if slide != "open":
+                    scan.finish()
+    return folder
+
+
+@pytest.fixture
+def store(stocked_store, data_folder, monkeypatch):
+    monkeypatch.setattr(people, "HASH_METHOD", QUICK_HASH)
+    shutil.copytree(stocked_store, data_folder)
+    with open_store(data_folder) as db:
+        yield db
+
+
+@pytest.fixture
+def sign(data_folder):
+    def sign(db, slide_id, result=Result.LSIL, adequacy=Adequacy.SATISFACTORY, **more):
+        version = signing.version_of(db, gallery.stored_slide(db, slide_id))
+        statement = Statement(adequacy, result, **more)
+        return signing.sign(db, data_folder, slide_id, statement, REVIEWER, PIN, version)
+
+    return sign
+
+
+def rewrite(db, statement, values=()):
+    """Set a store up by SQL, as if it had been written so. Plain SQL would read as damage."""
+    db.execute(statement, values)
+    chain.begin_chain(db)
+
+
+class Visitor:
+    """A browser without scripts. Its requests are calls, and never touch a network."""
+
+    def __init__(self, app, address):
+        self.client = app.test_client()
+        self.client.environ_base["REMOTE_ADDR"] = address
+        self.get = self.client.get
+
+    def token(self):
+        with self.client.session_transaction() as session:
+            return session.setdefault("csrf", "issued-earlier")
+
+    def post(self, path, follow=False, **fields):
+        data = {"csrf": self.token(), **fields}
+        return self.client.post(path, data=data, follow_redirects=follow)
+
+    def send(self, path, content):
+        headers = {"X-CSRF-Token": self.token(), "Accept": "application/json"}
+        return self.client.post(path, data=content, headers=headers)
+
+    def log_in(self, name=REVIEWER, password=PASSWORD, path="/login"):
+        return self.post(path, name=name, password=password)
+
+    def version(self, slide_id):
+        return re.search(
+            r'name="version" value="(\w+)"', self.get(f"/slides/{slide_id}/sign").text
+        )[1]
+
+    def sign(self, slide_id, **fields):
+        usual = {"adequacy": "satisfactory", "result": "LSIL", "reviewer": REVIEWER, "pin": PIN}
+        form = {**usual, "version": self.version(slide_id), **fields}
+        return self.post(f"/slides/{slide_id}/sign", **form)
+
+
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
+@pytest.fixture
+def visit(data_folder, compiled_templates):
+    """Each call starts the application afresh, as a restart does."""
+    with ExitStack() as stations:
+
+        def visit(address="127.0.0.1", rig=None, **settings):
+            station = Station(data_folder, rig or PracticeRig(0), DEFAULT_BUNDLE)
+            stations.callback(station.close)
+            app = create_app(Settings(data_folder, **settings), station)
+            app.testing, app.jinja_env.bytecode_cache = True, compiled_templates
+            return Visitor(app, address)
+
+        yield visit
+
+
+@pytest.fixture
+def visitor(store, visit):
+    return visit()
