@@ -2,7 +2,7 @@
 
 python3 dev.py demo                  screen a synthetic smear
 python3 dev.py test [PYTEST ARGS]    run the tests
-python3 dev.py lint                  run ruff and mypy
+python3 dev.py lint                  run ruff, mypy and the check of the packages' order
 python3 dev.py bundle CRIC_DATA...   train and convert the default bundle again
 """
 
@@ -61,6 +61,7 @@ def main(task: str = "", *arguments: str) -> None:
     elif task == "lint":
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
             call(workstation(), "-m", *tool)
+        call(workstation().with_name("lint-imports"))
     elif task == "bundle" and arguments:
         rebuild_bundle(list(arguments))
     else:

@@ -13,6 +13,22 @@ class CallError(EdgeError):
     exit_status = 2
 
 
+class BarcodeTakenError(CallError):
+    """A new slide was given the ID of a stored one, whose scan may be `resumable`."""
+
+    def __init__(self, message: str, resumable: bool) -> None:
+        super().__init__(message)
+        self.resumable = resumable
+
+
+class NotStoredError(CallError):
+    """The store has no slide, cell or field of that number."""
+
+
+class TooManyAttemptsError(CallError):
+    """A password or PIN is not even checked, because too many before it were wrong."""
+
+
 class ImageError(EdgeError):
     """A file cannot be decoded into a colour picture."""
 

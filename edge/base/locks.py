@@ -1,42 +1,40 @@
 """Keeping two scans off one camera or one slide, across processes and threads.
 
-A lock is a transaction on an empty SQLite file: that works on every system, and ends with its
-process, so that a crash or a power cut leaves nothing locked.
+A lock ends with its process, so that a crash or a power cut leaves nothing locked.
 """
 
 import hashlib
-import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from edge.base.durable import make_folder
 from edge.base.errors import CallError, StoreError
 
-# Long enough to outlast `is_being_scanned`, which holds a lock for an instant.
+# Long enough to outlast `is_held`, which takes a lock for an instant.
 PATIENCE_S = 0.2
 
 
 @contextmanager
 def _lock(path: Path, complaint: str, patience_s: float = PATIENCE_S) -> Iterator[None]:
-    make_folder(path.parent.parent)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    # Only if absent: closing any descriptor of a file drops this process's locks on it.
-    with suppress(FileExistsError):
-        path.touch(mode=0o600, exist_ok=False)
-    with closing(sqlite3.connect(path, patience_s, check_same_thread=False)) as holder:
-        try:
-            holder.execute("PRAGMA journal_mode = OFF")
-            holder.execute("BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise CallError(complaint) from error
-            raise StoreError(f"{path} cannot be locked ({error}).") from error
+    try:
+        make_folder(path.parent.parent)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        held = FileLock(path, mode=0o600, thread_local=False).acquire(patience_s)
+    except Timeout as error:
+        raise CallError(complaint) from error
+    except OSError as error:
+        raise StoreError(
+            f"{path} cannot be locked ({error.strerror}): its disk is full, read-only or not yours."
+        ) from error
+    with held:
         yield
 
 
-def _slide_file(folder: Path, slide: str) -> Path:
-    return folder / "locks" / hashlib.sha256(slide.encode()).hexdigest()[:32]
+def _slide_file(folder: Path, barcode: str) -> Path:
+    return folder / "locks" / hashlib.sha256(barcode.encode()).hexdigest()[:32]
 
 
 def camera_lock(folder: Path) -> AbstractContextManager[None]:
@@ -44,15 +42,15 @@ def camera_lock(folder: Path) -> AbstractContextManager[None]:
     return _lock(folder / "locks" / "camera", complaint)
 
 
-def slide_lock(folder: Path, slide: str) -> AbstractContextManager[None]:
-    complaint = f"Slide {slide} is being scanned already: finish or stop that scan first."
-    return _lock(_slide_file(folder, slide), complaint)
+def slide_lock(folder: Path, barcode: str) -> AbstractContextManager[None]:
+    complaint = f"Slide {barcode} is being scanned already: finish or stop that scan first."
+    return _lock(_slide_file(folder, barcode), complaint)
 
 
-def discard_slide_lock(folder: Path, slide: str) -> None:
+def discard_slide_lock(folder: Path, barcode: str) -> None:
     """For a slide that can take no more frames, whose lock therefore guards nothing."""
     with suppress(OSError):
-        _slide_file(folder, slide).unlink()
+        _slide_file(folder, barcode).unlink()
 
 
 def bundles_lock(folder: Path) -> AbstractContextManager[None]:
@@ -77,5 +75,5 @@ def is_held(path: Path) -> bool:
         return False
 
 
-def is_being_scanned(folder: Path, slide: str) -> bool:
-    return is_held(_slide_file(folder, slide))
+def is_being_scanned(folder: Path, barcode: str) -> bool:
+    return is_held(_slide_file(folder, barcode))

@@ -1,10 +1,10 @@
-"""What screening yields. These are stored, shown and printed as JSON Lines unchanged."""
+"""What screening yields. These are what is stored, shown, and printed as JSON Lines."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from edge.base.faults import FrameFault
+from edge.base.faults import FrameFault, Oddity
 
 
 class Status(StrEnum):
@@ -99,9 +99,12 @@ class Frame:
 
 @dataclass(frozen=True)
 class Slide:
-    """`bundle` names the bundle that screened it, with the site's `learned` version."""
+    """`barcode` is the ID that people give it, and `oddity` why it is unfamiliar.
 
-    slide: str
+    `bundle` names the bundle that screened it, with the site's `learned` version.
+    """
+
+    barcode: str
     outcome: Outcome
     score: float
     cell_count: int
@@ -113,5 +116,9 @@ class Slide:
     bundle: str
     specimen: Specimen = Specimen.CONVENTIONAL
     origin: Origin = Origin.FILES
-    unfamiliar_reason: str | None = None
+    oddity: Oddity | None = None
     learned: str | None = None
+
+    @property
+    def unfamiliar_reason(self) -> str | None:
+        return self.oddity.sentence if self.oddity else None

@@ -1,21 +1,66 @@
-"""Reading JSON values into frozen dataclasses, with every field's type checked."""
+"""JSON values to frozen dataclasses and back, with every field's type checked."""
 
 import re
-from dataclasses import MISSING, fields, is_dataclass
-from types import NoneType, UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from types import GenericAlias
+from typing import Any, TypeVar, get_args, get_origin
+
+import cattrs
+from cattrs.gen import make_dict_structure_fn
 
 T = TypeVar("T")
+_Hook = Callable[[Any, Any], Any]
 
 # Far more than any record has, and far less than would exhaust the stack of whatever copies it.
 MAX_DEPTH = 32
+
+_converter = cattrs.Converter()
+
+
+def _only(kinds: tuple[type, ...], read: _Hook) -> _Hook:
+    """cattrs alone would coerce: "false" to True, or a word to a tuple of its letters."""
+
+    def checked(value: object, kind: Any) -> Any:
+        if type(value) not in kinds:
+            raise TypeError
+        return read(value, kind)
+
+    return checked
+
+
+def _is_tuple(kind: object) -> bool:
+    return get_origin(kind) is tuple
+
+
+def _read_tuple(items: list[object], kind: Any) -> tuple[object, ...]:
+    as_list: Any = GenericAlias(list, get_args(kind)[0])
+    return tuple(_converter.structure(items, as_list))
+
+
+for _kinds in ((str,), (bool,), (int,), (bytes,), (float, int)):
+    _converter.register_structure_hook(_kinds[0], _only(_kinds, lambda value, kind: kind(value)))
+_converter.register_structure_hook_func(
+    _is_tuple, _only((list,), _read_tuple)
+)
+_converter.register_structure_hook_factory(
+    is_dataclass, lambda kind: _only((dict,), make_dict_structure_fn(kind, _converter))
+)
 
 
 def from_json(kind: type[T], value: object) -> T:
     """The inverse of `dataclasses.asdict`. Raises ValueError naming the first field that is off."""
     where = kind.__name__.lower()
     _check_storable(value, where, MAX_DEPTH)
-    return cast(T, _read(kind, value, where))
+    try:
+        return _converter.structure(value, kind)
+    except (cattrs.BaseValidationError, TypeError) as error:
+        raise ValueError(cattrs.transform_error(error, where, _complaint)[0]) from error
+
+
+def _complaint(error: BaseException, _kind: type | None) -> str:
+    """A record's own checks raise ValueError, and say what is wrong."""
+    return str(error) if isinstance(error, ValueError) else "missing or of the wrong type"
 
 
 def _check_storable(value: object, where: str, depth_left: int) -> None:
@@ -33,28 +78,3 @@ def _check_storable(value: object, where: str, depth_left: int) -> None:
         raise ValueError(f"{where} is not a number of ordinary size")
     elif isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
         raise ValueError(f"{where} is not Unicode text")
-
-
-def _read(kind: Any, value: object, where: str) -> object:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any:
-        return value
-    if origin is UnionType and NoneType in arguments:
-        return None if value is None else _read(arguments[0], value, where)
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        hints = get_type_hints(kind)
-        keys = [
-            field.name
-            for field in fields(kind)
-            if field.name in value or (field.default is field.default_factory is MISSING)
-        ]
-        return kind(**{key: _read(hints[key], value.get(key), f"{where}.{key}") for key in keys})
-    if origin is tuple and isinstance(value, list):
-        return tuple(_read(arguments[0], item, f"{where}[{at}]") for at, item in enumerate(value))
-    if origin is dict and isinstance(value, dict):
-        return {key: _read(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
-    if kind is float and type(value) is int:
-        return float(value)
-    if type(value) is kind:
-        return value
-    raise ValueError(f"{where} is missing or of the wrong type")

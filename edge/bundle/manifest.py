@@ -101,7 +101,7 @@ class Manifest:
         _require(self.fmmn.member in names, "the FMMN names no member")
         _require(not self.finder or self.crop_um is not None, "its finder has no crop size")
         signs = self.slide_rule.signs if self.slide_rule else ()
-        # A cell's marks are kept in 32 bits, of which its flag takes one.
+        # A cell's `tally_bits` are kept in 32 bits, of which its flag takes one.
         _require(len(signs) < 32, "the slide rule has too many signs")
         for sign in signs:
             _require(set(sign.classes) <= set(self.classes), "the slide rule names no class")
@@ -137,5 +137,5 @@ def parse_manifest(text: bytes) -> Manifest:
             f"The bundle has format {version} and this edge-screen reads up to {FORMAT_VERSION}:"
             " update edge-screen."
         )
-    _require(type(version) is int and version > 0, "its manifest has no format version")
+    _require(type(version) is int and version == FORMAT_VERSION, "its format version is unknown")
     return from_json(Manifest, content)

@@ -1,1 +1,1 @@
-"""Where frames come from, and the sweep that picks which of them to screen."""
+"""Where frames come from: drivers only, behind the two shapes in `source.py`."""

@@ -76,6 +76,7 @@ class PiCamera:
     """Given no `exposure` it settles on what is in view, and keeps that even when reopened."""
 
     origin = Origin.CAMERA
+    free_running = True
 
     def __init__(self, exposure: Exposure | None = None, timeout_s: float = TIMEOUT_S) -> None:
         self.exposure, self._timeout_s = exposure, timeout_s

@@ -1,4 +1,4 @@
-"""What is fixed for the whole of a slide's scan, and recorded with it."""
+"""How a slide's frames are taken. It is fixed for the whole scan, and recorded with it."""
 
 from dataclasses import dataclass
 

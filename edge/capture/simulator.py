@@ -72,6 +72,7 @@ class SimulatedRig:
 
     origin = Origin.SIMULATOR
     exposure = None
+    free_running = False
 
     def __init__(
         self,

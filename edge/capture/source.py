@@ -1,22 +1,47 @@
-"""What every source of frames offers: files, the simulated rig and the Raspberry Pi's camera."""
+"""The two shapes of a source of frames.
 
-from collections.abc import Iterator
+A finite one has fields that someone chose, and every one of them is accounted for. A camera has
+whatever is under it now, and a sweep picks among its frames. Either's `origin` is only a label.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
-from edge.base.errors import ImageError
 from edge.base.records import Origin
 from edge.imaging.calibration import Exposure
 from edge.imaging.decoding import Pixels
 
 
-class UnreadableShotError(ImageError):
-    """One frame cannot be had. The source goes on with the next."""
+@dataclass(frozen=True)
+class SourceField:
+    """`read` gives RGB pixels or raises ImageError, on any thread and as often as it is called.
 
-    def __init__(self, source: str, reason: str) -> None:
-        super().__init__(reason)
-        self.source = source
+    `megapixels` is about how large they will be. `position_um` is the x and y on the slide of the
+    top left corner, if the source knows it.
+    """
+
+    name: str
+    read: Callable[[], Pixels]
+    megapixels: float
+    position_um: tuple[float, float] | None = None
+
+
+@runtime_checkable
+class FiniteSource(Protocol):
+    """It gives the same fields in the same order each time, so that a scan can be resumed."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def um_per_px(self) -> float | None:
+        """The scale of its fields, if it knows that."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[SourceField]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +52,8 @@ class Shot:
     pixels: Pixels
 
 
-class FrameSource(Protocol):
-    """A source may be closed and opened again, and then goes on where it was."""
+class Camera(Protocol):
+    """It may be closed and opened again, and then goes on where it was."""
 
     @property
     def origin(self) -> Origin: ...
@@ -37,27 +62,26 @@ class FrameSource(Protocol):
     def exposure(self) -> Exposure | None:
         """What an open camera is locked to."""
 
+    @property
+    def free_running(self) -> bool:
+        """Whether its scene moves on by itself. If not, merely watching would use up its frames."""
+
     def open(self) -> None: ...
 
     def grab(self) -> Shot | None:
         """A frame exposed after this call, or None if there are no more. Never waits for ever."""
 
     def close(self) -> None:
-        """Never fails or waits for ever, whatever state the source is in."""
+        """Never fails or waits for ever, whatever state the camera is in."""
 
 
-Source = TypeVar("Source", bound=FrameSource)
+AnyCamera = TypeVar("AnyCamera", bound=Camera)
 
 
 @contextmanager
-def opened(source: Source) -> Iterator[Source]:
+def opened(camera: AnyCamera) -> Iterator[AnyCamera]:
     try:
-        source.open()
-        yield source
+        camera.open()
+        yield camera
     finally:
-        source.close()
-
-
-def grab_frames(source: FrameSource, count: int = 4) -> list[Pixels]:
-    """Up to `count` frames of an open source, as a calibration averages."""
-    return [shot.pixels for _ in range(count) if (shot := source.grab())]
+        camera.close()

@@ -1,1 +1,1 @@
-"""The `edge-screen` command: a thin skin over the package."""
+"""The `edge-screen` command: a thin skin over `Station`."""

@@ -18,7 +18,8 @@ def print_frame(frame: Frame) -> None:
 
 
 def print_slide(slide: Slide) -> None:
-    _print("slide", asdict(slide))
+    fields = asdict(slide) | {"unfamiliar_reason": slide.unfamiliar_reason}
+    _print("slide", {"slide": fields.pop("barcode"), **fields})
 
 
 def print_cell(source: str, verdict: Verdict, learned: str | None) -> None:

@@ -3,7 +3,7 @@
 import click
 
 from edge.base.i18n import SOURCE_LANGUAGE, use_language
-from edge.store.database import data_folder
+from edge.station.station import Station
 
 option = click.option(
     "--language",
@@ -11,6 +11,6 @@ option = click.option(
     envvar="EDGE_SCREEN_LANGUAGE",
     metavar="CODE",
     expose_value=False,
-    callback=lambda context, parameter, code: use_language(code, data_folder()),
+    callback=lambda context, parameter, code: use_language(code, Station().data_folder),
     help="A language that has a translation.  [default: EDGE_SCREEN_LANGUAGE, or en]",
 )

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge.store.database import data_folder
-from edge.store.installed_bundles import bundle_in_use
+from edge.station.station import Station
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # A Raspberry Pi has four cores, and Python's one lock leaves little to gain from more.
@@ -19,7 +18,7 @@ bundle = click.option(
     "--bundle",
     "bundle_path",
     type=click.Path(path_type=Path),
-    default=lambda: bundle_in_use(data_folder()),
+    default=lambda: Station().models.folder,
     help="A bundle from edge-convert, in place of the installed or shipped one.",
 )
 threads = click.option(

@@ -8,7 +8,7 @@ import click
 
 from edge.base.records import Cell, Frame, Origin, Slide, Status, Verdict
 from edge.cli.terminal import printable
-from edge.rules.outcome import ADEQUATE_CELLS, SMEAR_MM2
+from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 from edge.rules.wording import MEANINGS
 
 NOTICE = "This is a screening aid, not a diagnosis. A person must review every slide."
@@ -29,12 +29,12 @@ def _yes_no(holds: bool) -> str:
 
 
 def _name(slide: Slide) -> str:
-    return slide.slide + " (SYNTHETIC)" * (slide.origin is Origin.SIMULATOR)
+    return slide.barcode + " (SYNTHETIC)" * (slide.origin is Origin.SIMULATOR)
 
 
 def _share_of_smear(slide: Slide) -> str:
-    share = slide.area_mm2 / SMEAR_MM2[slide.specimen]
-    return "under 1%" if share < 0.01 else f"about {share:.0%}"
+    share = smear_percent(slide)
+    return "under 1%" if share < 1 else f"about {share:.0f}%"
 
 
 def verdict_columns(verdict: Verdict) -> tuple[str, ...]:

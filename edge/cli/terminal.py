@@ -8,5 +8,9 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
 def complain(message: str) -> None:
     click.echo(f"Error: {printable(message)}", err=True)

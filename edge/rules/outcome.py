@@ -65,7 +65,7 @@ class SlideRule:
         if not 0 < len({sign.name for sign in self.signs}) == len(self.signs):
             raise ValueError("the slide rule has no signs, or names one twice")
 
-    def marks(self, cell: Cell) -> int:
+    def tally_bits(self, cell: Cell) -> int:
         """What a cell adds to the counts, as bits: the lowest for its flag, then one a sign.
 
         An abnormality that the site's learning has raised counts toward the signs of any abnormal
@@ -116,21 +116,21 @@ class Tally:
     def plus(
         self,
         frame: Frame,
-        marks: Sequence[int],
+        bits: Sequence[int],
         area_mm2: float,
         rule: SlideRule,
         oddities: Sequence[Oddity] = (),
     ) -> "Tally":
-        """`marks` are those of the frame's cells, less any that an earlier look has counted."""
+        """`bits` are the `tally_bits` of its cells, less any that an earlier look has counted."""
         counted = [cell for cell in frame.cells if not cell.second_look]
         memberships = [verdict.fmmn.membership for verdict in counted if verdict.fmmn]
         unreadable = [source for source in self.unreadable if source != frame.source]
         return replace(
             self,
             cells=self.cells + len(counted),
-            flagged=self.flagged + sum(mark & 1 for mark in marks),
+            flagged=self.flagged + sum(of_cell & 1 for of_cell in bits),
             suspicious={
-                sign.name: self.suspicious.get(sign.name, 0) + sum(m >> bit & 1 for m in marks)
+                sign.name: self.suspicious.get(sign.name, 0) + sum(b >> bit & 1 for b in bits)
                 for bit, sign in enumerate(rule.signs, 1)
             },
             judged=self.judged + len(memberships),
@@ -143,6 +143,11 @@ class Tally:
         )
 
 
+def smear_percent(slide: Slide) -> float:
+    """The area examined, against the nominal area of a whole smear of its kind."""
+    return min(100.0, 100 * slide.area_mm2 / SMEAR_MM2[slide.specimen])
+
+
 def excess(tally: Tally, rule: SlideRule) -> float:
     """Suspicious cells over those allowed, by the worst sign. Above 1 a slide has priority."""
     if not tally.cells:
@@ -151,7 +156,7 @@ def excess(tally: Tally, rule: SlideRule) -> float:
 
 
 def judge_slide(
-    slide: str,
+    barcode: str,
     bundle: str,
     tally: Tally,
     rule: SlideRule,
@@ -172,7 +177,7 @@ def judge_slide(
         Outcome.ROUTINE_REVIEW: True,
     }
     return Slide(
-        slide=slide,
+        barcode=barcode,
         outcome=next(outcome for outcome, holds in applies.items() if holds),
         score=round(ratio / (1 + ratio), 4),
         cell_count=tally.cells,
@@ -184,6 +189,6 @@ def judge_slide(
         bundle=bundle,
         specimen=specimen,
         origin=origin,
-        unfamiliar_reason=tally.oddity and tally.oddity.sentence,
+        oddity=tally.oddity,
         learned=learned,
     )

@@ -5,12 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
 
 from edge.base.clock import TIME_FORMAT
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.base.typed_json import from_json
 
 # What a reviewer may call a cell besides the bundle's classes.
 OTHER_ABNORMAL = "other-abnormal"
@@ -113,6 +111,12 @@ class Signoff:
     evidence: Evidence
     labels: tuple[CellLabel, ...]
 
+    def __post_init__(self) -> None:
+        if datetime.fromisoformat(self.signed_at).strftime(TIME_FORMAT) != self.signed_at:
+            raise ValueError("the time of a sign-off is not in UTC")
+        if not re.fullmatch("[0-9a-f]{32}", self.uid):
+            raise ValueError("the uid of a sign-off is malformed")
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -129,20 +133,6 @@ class Standing:
     @property
     def final(self) -> Signoff | None:
         return self.current[-1] if self.state.final else None
-
-
-def parse_signoff(value: dict[str, Any]) -> Signoff:
-    """The inverse of `dataclasses.asdict`. Raises ValueError naming what is off."""
-    statement = dict(from_json(dict, value.get("statement")))
-    statement["adequacy"] = Adequacy(statement.get("adequacy", ""))
-    if statement.get("result") is not None:
-        statement["result"] = Result(statement["result"])
-    signoff = from_json(Signoff, {**value, "statement": statement})
-    if datetime.fromisoformat(signoff.signed_at).strftime(TIME_FORMAT) != signoff.signed_at:
-        raise ValueError("signoff.signed_at is not a time in UTC")
-    if not re.fullmatch("[0-9a-f]{32}", signoff.uid):
-        raise ValueError("signoff.uid is malformed")
-    return signoff
 
 
 def standing_of(

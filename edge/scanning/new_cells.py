@@ -1,43 +1,60 @@
-"""Screening a placed frame for the cells that the slide has not counted yet."""
+"""Which of a placed frame's cells the slide has not counted yet."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge.base.records import Cell
+from edge.imaging.review_crops import ReviewCrop
+from edge.imaging.views import Views
 from edge.rules.outcome import SlideRule
-from edge.scanning.slide_map import Ground, Placement
-from edge.scanning.workup import Workup
+from edge.scanning.slide_map import Placement, SlideMap
+from edge.scanning.steps import Findings
+from edge.screening.screener import Detections
 
 
 @dataclass(frozen=True, eq=False)
 class NewCells:
-    """`marks` is what each cell adds to the counts. `sightings` includes the repeats."""
+    """`tally_bits` is what each cell adds to the counts. `sightings` includes the repeats."""
 
     cells: tuple[Cell, ...]
-    marks: tuple[int, ...]
+    crops: tuple[ReviewCrop, ...]
+    tally_bits: tuple[int, ...]
     sightings: np.ndarray
-    oddities: tuple[str, ...]
 
 
-def screen_new_cells(
-    workup: Workup, rule: SlideRule, ground: Ground, placement: Placement
-) -> NewCells:
-    """Half a nucleus can pass for normal, so one that an edge cut is judged again once whole."""
-    survey, views = workup.survey(), workup.views
-    nuclei = survey.nuclei
-    repeats, sightings = ground.recognise(placement, nuclei)
-    to_edge = np.minimum(nuclei, (views.width, views.height) - nuclei).min(axis=1)
-    whole = to_edge * views.um_per_px >= workup.crop_um / 2
-    wanted = np.flatnonzero(~repeats | (whole & ~sightings["whole"])).tolist()
-    cells, marks = [], []
-    for at, cell in zip(wanted, workup.cells(wanted), strict=True):
-        if cell is None:
-            continue
-        added = rule.marks(cell) & ~int(sightings["marks"][at])
-        sightings["marks"][at] |= added
-        if added or not repeats[at]:
-            cells.append(replace(cell, second_look=bool(repeats[at])))
-            marks.append(added)
-    sightings["whole"] |= whole
-    return NewCells(tuple(cells), tuple(marks), sightings, survey.oddities)
+class NucleusMatches:
+    """A frame's nuclei, set against those of the fields that it overlaps.
+
+    The `wanted` ones are to be judged: those that are new, and those that an edge had cut and that
+    are now whole, since half a nucleus can pass for normal.
+    """
+
+    def __init__(
+        self,
+        slide_map: SlideMap,
+        placement: Placement,
+        detections: Detections,
+        views: Views,
+        crop_um: float,
+    ) -> None:
+        nuclei = detections.nuclei
+        self._repeats, self._sightings = slide_map.recognise(placement, nuclei)
+        to_edge = np.minimum(nuclei, (views.width, views.height) - nuclei).min(axis=1)
+        whole = to_edge * views.um_per_px >= crop_um / 2
+        wanted = ~self._repeats | (whole & ~self._sightings["whole"])
+        self.wanted: list[int] = np.flatnonzero(wanted).tolist()
+        self._sightings["whole"] |= whole
+
+    def count(self, findings: Findings, rule: SlideRule) -> NewCells:
+        """A repeat is listed again only if it looks worse than it did."""
+        sightings, cells, crops, bits = self._sightings.copy(), [], [], []
+        for at in filter(findings.cells.__contains__, self.wanted):
+            cell, crop = findings.cells[at]
+            added = rule.tally_bits(cell) & ~int(sightings["tally_bits"][at])
+            sightings["tally_bits"][at] |= added
+            if added or not self._repeats[at]:
+                cells.append(replace(cell, second_look=bool(self._repeats[at])))
+                crops.append(crop)
+                bits.append(added)
+        return NewCells(tuple(cells), tuple(crops), tuple(bits), sightings)

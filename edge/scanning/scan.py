@@ -1,232 +1,221 @@
-"""Scanning one slide: each frame is screened and durable before its result is returned."""
+"""Scanning one slide. Each frame takes four steps, which `Scan.add` shows in order."""
 
-import sqlite3
-from collections import defaultdict
-from collections.abc import Sequence
+import hashlib
+import uuid
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from edge.base import locks
-from edge.base.errors import BundleError, CallError, ImageError
+from edge.base.clock import clock_is_trusted, timestamp
+from edge.base.errors import BundleError, CallError
 from edge.base.faults import FrameFault
-from edge.base.records import Frame, Origin, Slide, Status
+from edge.base.names import checked_barcode, storable
+from edge.base.records import Frame, Slide, Status
+from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.imaging.calibration import FlatField
-from edge.imaging.decoding import Pixels, read_image, require_colour
-from edge.imaging.field_pictures import FieldPicture
-from edge.imaging.frame_checks import check_frame
+from edge.imaging.decoding import Pixels
+from edge.imaging.registration.footprint import FrameLandmarks
+from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.review_crops import review_crop
 from edge.imaging.views import Views
 from edge.rules.outcome import Tally, judge_slide
-from edge.scanning.new_cells import screen_new_cells
-from edge.scanning.slide_map import Placement
-from edge.scanning.workup import Inspection, Workup, digest_of
-from edge.screening.screener import Screener
-from edge.store import learned, progress, results
-from edge.store.database import folder_of
-
-MAX_SLIDE_ID_LENGTH = 100
-
-
-def checked_slide_id(slide: str) -> str:
-    """Without the spaces around it, which a barcode reader may add."""
-    slide = slide.strip()
-    if not (0 < len(slide) <= MAX_SLIDE_ID_LENGTH and slide.isprintable()):
-        raise CallError(f"A slide ID is 1 to {MAX_SLIDE_ID_LENGTH} printable characters.")
-    return slide
+from edge.scanning.new_cells import NucleusMatches
+from edge.scanning.progress import Progress
+from edge.scanning.steps import Findings, JudgedFrame, PlacedFrame, PreparedFrame
+from edge.screening.preparing import checked_views
+from edge.screening.screener import Detections, Screener
+from edge.store import room
+from edge.store.slide_record import FieldRecord, FrameRecord, ScanRecord
+from edge.store.store import Store
 
 
-def storable(text: str) -> str:
-    """File names need not be valid Unicode, and the store's text must be."""
-    return text.encode(errors="backslashreplace").decode()
+def pixel_digest(pixels: Pixels) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
 
 
-def was_begun_on(db: sqlite3.Connection, slide: str, paths: Sequence[str]) -> bool:
-    """Whether an unfinished slide's frames are among these files, so that it is the same slide."""
-    rows = progress.frame_rows(db, slide) if results.can_resume(db, slide) else []
-    named = {storable(path): path for path in paths}
-    screened = [row for row in rows if row["status"] == Status.SCREENED]
-    if not screened or any(row["source"] not in named for row in rows):
-        return False
-    try:
-        # Cameras use their file names again, so the pictures themselves have to match.
-        return all(
-            digest_of(read_image(named[row["source"]])) == row["digest"]
-            for row in (screened[0], screened[-1])
+def unreadable(source: str, why: str) -> PreparedFrame:
+    """Its slide stays incomplete until a frame of that source has been read."""
+    return PreparedFrame(storable(source), None, FrameFault.UNREADABLE, storable(why))
+
+
+def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Scan":
+    """The slide is in the store from now on, as incomplete until its scan is finished."""
+    barcode, rule = checked_barcode(barcode), bundle.manifest.slide_rule
+    if rule is None:
+        raise BundleError("This bundle has no rule for judging slides: convert it again.")
+    with store.transaction():
+        learned = store.learned.in_use(bundle.identity)
+        store.learned.site(learned)  # If it is damaged, that must not use up the barcode.
+        kind = setup.specimen, setup.origin
+        record = ScanRecord(
+            slide=judge_slide(barcode, bundle.identity, Tally(), rule, *kind, learned),
+            tally=Tally(),
+            started_at=timestamp(),
+            clock_trusted=clock_is_trusted(),
+            um_per_px=setup.um_per_px,
+            calibration=setup.calibration,
+            manifest=bundle.manifest_text.decode(),
+            resumable=True,
+            received=False,
         )
-    except ImageError:
-        return False
+        return Scan(store, store.slides.add(uuid.uuid4().hex, record))
 
 
 class Scan:
-    """A slide is in the store from the start, as incomplete until `finish` is called.
+    """The scan of a stored, unfinished slide. Within `with`, no other scan can have that slide.
 
-    No other scan can have the slide until this one is closed. Closed unfinished, it can be resumed.
+    It can be entered again later, and reads the slide's frames anew only if another scan has added
+    some meanwhile.
     """
 
-    def __init__(
-        self,
-        db: sqlite3.Connection,
-        screener: Screener,
-        slide: str,
-        setup: Setup,
-        resume: bool = False,
-    ) -> None:
-        rule = screener.bundle.manifest.slide_rule
-        if rule is None:
-            raise BundleError("This bundle has no rule for judging slides: convert it again.")
-        self._db, self._screener, self._rule = db, screener, rule
-        self._id, self.setup = checked_slide_id(slide), setup
-        self._folder = folder_of(db)
-        self._flat_field = FlatField(setup.calibration) if setup.calibration else None
-        self.last_picture: FieldPicture | None = None
-        check_id = results.check_resumable if resume else results.check_unused
-        check_id(db, self._id)
-        # A resumed slide goes on with the version that it began with.
-        in_use = learned.version_in_use(db, screener.bundle.identity)
-        self._learned = results.find_slide(db, self._id).learned if resume else in_use
-        self._site = learned.site_of(db, self._learned)
-        with ExitStack() as held:
-            held.enter_context(locks.slide_lock(self._folder, self._id))
-            if resume:
-                self._check_unchanged()
-            else:
-                results.add_slide(db, self._judge(Tally()), screener.bundle, setup)
-            self.tally = progress.tally_of(db, self._id)
-            self._ground = progress.ground_of(db, self._id, setup.um_per_px)
-            self._album = progress.album_of(db, self._id)
-            rows = progress.frame_rows(db, self._id)
-            self._held = held.pop_all()
-        self._screened = {row["digest"] for row in rows if row["status"] == Status.SCREENED}
-        self._before: dict[tuple[str, bytes | None], list[sqlite3.Row]] = defaultdict(list)
-        for row in rows if setup.origin is Origin.FILES else ():
-            self._before[row["source"], row["digest"]].append(row)
+    progress: Progress
+
+    def __init__(self, store: Store, slide_id: int) -> None:
+        self._store, self.slide_id = store, slide_id
+        self.setup = store.slides.setup(slide_id)
+        self.slide = store.slides.get(slide_id)
+        self._flat_field = FlatField(self.setup.calibration) if self.setup.calibration else None
+        self._loaded = False
 
     def __enter__(self) -> Self:
+        store = self._store
+        with ExitStack() as held:
+            held.enter_context(store.connected())
+            store.slides.check_resumable(self.slide_id)
+            held.enter_context(locks.slide_lock(store.folder, self.slide.barcode))
+            with store.snapshot():
+                if not self._loaded or self.progress.last_id != store.frames.last_id(self.slide_id):
+                    self.progress, self._loaded = Progress(store, self.slide_id), True
+                self.slide = store.slides.get(self.slide_id)
+            self._held = held.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
         self._held.close()
+        if self.slide.complete:
+            locks.discard_slide_lock(self._store.folder, self.slide.barcode)
 
-    @property
-    def slide(self) -> Slide:
-        return self._judge(self.tally)
+    def add(self, source: str, raw: Pixels, screener: Screener) -> Frame:
+        prepared = self.prepare(source, raw)
+        placed = self.place(prepared)
+        judged = self.judge(placed, screener)
+        return self.commit(judged)
 
-    @property
-    def frame_count(self) -> int:
-        return progress.frame_count(self._db, self._id)
+    def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
+        """Correct, reduce and check the pixels. Any thread may do this.
 
-    def add_file(self, path: str | Path, source: str | None = None) -> Frame:
-        source = str(path) if source is None else source
-        try:
-            return self.add(source, read_image(path))
-        except ImageError as error:
-            return self.add_unreadable(source, str(error).replace(str(path), source))
+        Raises ImageError for a grey smear, or one of another size than was calibrated.
+        """
+        source, digest = storable(source), pixel_digest(raw)
+        if digest in self.progress.screened:
+            return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
+        views = checked_views(source, raw, self.setup.um_per_px, self._flat_field)
+        if isinstance(views, FrameFault):
+            return PreparedFrame(source, digest, views)
+        return PreparedFrame(source, digest, views=views, landmarks=FrameLandmarks(views.texture))
 
-    def add_unreadable(self, source: str, reason: str) -> Frame:
-        """The slide stays incomplete until that source has been read."""
-        frame = Frame.set_aside(storable(source), FrameFault.UNREADABLE, storable(reason))
-        still_unread = frame.source in self.tally.unreadable
-        stored = self._from_before(frame.source, None) if still_unread else None
-        return stored or self._set_aside(frame, None)
+    def place(self, prepared: PreparedFrame) -> PlacedFrame:
+        """Find it on the slide's map. That holds until the next frame is committed."""
+        if prepared.landmarks is None:
+            return PlacedFrame(prepared)
+        if prepared.digest not in self.progress.screened:
+            placement = self.progress.map.place(prepared.landmarks)
+            if not placement.is_duplicate:
+                return PlacedFrame(prepared, placement)
+        return PlacedFrame(PreparedFrame(prepared.source, prepared.digest, FrameFault.ALREADY_SEEN))
 
-    def add(self, source: str, raw: Pixels) -> Frame:
-        """Raises ImageError, and stores nothing, for a grey smear or one of the wrong size."""
-        return self.store(source, self.inspect(source, raw))
-
-    def inspect(self, source: str, raw: Pixels, screener: Screener | None = None) -> Inspection:
-        """The first half of `add`, which any thread may do. `screener` is that thread's own."""
-        digest = digest_of(raw)
-        if digest in self._screened:
-            return Inspection(digest)
-        if self._flat_field and self._flat_field.too_bright(raw):
-            return Inspection(digest, FrameFault.TOO_BRIGHT)
-        pixels = self._flat_field.correct(raw) if self._flat_field else raw
-        views = Views(pixels, self.setup.um_per_px)
-        if fault := check_frame(views):
-            return Inspection(digest, fault)
-        require_colour(raw[::2, ::2], storable(source))
-        return Inspection(digest, None, Workup(views, screener or self._screener, self._site))
-
-    def store(self, source: str, inspection: Inspection) -> Frame:
-        """The second half of `add`."""
-        source, digest, workup = storable(source), inspection.digest, inspection.workup
-        # A file that has failed since it was stored needs a new row, to say that it has been read.
-        if source not in self.tally.unreadable and (stored := self._from_before(source, digest)):
-            return stored
-        if inspection.fault:
-            return self._set_aside(Frame.set_aside(source, inspection.fault), digest)
-        if not (workup and (placement := self._place_if_new(inspection))):
-            return self._set_aside(Frame.set_aside(source, FrameFault.ALREADY_SEEN), digest)
-
-        views, new = workup.views, screen_new_cells(workup, self._rule, self._ground, placement)
-        frame = Frame(source, Status.SCREENED, new.cells)
-        kept = results.Keepsakes(
-            [workup.crop(cell) for cell in new.cells],
-            self._album.compress(views),
-            placement.footprint(new.sightings),
+    def judge(
+        self, placed: PlacedFrame, screener: Screener, ahead: Findings | None = None
+    ) -> JudgedFrame:
+        """Run the networks on the cells that the slide has not counted, unless they ran `ahead`."""
+        prepared, placement, views = placed.prepared, placed.placement, placed.prepared.views
+        if placement is None or views is None:
+            return _set_aside(prepared)
+        self.check_bundle(screener.bundle)
+        detections = ahead.detections if ahead else screener.locate(views)
+        nuclei = NucleusMatches(self.progress.map, placement, detections, views, screener.crop_um)
+        findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
+        new = nuclei.count(findings, self.progress.rule)
+        field = FieldRecord(
+            picture=self.progress.compressor.compress(views),
+            crops=new.crops,
+            position=FieldPosition(placement.overlaps_found, *prepared.position_um or ()),
+            footprint=placement.landmarks.footprint(new.sightings),
         )
+        frame = Frame(prepared.source, Status.SCREENED, new.cells)
         area_mm2 = placement.new_share * views.width * views.height * (views.um_per_px / 1000) ** 2
-        tally = self.tally.plus(frame, new.marks, area_mm2, self._rule, new.oddities)
-        frame_id = results.add_frame(self._db, self._judge(tally), tally, frame, digest, kept)
-        self.tally, self.last_picture = tally, kept.picture
-        self._screened.add(digest)
-        self._ground.add(frame_id, kept.footprint)
-        return frame
+        record = FrameRecord(frame, prepared.digest, field)
+        return JudgedFrame(record, new.tally_bits, area_mm2, detections.oddities)
 
-    def objection_to(self, inspection: Inspection) -> str | None:
-        """The reason for which `store` would set a frame aside, if any. Nothing is stored."""
-        return inspection.fault or (
-            None if self._place_if_new(inspection) else FrameFault.ALREADY_SEEN
+    def commit(self, judged: JudgedFrame) -> Frame:
+        """Store the frame and the slide as it stands with it. Both are durable on return."""
+        progress, frame = self.progress, judged.record.frame
+        tally = progress.tally.plus(
+            frame, judged.tally_bits, judged.new_area_mm2, progress.rule, judged.oddities
         )
+        room.check_reserve(self._store.folder, self.slide.barcode)
+        with self._store.transaction():
+            slide = self._update_slide(tally)
+            frame_id = self._store.frames.add(self.slide_id, judged.record)
+        self.slide = slide
+        progress.add(frame_id, judged.record, tally)
+        return frame
 
     def finish(self) -> Slide:
-        tally = replace(self.tally, finished=True)
-        results.finish_slide(self._db, self._judge(tally), tally)
-        self.tally = tally
-        self.close()
-        if self.slide.complete:
-            locks.discard_slide_lock(self._folder, self._id)
-        return self.slide
+        """It is then complete, unless a source is still unread."""
+        with self._store.transaction():
+            slide = self._update_slide(replace(self.progress.tally, finished=True))
+        self.slide = slide
+        return slide
 
-    def _check_unchanged(self) -> None:
-        results.check_resumable(self._db, self._id)
-        begun_with = results.find_slide(self._db, self._id).bundle
-        if begun_with != self._screener.bundle.identity:
+    def add_unreadable(self, source: str, why: str) -> Frame:
+        return self.commit(_set_aside(unreadable(source, why)))
+
+    def stored_frame(self, frame_id: int) -> Frame:
+        return self._store.frames.get(self.slide_id, frame_id)
+
+    def examine_ahead(self, views: Views, screener: Screener) -> Findings:
+        """Every nucleus, for a frame that is not placed yet. Any thread may do this."""
+        detections = screener.locate(views)
+        return self._examine(views, screener, detections, range(len(detections.nuclei)))
+
+    def check_bundle(self, bundle: Bundle) -> None:
+        if self.slide.bundle != bundle.identity:
             raise CallError(
-                f"Slide {self._id} was begun with another bundle ({begun_with[:12]}): resume it"
-                " with that one, or scan it again under a new ID."
-            )
-        begun = results.setup_of(self._db, self._id)
-        if begun != self.setup:
-            raise CallError(
-                f"Slide {self._id} was begun as {begun.specimen}, from {begun.origin}, at"
-                f" {begun.um_per_px:g} µm per pixel: resume it likewise, or use a new ID."
+                f"Slide {self.slide.barcode} was begun with another bundle"
+                f" ({self.slide.bundle[:12]}): resume it with that one, or scan it again under a"
+                " new ID."
             )
 
-    def _from_before(self, source: str, digest: bytes | None) -> Frame | None:
-        """A file that was stored before the scan was resumed is not stored again."""
-        rows = self._before.get((source, digest))
-        return results.frame_from(self._db, rows.pop(0)) if rows else None
-
-    def _place_if_new(self, inspection: Inspection) -> Placement | None:
-        if not inspection.workup or inspection.digest in self._screened:
-            return None
-        placement = self._ground.place(inspection.workup.landscape)
-        return None if placement.is_duplicate else placement
-
-    def _judge(self, tally: Tally) -> Slide:
-        bundle, setup = self._screener.bundle.identity, self.setup
-        return judge_slide(
-            self._id, bundle, tally, self._rule, setup.specimen, setup.origin, self._learned
+    def _examine(
+        self, views: Views, screener: Screener, detections: Detections, wanted: Iterable[int]
+    ) -> Findings:
+        nuclei = list(wanted)
+        cells = screener.judge(views, detections, nuclei, self.progress.site)
+        return Findings(
+            detections,
+            {
+                at: (cell, review_crop(views.pixels, cell, views.um_per_px))
+                for at, cell in zip(nuclei, cells, strict=True)
+                if cell
+            },
         )
 
-    def _set_aside(self, frame: Frame, digest: bytes | None) -> Frame:
-        tally = self.tally.plus(frame, (), 0, self._rule)
-        results.add_frame(self._db, self._judge(tally), tally, frame, digest, None)
-        self.tally = tally
-        return frame
+    def _update_slide(self, tally: Tally) -> Slide:
+        was = self.slide
+        kind = was.specimen, was.origin
+        slide = judge_slide(was.barcode, was.bundle, tally, self.progress.rule, *kind, was.learned)
+        self._store.slides.check_resumable(self.slide_id)
+        self._store.slides.update(self.slide_id, slide, tally)
+        return slide
+
+
+def _set_aside(prepared: PreparedFrame) -> JudgedFrame:
+    assert prepared.fault is not None
+    frame = Frame.set_aside(prepared.source, prepared.fault, prepared.detail)
+    return JudgedFrame(FrameRecord(frame, prepared.digest))

@@ -1,4 +1,4 @@
-"""A live scan: watch the source, and screen each new, sharp field at which the stage rests."""
+"""A live scan: watch the camera, and screen each new, sharp field at which the stage rests."""
 
 import threading
 from collections import deque
@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edge.base.errors import CameraError, ImageError
-from edge.base.records import Frame, Origin, Slide, Status
-from edge.capture.source import FrameSource, Shot, UnreadableShotError
+from edge.base.faults import FrameFault
+from edge.base.records import Frame, Slide
+from edge.capture.setup import Setup
+from edge.capture.source import Camera, Shot
 from edge.imaging.decoding import Pixels
-from edge.imaging.field_pictures import FieldPicture
 from edge.scanning import advice
 from edge.scanning.scan import Scan
-from edge.scanning.viewfinder import Glance, Viewfinder
-from edge.scanning.workup import Inspection
+from edge.scanning.steps import PlacedFrame, PreparedFrame
+from edge.scanning.viewfinder import LiveView, Viewfinder
+from edge.screening.screener import Screener
 
 # A lost camera is opened again so many times, so far apart: time to reseat a cable.
 MAX_REOPENINGS = 20
@@ -39,31 +41,39 @@ class SweepView:
     preview: Pixels | None = None
     focus: float = 0.0
     in_focus: bool = False
-    last_frame: Frame | None = None
-    last_picture: FieldPicture | None = None
 
 
 def _guidance(scan: Scan) -> str:
-    if scan.tally.mostly_obscured:
+    if scan.progress.tally.mostly_obscured:
         return advice.MOSTLY_OBSCURED
     return advice.SWEEP_ON if scan.slide.adequate else advice.TOO_FEW_CELLS
 
 
 class Sweep:
-    """`run` belongs to the thread that opened the store. All else may be used from any thread."""
+    """`run` belongs to the thread that entered the scan. All else may be used from any thread."""
 
     def __init__(
-        self, scan: Scan, source: FrameSource, reopening_wait_s: float = REOPENING_WAIT_S
+        self,
+        scan: Scan,
+        camera: Camera,
+        screener: Screener,
+        reopening_wait_s: float = REOPENING_WAIT_S,
     ) -> None:
-        self._scan, self._source, self._reopening_wait_s = scan, source, reopening_wait_s
+        self._scan, self._camera, self._screener = scan, camera, screener
+        self._reopening_wait_s = reopening_wait_s
         self._viewfinder = Viewfinder(scan.setup.um_per_px)
-        self._view = SweepView(scan.slide, scan.tally.fields, _guidance(scan))
+        self._view = SweepView(scan.slide, scan.progress.tally.fields, _guidance(scan))
         self._showing = threading.Lock()
         self._ended, self._finishing = threading.Event(), False
         self._failures = 0
-        self._objection: str | None = None
-        self._recorded: set[str | None] = set()
-        self._waiting: deque[tuple[str, Inspection]] = deque()
+        # Of the field at which the stage rests: its latest fault, and those stored for it already.
+        self._fault: FrameFault | None = None
+        self._recorded: set[FrameFault | None] = set()
+        self._waiting: deque[PreparedFrame] = deque()
+
+    @property
+    def setup(self) -> Setup:
+        return self._scan.setup
 
     @property
     def view(self) -> SweepView:
@@ -89,7 +99,7 @@ class Sweep:
     def run(
         self, on_frame: Callable[[Frame], None] | None = None, finish_at_end: bool = True
     ) -> Slide:
-        """Sweep an open source. `on_frame` gets each frame once it is durable."""
+        """Sweep an open camera. `on_frame` gets each frame once it is durable."""
         while self._waiting or not self._ended.is_set():
             try:
                 frame = self._step()
@@ -112,7 +122,7 @@ class Sweep:
         return self._scan.slide
 
     def _grab(self) -> Shot:
-        shot = self._source.grab()
+        shot = self._camera.grab()
         if shot is None:
             raise EOFError
         self._failures = 0
@@ -120,74 +130,63 @@ class Sweep:
 
     def _step(self) -> Frame | None:
         if self._waiting:
-            return self._store(*self._waiting.popleft())
-        # Only a camera can be watched without using up its fields.
-        if self._view.paused and self._source.origin is not Origin.CAMERA:
+            with self._camera_watched():
+                return self._judge_and_commit(self._scan.place(self._waiting.popleft()))
+        if self._view.paused and not self._camera.free_running:
             self._ended.wait(PAUSED_WAIT_S)
             return None
-        if self._source.origin is Origin.FILES:
-            return self._next_file()
         shot = self._grab()
-        glance = self._look(shot)
-        if self._view.paused or not glance.at_rest:
+        seen = self._look(shot)
+        if self._view.paused or not seen.at_rest:
             self._show(advice=advice.MOVING)
             return None
-        if glance.fresh:
+        if seen.fresh:
             self._viewfinder.mark_dealt_with()
             self._recorded.clear()
-        elif self._objection in (None, "already-seen"):
-            self._show(advice=self._objection or advice.CAPTURED)
+        elif self._fault in (None, FrameFault.ALREADY_SEEN):
+            self._show(advice=self._fault.advice if self._fault else advice.CAPTURED)
             return None
         # Looked at again while the stage rests, since a little more light or focus may cure it.
-        inspection = self._scan.inspect(shot.source, shot.pixels)
-        self._objection = self._scan.objection_to(inspection)
-        self._show(advice=self._objection or advice.SCREENING)
-        if self._objection in self._recorded:
+        placed = self._scan.place(self._scan.prepare(shot.source, shot.pixels))
+        self._fault = placed.prepared.fault
+        self._show(advice=self._fault.advice if self._fault else advice.SCREENING)
+        if self._fault in self._recorded:
             return None
-        self._recorded.add(self._objection)
-        return self._store(shot.source, inspection)
-
-    def _store(self, source: str, inspection: Inspection) -> Frame:
+        self._recorded.add(self._fault)
         with self._camera_watched():
-            return self._scan.store(f"{source} {self._scan.frame_count + 1}", inspection)
+            return self._judge_and_commit(placed)
 
-    def _next_file(self) -> Frame | None:
-        """Each file is a field that someone chose, so none is waited on or passed over."""
-        try:
-            shot = self._grab()
-        except UnreadableShotError as error:
-            return self._scan.add_unreadable(error.source, str(error))
-        try:
-            return self._scan.add(shot.source, shot.pixels)
-        except ImageError as error:
-            return self._scan.add_unreadable(shot.source, str(error))
+    def _judge_and_commit(self, placed: PlacedFrame) -> Frame:
+        scan, prepared = self._scan, placed.prepared
+        numbered = replace(prepared, source=f"{prepared.source} {len(scan.progress.frames) + 1}")
+        return scan.commit(scan.judge(replace(placed, prepared=numbered), self._screener))
 
-    def _look(self, shot: Shot) -> Glance:
-        glance = self._viewfinder.look(shot.pixels)
-        self._show(preview=glance.preview, focus=glance.focus, in_focus=glance.in_focus)
-        return glance
+    def _look(self, shot: Shot) -> LiveView:
+        seen = self._viewfinder.look(shot.pixels)
+        self._show(preview=seen.preview, focus=seen.focus, in_focus=seen.in_focus)
+        return seen
 
     def _capture_ahead(self) -> None:
         """Keep a new field that passes the checks. Any other is left for `_step` to advise on."""
         shot = self._grab()
-        glance = self._look(shot)
-        if not glance.fresh:
+        seen = self._look(shot)
+        if not seen.fresh:
             return
         self._show(advice=advice.MOVING)
         may_capture = not (self._view.paused or self._ended.is_set())
-        if may_capture and glance.at_rest and len(self._waiting) < MAX_WAITING:
-            inspection = self._scan.inspect(shot.source, shot.pixels)
-            if inspection.workup:
+        if may_capture and seen.at_rest and len(self._waiting) < MAX_WAITING:
+            prepared = self._scan.prepare(shot.source, shot.pixels)
+            if not prepared.fault:
                 self._viewfinder.mark_dealt_with()
-                self._objection, self._recorded = None, {None}
-                self._waiting.append((shot.source, inspection))
+                self._fault, self._recorded = None, {None}
+                self._waiting.append(prepared)
                 self._show(advice=advice.SCREENING)
 
     @contextmanager
     def _camera_watched(self) -> Iterator[None]:
         """While one field is screened, the technician finds, focuses and captures the next."""
-        if self._source.origin is not Origin.CAMERA:
-            yield  # The simulated hand waits for each frame to be taken.
+        if not self._camera.free_running:
+            yield
             return
         screened = threading.Event()
 
@@ -208,26 +207,24 @@ class Sweep:
     def _reopen(self) -> None:
         self._show(advice=advice.CAMERA_LOST, preview=None, focus=0.0, in_focus=False)
         while self._failures < MAX_REOPENINGS:
-            self._source.close()
+            self._camera.close()
             if self._ended.wait(self._reopening_wait_s if self._failures else 0):
                 return
             self._failures += 1
             with suppress(CameraError):
-                self._source.open()
+                self._camera.open()
                 return
         raise CameraError(
             "The camera has stopped answering: switch the Pi off, reseat the ribbon cable, and"
-            f" resume slide {self._view.slide.slide}, whose fields are all kept."
+            f" resume slide {self._view.slide.barcode}, whose fields are all kept."
         )
 
     def _show_progress(self, frame: Frame) -> None:
         scan = self._scan
-        self._show(slide=scan.slide, fields=scan.tally.fields, guidance=_guidance(scan))
+        self._show(slide=scan.slide, fields=scan.progress.tally.fields, guidance=_guidance(scan))
         # "Move on" is never said of a field that the hand has reached meanwhile.
         if not self._waiting and self._view.advice != advice.MOVING:
             self._show(advice=frame.reason or advice.CAPTURED)
-        if frame.status is Status.SCREENED:
-            self._show(last_frame=frame, last_picture=scan.last_picture)
 
     def _show(self, **changes: Any) -> None:
         with self._showing:

@@ -22,7 +22,7 @@ METER_RANGE = (0.27, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class LiveView:
     """`fresh` says that the view differs from the one last marked as dealt with."""
 
     preview: Pixels
@@ -46,7 +46,7 @@ class Viewfinder:
         self._dealt_with: Texture | None = None
         self._still_frames = 0
 
-    def look(self, pixels: Pixels) -> Glance:
+    def look(self, pixels: Pixels) -> LiveView:
         views = Views(pixels, self._um_per_px)
         texture = views.texture
         # Noise is all there is to see in the dark, and it would pass for motion and for detail.
@@ -55,7 +55,7 @@ class Viewfinder:
         self._still_frames = 0 if _differ(texture, self._last) else self._still_frames + 1
         self._last = texture
         sharp = 0.0 if is_blank(texture) else sharpness(views.grey)
-        return Glance(
+        return LiveView(
             preview=views.at(self._um_per_px * max(1, views.width / PREVIEW_WIDTH_PX)),
             focus=float(np.interp(sharp, METER_RANGE, (0, 1))),
             in_focus=sharp >= MIN_SHARPNESS,

@@ -1,1 +1,1 @@
-"""The scanning station without its pages: scanning, calibrating and signing."""
+"""All that a person can do: the one API under the command line, the pages and the library."""

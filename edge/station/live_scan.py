@@ -3,45 +3,25 @@
 import logging
 import threading
 from concurrent.futures import Future
-from pathlib import Path
+from contextlib import AbstractContextManager
 
 from edge.base.errors import EdgeError
 from edge.base.i18n import _
-from edge.base.locks import camera_lock
-from edge.capture.setup import Setup
-from edge.capture.source import FrameSource, opened
-from edge.scanning.scan import Scan
 from edge.scanning.sweep import Sweep
-from edge.screening.screener import Screener
-from edge.store.database import open_store
 
 
 class LiveScan:
-    """Raises, with nothing stored, unless both the camera and the slide could be had."""
+    """Raises whatever kept the sweep from being `opened`. Later trouble is its `failure`."""
 
-    def __init__(
-        self,
-        data_folder: Path,
-        screener: Screener,
-        source: FrameSource,
-        slide: str,
-        setup: Setup,
-        resume: bool,
-    ) -> None:
-        self.slide = slide
+    def __init__(self, opened: AbstractContextManager[Sweep]) -> None:
         self.failure: str | None = None
         begun: Future[Sweep] = Future()
 
         def run() -> None:
             try:
-                with (
-                    camera_lock(data_folder),
-                    opened(source),
-                    open_store(data_folder) as db,
-                    Scan(db, screener, slide, setup, resume) as scan,
-                ):
-                    begun.set_result(Sweep(scan, source))
-                    begun.result().run(finish_at_end=False)
+                with opened as sweep:
+                    begun.set_result(sweep)
+                    sweep.run(finish_at_end=False)
             except Exception as error:
                 if not begun.done():
                     begun.set_exception(error)
@@ -54,6 +34,7 @@ class LiveScan:
         self._thread = threading.Thread(target=run, name="sweep", daemon=True)
         self._thread.start()
         self.sweep = begun.result()
+        self.barcode = self.sweep.view.slide.barcode
 
     @property
     def running(self) -> bool:

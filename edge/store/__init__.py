@@ -1,1 +1,1 @@
-"""The results store: one SQLite file in the data folder."""
+"""The data folder: one SQLite file behind `store.Store`, and the installed bundles."""

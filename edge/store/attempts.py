@@ -5,9 +5,8 @@ import sqlite3
 import time
 from collections.abc import Mapping
 
-from edge.base.errors import CallError
+from edge.base.errors import TooManyAttemptsError
 from edge.base.i18n import ngettext
-from edge.store.database import transaction
 
 # Each further failure doubles the wait, which leaves about 24 guesses a day.
 FIRST_WAIT_S = 60
@@ -15,35 +14,33 @@ LONGEST_WAIT_S = 3600
 FORGOTTEN_AFTER_S = 24 * 3600
 
 
-class TooManyAttempts(CallError):
-    """A password or PIN is not even checked, because too many before it were wrong."""
-
-
-def count_attempt(db: sqlite3.Connection, allowed: Mapping[str, int]) -> None:
-    """Count a failure for each subject, or refuse if one has used up the failures it is allowed.
+def count_attempt(db: sqlite3.Connection, allowed: Mapping[str, int]) -> float:
+    """Count a failure for each subject, or if one has used up those allowed, say how long to wait.
 
     It is counted before the secret is checked, so that guesses sent together are limited too.
     """
     now = time.time()
-    with transaction(db):
-        db.execute("DELETE FROM attempts WHERE last_at < ?", (now - FORGOTTEN_AFTER_S,))
-        # A rig's clock can jump back by years, which must not lock anyone out for years.
-        db.execute("UPDATE attempts SET last_at = ?1 WHERE last_at > ?1", (now,))
-        wait_s = max(_wait_s(db, subject, free, now) for subject, free in allowed.items())
-        if wait_s <= 0:
-            db.executemany(
-                "INSERT INTO attempts VALUES (?1, 1, ?2)"
-                " ON CONFLICT DO UPDATE SET failures = failures + 1, last_at = ?2",
-                [(subject, now) for subject in allowed],
-            )
-            return
+    db.execute("DELETE FROM attempts WHERE last_at < ?", (now - FORGOTTEN_AFTER_S,))
+    # A rig's clock can jump back by years, which must not lock anyone out for years.
+    db.execute("UPDATE attempts SET last_at = ?1 WHERE last_at > ?1", (now,))
+    wait_s = max(0, *(_wait_s(db, subject, free, now) for subject, free in allowed.items()))
+    if not wait_s:
+        db.executemany(
+            "INSERT INTO attempts VALUES (?1, 1, ?2)"
+            " ON CONFLICT DO UPDATE SET failures = failures + 1, last_at = ?2",
+            [(subject, now) for subject in allowed],
+        )
+    return wait_s
+
+
+def too_many_attempts(wait_s: float) -> TooManyAttemptsError:
     minutes = math.ceil(wait_s / 60)
     message = ngettext(
         "Too many wrong attempts: try again in %(num)d minute.",
         "Too many wrong attempts: try again in %(num)d minutes.",
         minutes,
     )
-    raise TooManyAttempts(message % {"num": minutes})
+    return TooManyAttemptsError(message % {"num": minutes})
 
 
 def _wait_s(db: sqlite3.Connection, subject: str, free: int, now: float) -> float:

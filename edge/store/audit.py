@@ -8,8 +8,8 @@ from functools import partial
 from edge.base.errors import DamageError
 from edge.store import chain, checksums
 from edge.store.chain import NO_SLIDE, Kind
-from edge.store.checks import name_of, slide_numbers
-from edge.store.database import is_damage, snapshot
+from edge.store.failures import is_damage
+from edge.store.reading import checked_large_row, name_of, slide_ids
 
 _PARTS = {
     Kind.SETUP: "its bundle or calibration",
@@ -23,8 +23,7 @@ _PARTS = {
     Kind.IN_USE: "which learnt version is in use",
 }
 _FIELDS = "SELECT id FROM frames WHERE slide_id = ? AND status = 'screened' ORDER BY id"
-# Each gives a slide's keys in an order that is the same in every store.
-PICTURES = {
+_PICTURES = {
     "fields": _FIELDS,
     "crops": "SELECT cells.id FROM cells JOIN frames ON frames.id = frame_id"
     " WHERE slide_id = ? ORDER BY 1",
@@ -51,24 +50,23 @@ class Audit:
 
 
 def audit(db: sqlite3.Connection) -> Audit:
-    """Of one instant of the store, so a scan may go on. Nothing is changed."""
-    with snapshot(db):
-        of_store = (_structure, _links, _calibrations, partial(_entries, slide_id=NO_SLIDE))
-        problems = [Problem(None, found) for step in of_store for found in _tried(db, step)]
-        try:
-            numbers = slide_numbers(db)
-            counts = [_count(db, table) for table in ("frames", "signoffs")]
-            head = digest.hex() if isinstance(digest := chain.head(db)[1], bytes) else ""
-        except sqlite3.Error as error:
-            if not is_damage(error):
-                raise
-            return Audit(0, 0, 0, "", (*problems, Problem(None, "The slides cannot be listed.")))
-        for number in numbers:
-            problems += [Problem(name_of(db, number), text) for text in damage_to(db, number)]
+    """Within a snapshot, so that a scan may go on. Nothing is changed."""
+    of_store = (_structure, _links, _calibrations, partial(_entries, slide_id=NO_SLIDE))
+    problems = [Problem(None, found) for step in of_store for found in _tried(db, step)]
+    try:
+        numbers = slide_ids(db)
+        counts = [_count(db, table) for table in ("frames", "signoffs")]
+        head = digest.hex() if isinstance(digest := chain.head(db)[1], bytes) else ""
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+        return Audit(0, 0, 0, "", (*problems, Problem(None, "The slides cannot be listed.")))
+    for number in numbers:
+        problems += [Problem(name_of(db, number), text) for text in _damage_to(db, number)]
     return Audit(len(numbers), counts[0], counts[1], head, tuple(dict.fromkeys(problems)))
 
 
-def damage_to(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
+def _damage_to(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
     for step in (_entries, _pictures):
         yield from _tried(db, partial(step, slide_id=slide_id))
 
@@ -99,7 +97,7 @@ def _structure(db: sqlite3.Connection) -> Iterator[str]:
 def _links(db: sqlite3.Connection) -> Iterator[str]:
     if number := chain.first_break(db):
         yield f"The hash chain is broken at entry {number}."
-    known = {NO_SLIDE, *slide_numbers(db)}
+    known = {NO_SLIDE, *slide_ids(db)}
     if any(row[0] not in known for row in db.execute("SELECT DISTINCT slide_id FROM chain")):
         yield "The hash chain names a slide that is gone."
 
@@ -111,7 +109,7 @@ def _calibrations(db: sqlite3.Connection) -> Iterator[str]:
     )
     for (objective,) in db.execute(query).fetchall():
         try:
-            checksums.checked_row(db, "calibrations", objective)
+            checked_large_row(db, "calibrations", objective)
         except DamageError as error:
             yield str(error)
 
@@ -123,7 +121,7 @@ def _entries(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
 
 
 def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
-    queries = dict(PICTURES)
+    queries = dict(_PICTURES)
     query = "SELECT 1 FROM slides WHERE id = ? AND NOT complete AND NOT sealed"
     if db.execute(query, (slide_id,)).fetchone():
         queries["footprints"] = _FIELDS

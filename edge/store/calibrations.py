@@ -1,66 +1,42 @@
-"""Calibrations in the store: each objective's present one, and a copy with each slide."""
+"""Calibrations in the store: each objective's present one. Each slide has a copy of its own."""
 
 import json
 import sqlite3
 from dataclasses import asdict
 
-from edge.base.errors import CallError
-from edge.imaging.calibration import Calibration, Exposure
-from edge.store import checksums
-from edge.store.database import snapshot, transaction
+from edge.base.typed_json import from_json
+from edge.imaging.calibration import Calibration
+from edge.store.database import Part
+from edge.store.reading import checked_large_row
+from edge.store.writing import Values, put_large_row
+
+_OWN_COLUMNS = ("objective", "empty_field")
 
 
-def _values(calibration: Calibration) -> tuple[str, str, bytes]:
+def calibration_values(calibration: Calibration) -> Values:
     settings = asdict(calibration)
-    del settings["objective"], settings["empty_field"]
-    return calibration.objective, json.dumps(settings), calibration.empty_field
+    return {name: settings.pop(name) for name in _OWN_COLUMNS} | {"settings": json.dumps(settings)}
 
 
-def _calibration_from(row: sqlite3.Row) -> Calibration:
-    settings = json.loads(row["settings"])
-    settings["exposure"] = settings["exposure"] and Exposure(**settings["exposure"])
-    return Calibration(objective=row["objective"], empty_field=row["empty_field"], **settings)
+def calibration_from(row: sqlite3.Row) -> Calibration:
+    own = {name: row[name] for name in _OWN_COLUMNS}
+    return from_json(Calibration, json.loads(row["settings"]) | own)
 
 
-def save_calibration(db: sqlite3.Connection, calibration: Calibration) -> None:
-    with transaction(db):
-        db.execute("INSERT OR REPLACE INTO calibrations VALUES (?, ?, ?)", _values(calibration))
-        checksums.record(db, "calibrations", calibration.objective)
+class Calibrations(Part):
+    def save(self, calibration: Calibration) -> None:
+        with self._writing() as db:
+            put_large_row(
+                db, "calibrations", calibration.objective, calibration_values(calibration)
+            )
 
+    def objectives(self) -> list[str]:
+        """Those whose calibration is damaged too."""
+        query = "SELECT key FROM checksums WHERE of_table = 'calibrations' ORDER BY key"
+        with self._reading() as db:
+            return [objective for (objective,) in db.execute(query)]
 
-def all_calibrations(db: sqlite3.Connection) -> list[Calibration]:
-    query = "SELECT key FROM checksums WHERE of_table = 'calibrations' ORDER BY key"
-    with snapshot(db):
-        rows = [checksums.checked_row(db, "calibrations", key) for (key,) in db.execute(query)]
-    return [_calibration_from(row) for row in rows if row]
-
-
-def find_calibration(db: sqlite3.Connection, objective: str | None) -> Calibration:
-    """The objective need not be named on a rig that has only one."""
-    known = {calibration.objective: calibration for calibration in all_calibrations(db)}
-    if not known:
-        raise CallError(
-            "No objective is calibrated, and the scale is never guessed: run"
-            " `edge-screen calibrate`, or give --um-per-px."
-        )
-    if objective is None and len(known) == 1:
-        (objective,) = known
-    if objective is None or objective.strip() not in known:
-        raise CallError(f"Name a calibrated objective with --objective: {', '.join(known)}.")
-    return known[objective.strip()]
-
-
-def record_calibration(db: sqlite3.Connection, slide: str, calibration: Calibration) -> None:
-    db.execute(
-        "INSERT INTO slide_calibrations SELECT id, ?, ?, ? FROM slides WHERE slide = ?",
-        (*_values(calibration), slide),
-    )
-
-
-def calibration_of(db: sqlite3.Connection, slide: str) -> Calibration | None:
-    row = db.execute(
-        "SELECT slide_calibrations.* FROM slide_calibrations JOIN slides ON id = slide_id"
-        " WHERE slide = ?",
-        (slide,),
-    ).fetchone()
-    return _calibration_from(row) if row else None
+    def all(self) -> list[Calibration]:
+        with self._reading() as db:
+            rows = [checked_large_row(db, "calibrations", name) for name in self.objectives()]
+        return [calibration_from(row) for row in rows if row]

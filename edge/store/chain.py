@@ -1,7 +1,7 @@
 """The hash chain over results, marks, sign-offs and what a site has learnt.
 
 SQLite has no checksums, and reads a flipped byte as another value. So whatever writes such rows
-enters their digest here in the same transaction, and `checks.py` compares before they are shown.
+enters their digest here in the same transaction, and `reading.py` compares before they are shown.
 """
 
 import sqlite3
@@ -14,7 +14,7 @@ Key = int | str
 
 
 class Kind(StrEnum):
-    """What an entry vouches for. Only a `SLIDE` and the `SCHEMA` change, and are entered anew."""
+    """What an entry vouches for. Only a `SLIDE` changes, and is then entered anew."""
 
     SETUP = "setup"
     FRAME = "frame"
@@ -31,7 +31,7 @@ class Kind(StrEnum):
 STORE_KINDS = (Kind.SCHEMA, Kind.LEARNED, Kind.IN_USE)
 SLIDE_KINDS = tuple(kind for kind in Kind if kind not in STORE_KINDS)
 
-# The rows under one key.
+# The rows under one key. They have every column, so that a new one is covered unasked.
 _ROWS = {
     Kind.SETUP: (
         "SELECT * FROM bundles WHERE identity = (SELECT bundle FROM slides WHERE id = :key)",
@@ -76,11 +76,19 @@ def keys_entered(db: sqlite3.Connection, slide_id: int, kind: Kind) -> list[Key]
     return [row[0] for row in db.execute(query, (slide_id, kind))]
 
 
+def rows_present(db: sqlite3.Connection, kind: Kind, key: Key) -> list[list[sqlite3.Row]]:
+    return [db.execute(query, {"key": key}).fetchall() for query in _ROWS[kind]]
+
+
+def digest_of_rows(kind: Kind, tables: list[list[sqlite3.Row]]) -> bytes:
+    content = [[*map(filled, rows)] for rows in tables]
+    if kind is Kind.SCHEMA:  # SQLite promises no order for its tables.
+        content[0].sort(key=repr)
+    return digest_of(content)
+
+
 def digest_present(db: sqlite3.Connection, kind: Kind, key: Key) -> bytes:
-    tables = [[*map(filled, db.execute(query, {"key": key}))] for query in _ROWS[kind]]
-    if kind is Kind.SCHEMA:  # A copy of the store lists its tables in another order.
-        tables[0].sort(key=repr)
-    return digest_of(tables)
+    return digest_of_rows(kind, rows_present(db, kind, key))
 
 
 def digest_entered(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> bytes | None:
@@ -118,19 +126,6 @@ def enter(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> None:
         db.execute(
             "INSERT INTO chain VALUES (?, ?, ?, ?, ?, ?)", (*entry, digest_of([link, *entry]))
         )
-
-
-def enter_all(db: sqlite3.Connection, slide_id: int) -> None:
-    for kind in STORE_KINDS if slide_id == NO_SLIDE else SLIDE_KINDS:
-        for key in keys_present(db, slide_id, kind):
-            enter(db, slide_id, kind, key)
-
-
-def begin_chain(db: sqlite3.Connection) -> None:
-    """For rows that were stored before there was a chain."""
-    for slide_id in [row[0] for row in db.execute("SELECT id FROM slides ORDER BY id")]:
-        enter_all(db, slide_id)
-    enter_all(db, NO_SLIDE)
 
 
 def first_break(db: sqlite3.Connection) -> int | None:

@@ -16,6 +16,6 @@ def digest_of(content: object) -> bytes:
     return hashlib.sha256(text.encode()).digest()
 
 
-def filled(row: sqlite3.Row) -> Mapping[str, object]:
+def filled(row: sqlite3.Row | Mapping[str, object]) -> Mapping[str, object]:
     """Without its NULLs, so that a later schema can add a column and leave every digest true."""
-    return {name: value for name, value in zip(row.keys(), row, strict=True) if value is not None}
+    return {name: value for name, value in dict(row).items() if value is not None}

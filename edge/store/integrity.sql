@@ -18,6 +18,3 @@ CREATE TABLE checksums (
     digest BLOB NOT NULL,
     PRIMARY KEY (of_table, key)
 ) STRICT, WITHOUT ROWID;
-
--- Whether `started_at` can be believed. NULL for a slide begun before this was recorded.
-ALTER TABLE slides ADD COLUMN clock_trusted INTEGER;

@@ -1,18 +1,4 @@
--- Triage, the reason for being unfamiliar, and what a site has learnt.
-
--- A cell that triage cleared has no FMMN opinion. SQLite drops a NOT NULL only with its column.
-ALTER TABLE cells RENAME COLUMN fmmn_label TO required_label;
-ALTER TABLE cells RENAME COLUMN fmmn_membership TO required_membership;
-ALTER TABLE cells ADD COLUMN fmmn_label TEXT;
-ALTER TABLE cells ADD COLUMN fmmn_membership REAL;
-UPDATE cells SET fmmn_label = required_label, fmmn_membership = required_membership;
-ALTER TABLE cells DROP COLUMN required_label;
-ALTER TABLE cells DROP COLUMN required_membership;
--- Triage would have cleared it, and the members judged it all the same.
-ALTER TABLE cells ADD COLUMN audited INTEGER NOT NULL DEFAULT 0;
-
-ALTER TABLE slides ADD COLUMN unfamiliar_reason TEXT;
-ALTER TABLE slides ADD COLUMN learned TEXT; -- the site's version that screened it, if any
+-- What a site has learnt.
 
 -- Only ever added to. A version is named by the digest of its hyperboxes.
 CREATE TABLE learned_versions (

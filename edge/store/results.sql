@@ -9,12 +9,14 @@ CREATE TABLE bundles (
 CREATE TABLE slides (
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(16)))), -- the same in every store
-    slide TEXT NOT NULL UNIQUE,
+    slide TEXT NOT NULL UNIQUE, -- the barcode
     bundle TEXT NOT NULL REFERENCES bundles,
     um_per_px REAL NOT NULL,
     specimen TEXT NOT NULL DEFAULT 'conventional',
     origin TEXT NOT NULL DEFAULT 'files', -- or 'camera', or 'simulator' for a synthetic slide
     started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    clock_trusted INTEGER, -- whether `started_at` can be believed
+    learned TEXT, -- the site's version that screened it, if any
     outcome TEXT NOT NULL,
     score REAL NOT NULL,
     cell_count INTEGER NOT NULL,
@@ -23,6 +25,7 @@ CREATE TABLE slides (
     complete INTEGER NOT NULL,
     adequate INTEGER NOT NULL,
     unfamiliar INTEGER NOT NULL,
+    unfamiliar_reason TEXT, -- the code of an Oddity
     tally TEXT NOT NULL DEFAULT '{}', -- JSON: the running counts from which a scan is resumed
     sealed INTEGER NOT NULL DEFAULT 0 -- signed, or scanned elsewhere: it takes no more frames
 ) STRICT;
@@ -47,7 +50,9 @@ CREATE TABLE frames (
     slide_id INTEGER NOT NULL REFERENCES slides,
     source TEXT NOT NULL,
     status TEXT NOT NULL,
-    reason TEXT,
+    fault TEXT, -- the code of a FrameFault
+    reason TEXT, -- what the code does not say, such as why a file cannot be read
+    position TEXT, -- JSON: a screened frame's FieldPosition
     digest BLOB -- SHA-256 of the pixels, where they could be read
 ) STRICT;
 CREATE INDEX frames_of_slide ON frames (slide_id);
@@ -68,6 +73,7 @@ CREATE TABLE footprints (
     frame_id INTEGER PRIMARY KEY REFERENCES frames,
     landmarks BLOB NOT NULL,
     sightings BLOB NOT NULL,
+    -- Unused. Dropping a column rewrites its table, which one damaged page would prevent.
     links BLOB NOT NULL,
     texture BLOB NOT NULL
 ) STRICT;
@@ -81,9 +87,10 @@ CREATE TABLE cells (
     abnormality REAL NOT NULL,
     flagged INTEGER NOT NULL,
     members TEXT NOT NULL, -- JSON: member -> class -> probability
-    fmmn_label TEXT NOT NULL,
-    fmmn_membership REAL NOT NULL,
+    fmmn_label TEXT, -- NULL where triage cleared the cell
+    fmmn_membership REAL,
     certainty REAL NOT NULL DEFAULT 1, -- the finder's, that this is a nucleus
+    audited INTEGER NOT NULL DEFAULT 0, -- the members judged it, though triage would have cleared it
     second_look INTEGER NOT NULL DEFAULT 0 -- counted in an earlier frame, whose edge had cut it
 ) STRICT;
 CREATE INDEX cells_of_frame ON cells (frame_id);

@@ -9,110 +9,102 @@ from dataclasses import asdict
 from edge.base.clock import timestamp
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.rules.signoff import Signoff, Standing, parse_signoff, standing_of
-from edge.store import chain
+from edge.base.typed_json import from_json
+from edge.rules.signoff import Signoff, Standing, standing_of
 from edge.store.chain import Kind
-from edge.store.checks import check
-from edge.store.database import snapshot, transaction
-from edge.store.gallery import StoredSlide, cells_as_found, stored_cells, stored_slide
-from edge.store.results import changing, seal_slide
+from edge.store.database import Database, Part
+from edge.store.frames import Frames
+from edge.store.reading import checked_keys, checked_rows
+from edge.store.records import StoredSlide
+from edge.store.slide_record import MarkRecord, SignoffRecord
+from edge.store.slides import Slides
+from edge.store.writing import append, changing, update
 
 
-def marks_of(db: sqlite3.Connection, slide_id: int) -> dict[int, str]:
-    """Each marked cell's present label."""
-    query = "SELECT cell_id, label FROM marks WHERE slide_id = ? ORDER BY id"
-    with snapshot(db):
-        check(db, slide_id, Kind.MARK)
-        latest = dict(db.execute(query, (slide_id,)))
-    return {cell_id: label for cell_id, label in latest.items() if label is not None}
+class Reviews(Part):
+    def __init__(self, database: Database, slides: Slides, frames: Frames) -> None:
+        super().__init__(database)
+        self._slides, self._frames = slides, frames
 
+    def marks(self, slide_id: int) -> dict[int, str]:
+        """Each marked cell's present label."""
+        latest = {row["cell_id"]: row["label"] for row in self._rows(slide_id, Kind.MARK)}
+        return {cell_id: label for cell_id, label in latest.items() if label is not None}
 
-def add_mark(
-    db: sqlite3.Connection,
-    slide_id: int,
-    cell_id: int,
-    label: str | None,
-    by: str | None,
-    at: str | None = None,
-) -> None:
-    """Within the caller's transaction."""
-    ((mark_id,),) = db.execute(
-        "INSERT INTO marks (slide_id, cell_id, label, marked_by, marked_at)"
-        " VALUES (?, ?, ?, ?, ?) RETURNING id",
-        (slide_id, cell_id, label, by, at or timestamp()),
-    )
-    chain.enter(db, slide_id, Kind.MARK, mark_id)
-
-
-def mark_cell(db: sqlite3.Connection, cell_id: int, label: str | None, by: str | None) -> None:
-    """Confirm or correct a cell's label, or with None take the mark back."""
-    with transaction(db):
-        (cell,) = stored_cells(db, [cell_id])
-        if label is not None and label not in stored_slide(db, cell.slide_id).labels:
-            raise CallError(_("That is not a label that this slide's cells can have."))
-        add_mark(db, cell.slide_id, cell_id, label, by)
-
-
-def standing(db: sqlite3.Connection, slide: StoredSlide) -> Standing:
-    with snapshot(db):
-        check(db, slide.id, Kind.SIGNOFF)
-        query = "SELECT record FROM signoffs WHERE slide_id = ? ORDER BY id"
-        rows = db.execute(query, (slide.id,)).fetchall()
-    history, contested = [], set()
-    for record in (json.loads(row[0]) for row in rows):
-        if record.pop("contested", False):
-            contested.add(record["uid"])
-        history.append(parse_signoff(record))
-    return standing_of(history, slide.field_count, contested)
-
-
-def received_signoffs(db: sqlite3.Connection, slide_id: int) -> frozenset[str]:
-    query = "SELECT uid FROM signoffs WHERE slide_id = ? AND received"
-    return frozenset(row[0] for row in db.execute(query, (slide_id,)))
-
-
-def signed_labels(
-    db: sqlite3.Connection, slide: StoredSlide, signoffs: Sequence[Signoff]
-) -> dict[int, str]:
-    """The label of each cell under these sign-offs. Where they differ, an abnormal one prevails."""
-    labels = [label for signoff in signoffs for label in signoff.labels]
-    cells = cells_as_found(db, slide.id) if labels else []
-    labels.sort(key=lambda label: slide.is_abnormal(label.label))
-    return {cells[label.cell]: label.label for label in labels}
-
-
-def digest_of(db: sqlite3.Connection, slide: StoredSlide, field_count: int) -> str:
-    """Ties a signature to the slide and to what was found in its first so many fields."""
-    check(db, slide.id, Kind.FRAME)
-    rows = db.execute(
-        "SELECT x, y, label, abnormality FROM cells WHERE frame_id IN (SELECT id FROM frames"
-        " WHERE slide_id = ? AND status = 'screened' ORDER BY id LIMIT ?) ORDER BY id",
-        (slide.id, field_count),
-    )
-    return hashlib.sha256(json.dumps([slide.uid, *map(tuple, rows)]).encode()).hexdigest()
-
-
-def add_signoff(
-    db: sqlite3.Connection,
-    slide: StoredSlide,
-    signoff: Signoff,
-    received: bool,
-    contested: bool = False,
-) -> None:
-    """Within the caller's transaction. A `contested` one gives no result, and must be amended."""
-    record = asdict(signoff) | ({"contested": True} if contested else {})
-    ((number,),) = db.execute(
-        "INSERT INTO signoffs (slide_id, uid, record, received) VALUES (?, ?, ?, ?) RETURNING id",
-        (slide.id, signoff.uid, json.dumps(record), received),
-    )
-    chain.enter(db, slide.id, Kind.SIGNOFF, number)
-    now = standing(db, slide)
-    result = now.final.statement.result if now.final else None
-    with changing(db, slide.id):
-        db.execute(
-            "UPDATE worklist SET state = ?, awaiting = ?, result = ?, last_signoff = ?"
-            " WHERE slide_id = ?",
-            (now.state, not now.final, result, number, slide.id),
+    def mark_records(self, slide_id: int) -> tuple[MarkRecord, ...]:
+        """Every mark that was ever made, oldest first."""
+        with self._reading():
+            rows = self._rows(slide_id, Kind.MARK)
+            cells = self._frames.cells_as_found(slide_id) if rows else []
+        places = {cell_id: at for at, cell_id in enumerate(cells)}
+        return tuple(
+            MarkRecord(places[row["cell_id"]], row["label"], row["marked_by"], row["marked_at"])
+            for row in rows
         )
-    if now.final:
-        seal_slide(db, slide.id)
+
+    def mark(self, cell_id: int, label: str | None, by: str | None, at: str | None = None) -> None:
+        """Confirm or correct a cell's label, or with None take the mark back."""
+        with self._writing() as db:
+            slide_id = self._frames.cells([cell_id])[0].slide_id
+            if label is not None and label not in self._slides.stored(slide_id).labels:
+                raise CallError(_("That is not a label that this slide's cells can have."))
+            mark = {"slide_id": slide_id, "cell_id": cell_id, "label": label}
+            made = {"marked_by": by, "marked_at": at or timestamp()}
+            append(db, slide_id, Kind.MARK, "marks", {**mark, **made})
+
+    def signoffs(self, slide_id: int) -> tuple[SignoffRecord, ...]:
+        """Oldest first."""
+        records = []
+        for row in self._rows(slide_id, Kind.SIGNOFF):
+            content = json.loads(row["record"])
+            contested = content.pop("contested", False)
+            signoff = from_json(Signoff, content)
+            records.append(SignoffRecord(signoff, bool(row["received"]), contested))
+        return tuple(records)
+
+    def standing(self, slide: StoredSlide) -> Standing:
+        records = self.signoffs(slide.id)
+        contested = {record.signoff.uid for record in records if record.contested}
+        return standing_of([record.signoff for record in records], slide.field_count, contested)
+
+    def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[int, str]:
+        """Each cell's label under these sign-offs. Where they differ, an abnormal one prevails."""
+        labels = [label for signoff in signoffs for label in signoff.labels]
+        cells = self._frames.cells_as_found(slide.id) if labels else []
+        labels.sort(key=lambda label: slide.is_abnormal(label.label))
+        return {cells[label.cell]: label.label for label in labels}
+
+    def evidence_digest(self, slide: StoredSlide, field_count: int) -> str:
+        """Ties a signature to the slide and to what was found in its first so many fields."""
+        with self._reading():
+            fields = self._frames.field_ids(slide.id)[:field_count]
+            self._frames.keys(slide.id)  # Nothing is signed over a damaged frame of any kind.
+            cells = [
+                (cell.x, cell.y, cell.label, cell.abnormality)
+                for field_id in fields
+                for cell in self._frames.get(slide.id, field_id).cells
+            ]
+        return hashlib.sha256(json.dumps([slide.uid, *cells]).encode()).hexdigest()
+
+    def add_signoff(self, slide: StoredSlide, record: SignoffRecord) -> None:
+        """A slide whose result stands is sealed."""
+        signoff = record.signoff
+        content = asdict(signoff) | ({"contested": True} if record.contested else {})
+        with self._writing() as db:
+            if db.execute("SELECT 1 FROM signoffs WHERE uid = ?", (signoff.uid,)).fetchone():
+                raise ValueError("another sign-off has its uid")
+            values = {"slide_id": slide.id, "uid": signoff.uid, "received": record.received}
+            values["record"] = json.dumps(content)
+            number = append(db, slide.id, Kind.SIGNOFF, "signoffs", values)
+            now = self.standing(slide)
+            result = now.final.statement.result if now.final else None
+            state = {"state": now.state, "awaiting": not now.final, "result": result}
+            with changing(db, slide.id):
+                update(db, "worklist", slide.id, {**state, "last_signoff": number})
+            if now.final:
+                self._slides.seal(slide.id)
+
+    def _rows(self, slide_id: int, kind: Kind) -> list[sqlite3.Row]:
+        with self._reading() as db:
+            keys = checked_keys(db, slide_id, kind)
+            return [checked_rows(db, slide_id, kind, key)[0][0] for key in keys]

@@ -16,7 +16,7 @@ CREATE TABLE signoffs (
     id INTEGER PRIMARY KEY,
     slide_id INTEGER NOT NULL REFERENCES slides,
     uid TEXT NOT NULL UNIQUE,
-    record TEXT NOT NULL, -- JSON: edge.signoff.Signoff, and whether it came in "contested"
+    record TEXT NOT NULL, -- JSON: a Signoff, and whether it came in "contested"
     received INTEGER NOT NULL -- it was signed in another store, and came in a parcel
 ) STRICT;
 CREATE INDEX signoffs_of_slide ON signoffs (slide_id);

@@ -1,11 +1,10 @@
 """Whether a scan fits on the disk. Nothing is ever deleted to make room."""
 
 import shutil
-import sqlite3
+from pathlib import Path
 
 from edge.base.errors import StoreError
 from edge.base.i18n import _
-from edge.store.database import folder_of
 
 # A field's picture of 250 kB, and 25 cells with their crops.
 FRAME_MB = 0.45
@@ -15,13 +14,13 @@ SWEEP_FRAMES = 350
 RESERVE_MB = 20
 
 
-def _free_mb(db: sqlite3.Connection) -> float:
-    return shutil.disk_usage(folder_of(db)).free / 1e6
+def _free_mb(folder: Path) -> float:
+    return shutil.disk_usage(folder).free / 1e6
 
 
-def check_room(db: sqlite3.Connection, frames: int) -> None:
+def check_room(folder: Path, frames: int) -> None:
     """Before a scan of so many frames."""
-    free_mb, needed_mb = _free_mb(db), RESERVE_MB + max(0, frames) * FRAME_MB
+    free_mb, needed_mb = _free_mb(folder), RESERVE_MB + max(0, frames) * FRAME_MB
     if free_mb < needed_mb:
         message = _(
             "This scan needs about %(needed).0f MB and the disk has %(free).0f MB free:"
@@ -30,11 +29,11 @@ def check_room(db: sqlite3.Connection, frames: int) -> None:
         raise StoreError(message % {"needed": needed_mb, "free": free_mb})
 
 
-def check_reserve(db: sqlite3.Connection, slide: str) -> None:
+def check_reserve(folder: Path, barcode: str) -> None:
     """Before each frame is stored."""
-    if _free_mb(db) < RESERVE_MB:
+    if _free_mb(folder) < RESERVE_MB:
         message = _(
             "The disk is full, so the scan has stopped: free some space and resume slide"
             " %(slide)s, whose fields are all kept."
         )
-        raise StoreError(message % {"slide": slide})
+        raise StoreError(message % {"slide": barcode})

@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
+from edge.base.errors import DamageError
 from edge.base.records import Slide
 from edge.rules.signoff import Result, State
-from edge.store import chain
-from edge.store.checks import damage, name_of, slide_numbers
-from edge.store.database import snapshot
-from edge.store.results import slide_from
+from edge.store.chain import Kind
+from edge.store.database import Part
+from edge.store.reading import checked_rows, damage, name_of, slide_ids
+from edge.store.slides import slide_from
 
 PAGE_LENGTH = 25
 
@@ -24,7 +25,6 @@ _SHELVES = {
     Shelf.AWAITING: "WHERE awaiting ORDER BY priority DESC, worklist.score DESC, slide_id",
     Shelf.SIGNED: "WHERE NOT awaiting ORDER BY last_signoff DESC, slide_id",
 }
-_ENTRIES = "SELECT slides.*, state, result FROM worklist JOIN slides ON slides.id = slide_id"
 
 
 @dataclass(frozen=True)
@@ -45,41 +45,54 @@ class Page:
     more: bool
 
 
-def count_shelves(db: sqlite3.Connection) -> dict[Shelf, int]:
-    (total,) = db.execute("SELECT count(*) FROM worklist").fetchone()
-    (awaiting,) = db.execute("SELECT count(*) FROM worklist WHERE awaiting").fetchone()
-    return {Shelf.AWAITING: awaiting, Shelf.SIGNED: total - awaiting}
+class Worklist(Part):
+    def counts(self) -> dict[Shelf, int]:
+        with self._reading() as db:
+            (total,) = db.execute("SELECT count(*) FROM worklist").fetchone()
+            (awaiting,) = db.execute("SELECT count(*) FROM worklist WHERE awaiting").fetchone()
+        return {Shelf.AWAITING: awaiting, Shelf.SIGNED: total - awaiting}
 
+    def slides_on(self, shelf: Shelf) -> list[int]:
+        with self._reading() as db:
+            shelves = {
+                each: [row[0] for row in db.execute(f"SELECT slide_id FROM worklist {order}")]
+                for each, order in _SHELVES.items()
+            }
+            if Counter(number for on in shelves.values() for number in on) != Counter(
+                slide_ids(db)
+            ):
+                raise damage(db)
+        return shelves[shelf]
 
-def slides_on(db: sqlite3.Connection, shelf: Shelf) -> list[int]:
-    with snapshot(db):
-        shelves = {
-            each: [row[0] for row in db.execute(f"SELECT slide_id FROM worklist {order}")]
-            for each, order in _SHELVES.items()
-        }
-        if Counter(number for on in shelves.values() for number in on) != Counter(
-            slide_numbers(db)
-        ):
-            raise damage(db)
-    return shelves[shelf]
+    def page(self, shelf: Shelf, page: int = 0) -> Page:
+        """Awaiting slides by suspicion and then by age; signed ones, the latest first."""
+        return self._page(_SHELVES[shelf], {}, page)
 
+    def search(self, text: str, page: int = 0) -> Page:
+        """Slides whose ID holds the text in any letter case, the exact ID first."""
+        clauses = (
+            "JOIN slides ON slides.id = slide_id WHERE slide_id IN"
+            " (SELECT id FROM slides WHERE slide LIKE :rough AND slide GLOB :pattern) ORDER BY"
+            " slide = :text DESC, awaiting DESC, priority DESC, worklist.score DESC, slide_id"
+        )
+        pattern = "".join(map(_either_case, text))
+        # LIKE lets too much through, but is several times quicker than GLOB at ruling slides out.
+        rough = "".join(char if char.isascii() else "_" for char in text)
+        values = {"text": text, "pattern": f"*{pattern}*", "rough": f"%{rough}%"}
+        return self._page(clauses, values, page)
 
-def shelf_page(db: sqlite3.Connection, shelf: Shelf, page: int = 0) -> Page:
-    """Awaiting slides by suspicion and then by age; signed ones, the latest first."""
-    return _page(db, f"{_ENTRIES} {_SHELVES[shelf]}", {}, page)
-
-
-def search(db: sqlite3.Connection, text: str, page: int = 0) -> Page:
-    """Slides whose ID holds the text in any letter case, the exact ID first."""
-    query = (
-        f"{_ENTRIES} WHERE slide_id IN"
-        " (SELECT id FROM slides WHERE slide LIKE :rough AND slide GLOB :pattern)"
-        " ORDER BY slide = :text DESC, awaiting DESC, priority DESC, worklist.score DESC, slide_id"
-    )
-    pattern = "".join(map(_either_case, text))
-    # LIKE lets too much through, but is several times quicker than GLOB at ruling slides out.
-    rough = "".join(char if char.isascii() else "_" for char in text)
-    return _page(db, query, {"text": text, "pattern": f"*{pattern}*", "rough": f"%{rough}%"}, page)
+    def _page(self, clauses: str, values: dict[str, str], page: int) -> Page:
+        query = f"SELECT slide_id FROM worklist {clauses} LIMIT :limit OFFSET :offset"
+        window = {"limit": PAGE_LENGTH + 1, "offset": page * PAGE_LENGTH}
+        entries, damaged = [], []
+        with self._reading() as db:
+            rows = db.execute(query, {**values, **window}).fetchall()
+            for (slide_id,) in rows[:PAGE_LENGTH]:
+                try:
+                    entries.append(_entry(db, slide_id))
+                except DamageError:
+                    damaged.append(name_of(db, slide_id))
+        return Page(tuple(entries), tuple(damaged), len(rows) > PAGE_LENGTH)
 
 
 def _either_case(char: str) -> str:
@@ -88,24 +101,7 @@ def _either_case(char: str) -> str:
     return f"[{''.join(forms)}]" if len(forms) > 1 or char in "*?[" else char
 
 
-def _page(db: sqlite3.Connection, query: str, values: dict[str, str], page: int) -> Page:
-    window = {"limit": PAGE_LENGTH + 1, "offset": page * PAGE_LENGTH}
-    entries, damaged = [], []
-    with snapshot(db):
-        rows = db.execute(f"{query} LIMIT :limit OFFSET :offset", {**values, **window}).fetchall()
-        for row in rows[:PAGE_LENGTH]:
-            if chain.holds(db, row["id"], chain.Kind.SLIDE, row["id"]):
-                entries.append(_entry(row))
-            else:
-                damaged.append(name_of(db, row["id"]))
-    return Page(tuple(entries), tuple(damaged), len(rows) > PAGE_LENGTH)
-
-
-def _entry(row: sqlite3.Row) -> Entry:
-    return Entry(
-        row["id"],
-        slide_from(row),
-        row["started_at"],
-        State(row["state"]),
-        Result(row["result"]) if row["result"] else None,
-    )
+def _entry(db: sqlite3.Connection, slide_id: int) -> Entry:
+    (slide,), (listed,), _ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
+    result = Result(listed["result"]) if listed["result"] else None
+    return Entry(slide_id, slide_from(slide), slide["started_at"], State(listed["state"]), result)

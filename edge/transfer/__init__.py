@@ -1,1 +1,1 @@
-"""Taking results away: tables, FHIR, reports, training cells, and parcels for another store."""
+"""Results leaving and entering a store: reports, tables, FHIR, parcels and backups."""

@@ -1,7 +1,6 @@
 """Results as a FHIR R4 collection: for each slide a DiagnosticReport and what it refers to."""
 
 import json
-import sqlite3
 import uuid
 from collections.abc import Container, Iterator, Sequence
 from typing import IO, Any
@@ -10,7 +9,8 @@ from edge.base.i18n import _
 from edge.base.records import Specimen
 from edge.rules import wording
 from edge.rules.signoff import Result, Signoff, State
-from edge.transfer.dossier import Dossier, dossiers_of
+from edge.store.store import Store
+from edge.transfer.summary import SlideSummary, summaries_of
 
 Json = dict[str, Any]
 
@@ -50,10 +50,10 @@ def _result(result: Result) -> Json:
     return _concept(SNOMED, RESULT_CODES.get(result), _result_text(result))
 
 
-def _resource(dossier: Dossier, kind: str, part: str, content: Json) -> Json:
+def _resource(summary: SlideSummary, kind: str, part: str, content: Json) -> Json:
     """Its id is the same in every export and every store, so that a receiver can update it."""
-    identity = uuid.uuid5(uuid.UUID(dossier.stored.uid), part)
-    meta = {"meta": {"security": [TEST_DATA]}} if dossier.stored.synthetic else {}
+    identity = uuid.uuid5(uuid.UUID(summary.stored.uid), part)
+    meta = {"meta": {"security": [TEST_DATA]}} if summary.stored.synthetic else {}
     return {"resourceType": kind, "id": str(identity), **meta, **content}
 
 
@@ -61,8 +61,8 @@ def _url(resource: Json) -> str:
     return f"urn:uuid:{resource['id']}"
 
 
-def _machine_findings(dossier: Dossier) -> Json:
-    slide = dossier.slide
+def _machine_findings(summary: SlideSummary) -> Json:
+    slide = summary.slide
     area = {"value": slide.area_mm2, "unit": "mm2", "system": UCUM, "code": "mm2"}
     parts: dict[str, Json] = {
         "score": {"valueQuantity": {"value": slide.score}},
@@ -98,19 +98,19 @@ def _signed_findings(signoff: Signoff) -> Iterator[tuple[str, Json, Json]]:
         yield "result", _concept(LOINC, MICROSCOPY_CODE, _("Result")), _result(result)
 
 
-def _withdrawn_findings(dossier: Dossier, standing_parts: Container[str]) -> dict[str, Json]:
+def _withdrawn_findings(summary: SlideSummary, standing_parts: Container[str]) -> dict[str, Json]:
     """What any signature gave and none gives now. Left out, it would stay final at a receiver."""
     return {
         part: {"status": WITHDRAWN, "code": code}
-        for signoff in dossier.standing.history
+        for signoff in summary.standing.history
         for part, code, _value in _signed_findings(signoff)
         if part not in standing_parts
     }
 
 
-def _conclusion(dossier: Dossier) -> str:
-    lines = [_(wording.SYNTHETIC)] if dossier.stored.synthetic else []
-    if signoff := dossier.standing.final:
+def _conclusion(summary: SlideSummary) -> str:
+    lines = [_(wording.SYNTHETIC)] if summary.stored.synthetic else []
+    if signoff := summary.standing.final:
         statement = signoff.statement
         lines += [_result_text(statement.result)] if statement.result else []
         lines += [_(wording.ADEQUACIES[statement.adequacy]), statement.note]
@@ -120,27 +120,27 @@ def _conclusion(dossier: Dossier) -> str:
         if statement.amendment_reason:
             lines += [_("Amended: %(reason)s") % {"reason": statement.amendment_reason}]
     else:
-        lines += [_(wording.STATES[dossier.standing.state]), _("Awaiting review: no result yet.")]
-    area = _("The models examined %(area).2f mm² of the slide.") % {"area": dossier.slide.area_mm2}
+        lines += [_(wording.STATES[summary.standing.state]), _("Awaiting review: no result yet.")]
+    area = _("The models examined %(area).2f mm² of the slide.") % {"area": summary.slide.area_mm2}
     return "\n".join(filter(None, [*lines, area, _(wording.NOT_ASSESSED), _(wording.NOTICE)]))
 
 
-def resources_of(dossier: Dossier) -> list[Json]:
+def resources_of(summary: SlideSummary) -> list[Json]:
     """The report comes first. No patient is named: a receiver finds one by the slide's ID."""
-    slide, signoff = dossier.slide, dossier.standing.final
-    status = _STATUSES.get(dossier.standing.state, "preliminary")
-    identifier = [{"value": slide.slide}]
+    slide, signoff = summary.slide, summary.standing.final
+    status = _STATUSES.get(summary.standing.state, "preliminary")
+    identifier = [{"value": slide.barcode}]
     kind = {"text": _(wording.SPECIMENS[slide.specimen])}
-    specimen = _resource(dossier, "Specimen", "specimen", {"identifier": identifier, "type": kind})
+    specimen = _resource(summary, "Specimen", "specimen", {"identifier": identifier, "type": kind})
     of_slide = {"specimen": {"reference": _url(specimen)}}
-    findings = {"machine": _machine_findings(dossier)}
+    findings = {"machine": _machine_findings(summary)}
     report: Json = {
         "identifier": identifier,
         "status": status,
         "category": [{"coding": [CYTOPATHOLOGY]}],
         "code": _concept(LOINC, REPORT_CODES[slide.specimen], _("Cervical cytology")),
         "specimen": [of_slide["specimen"]],
-        "conclusion": _conclusion(dossier),
+        "conclusion": _conclusion(summary),
     }
     if signoff:
         reviewer = [{"display": signoff.reviewer}]
@@ -151,22 +151,22 @@ def resources_of(dossier: Dossier) -> list[Json]:
         if signoff.statement.result:
             report["conclusionCode"] = [_result(signoff.statement.result)]
     observations = [
-        _resource(dossier, "Observation", part, content | of_slide)
+        _resource(summary, "Observation", part, content | of_slide)
         for part, content in findings.items()
     ]
     report["result"] = [{"reference": _url(observation)} for observation in observations]
     observations += [
-        _resource(dossier, "Observation", part, content | of_slide)
-        for part, content in _withdrawn_findings(dossier, findings).items()
+        _resource(summary, "Observation", part, content | of_slide)
+        for part, content in _withdrawn_findings(summary, findings).items()
     ]
-    return [_resource(dossier, "DiagnosticReport", "report", report), specimen, *observations]
+    return [_resource(summary, "DiagnosticReport", "report", report), specimen, *observations]
 
 
-def write_fhir(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+def write_fhir(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     entries = [
         {"fullUrl": _url(resource), "resource": resource}
-        for dossier in dossiers_of(db, slide_ids)
-        for resource in resources_of(dossier)
+        for summary in summaries_of(store, slide_ids)
+        for resource in resources_of(summary)
     ]
     # FHIR allows no empty list.
     bundle = {"resourceType": "Bundle", "type": "collection"} | (

@@ -11,8 +11,7 @@ from typing import IO
 
 from edge.base.durable import sync_folder
 from edge.base.errors import CallError
-from edge.store.database import FILE_NAME
-from edge.store.witness import LOSS, NOTE
+from edge.store.location import FILE_NAME, HEAD_NOTE, LOSS_NOTE
 
 # At up to 4 bytes each, and with what callers add, this stays under the usual 255 bytes.
 MAX_NAME_LENGTH = 40
@@ -48,7 +47,9 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
     """Only its owner can read it, and it is on the disk when the block ends."""
     path = path.resolve()
     check_folder_of(path)
-    if path.name.startswith((FILE_NAME, NOTE, LOSS)) or (path.exists() and not path.is_file()):
+    if path.name.startswith((FILE_NAME, HEAD_NOTE, LOSS_NOTE)) or (
+        path.exists() and not path.is_file()
+    ):
         raise CallError(f"An export would destroy {path}: choose another name.")
     descriptor, partial = tempfile.mkstemp(".partial", ".", path.parent)
     try:

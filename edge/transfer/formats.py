@@ -1,6 +1,5 @@
 """The formats that slides can be exported in, and writing one to a file."""
 
-import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -8,8 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from edge.base.i18n import N_
-from edge.store import gallery
-from edge.store.database import snapshot
+from edge.store.store import Store
 from edge.transfer import fhir, parcel, report, table, training_cells
 from edge.transfer.files import new_file, safe_name, unused_path
 
@@ -18,7 +16,7 @@ from edge.transfer.files import new_file, safe_name, unused_path
 class Format:
     ending: str
     media_type: str
-    write: Callable[[sqlite3.Connection, Sequence[int], IO[bytes]], None]
+    write: Callable[[Store, Sequence[int], IO[bytes]], None]
     title: str
     purpose: str
 
@@ -51,24 +49,19 @@ FORMATS = {
 }  # fmt: skip
 
 
-def without_synthetic(db: sqlite3.Connection, slide_ids: Sequence[int]) -> list[int]:
-    """Drawn cells are trained on only if their slides are asked for one by one."""
-    return [number for number in slide_ids if not gallery.stored_slide(db, number).synthetic]
-
-
-def _stem(db: sqlite3.Connection, slide_ids: Sequence[int]) -> str:
+def _stem(store: Store, slide_ids: Sequence[int]) -> str:
     if len(slide_ids) == 1:
-        return safe_name(gallery.stored_slide(db, slide_ids[0]).slide.slide)
+        return safe_name(store.slides.stored(slide_ids[0]).slide.barcode)
     return f"edge-screen-{date.today()}"
 
 
-def file_name(db: sqlite3.Connection, kind: Format, slide_ids: Sequence[int]) -> str:
-    return _stem(db, slide_ids) + kind.ending
+def file_name(store: Store, kind: Format, slide_ids: Sequence[int]) -> str:
+    return _stem(store, slide_ids) + kind.ending
 
 
-def export(db: sqlite3.Connection, kind: Format, slide_ids: Sequence[int], out: Path) -> Path:
+def export(store: Store, kind: Format, slide_ids: Sequence[int], out: Path) -> Path:
     """Replace the file `out`, or if it is a folder, add a file to it under a name not yet used."""
-    path = unused_path(out, _stem(db, slide_ids), kind.ending) if out.is_dir() else out
-    with snapshot(db), new_file(path) as file:
-        kind.write(db, slide_ids, file)
+    path = unused_path(out, _stem(store, slide_ids), kind.ending) if out.is_dir() else out
+    with store.snapshot(), new_file(path) as file:
+        kind.write(store, slide_ids, file)
     return path

@@ -1,117 +1,96 @@
 """A parcel carries slides, or only their signatures, from one store to another.
 
-It is a ZIP file, whose checksums catch a stick that was pulled out too soon:
-
-    parcel.json    the format, the store's schema version, and how many slides follow
-    N.json         slide N: its uid, ID and sign-offs, and in a full parcel its rows and frame count
-    N/K.json       its frame K, with its field, cells and crops
-
-Rows are written as the store has them, less their numbers. A BLOB is written as its length, and
-its bytes go into the .bin entry of the same name, in order.
+It is a file of records (`record_files.py`): an `Index` named "parcel", then the slides from "0".
 """
 
-import json
-import sqlite3
+import io
 import zipfile
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import IO, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
-from edge.base.records import Status
-from edge.store.checks import damage
-from edge.store.checksums import checked_row
-from edge.store.results import checked_frames
-from edge.store.schema import SCHEMA_VERSION
-from edge.transfer.dossier import Dossier, dossiers_of
-
-Row = dict[str, Any]
+from edge.store.copies import copy_of
+from edge.store.slide_record import RECORD_VERSION, FrameRecord, SlideCopy, SlideRecord
+from edge.store.store import Store
+from edge.transfer import parcel_format_1
+from edge.transfer.record_files import DAMAGE, MAX_BYTES_MB, RecordReader, RecordWriter
 
 SUFFIX = ".parcel"
-FORMAT = 1
-INDEX = "parcel.json"
+FORMAT = 2
+INDEX = "parcel"
 # The largest file that a FAT32 stick holds is 4,295 MB.
 MAX_PARCEL_MB = 4000
-# Each store numbers its own rows.
-ROW_NUMBERS = frozenset({"id", "slide_id", "frame_id", "cell_id"})
 
 
-def _rows(db: sqlite3.Connection, table: str, column: str, key: object) -> list[sqlite3.Row]:
-    return db.execute(f"SELECT * FROM {table} WHERE {column} = ? ORDER BY rowid", (key,)).fetchall()
+@dataclass(frozen=True)
+class Index:
+    """Every release reads these three, and so can say that a parcel is from a later one."""
+
+    format: int
+    schema: int
+    slides: int
 
 
-def _put(archive: zipfile.ZipFile, name: str, content: Row) -> None:
-    blobs: list[bytes] = []
-
-    def plain(value: sqlite3.Row | bytes) -> Row:
-        if isinstance(value, bytes):
-            blobs.append(value)
-            return {"$bytes": len(value)}
-        return {key: item for key, item in dict(value).items() if key not in ROW_NUMBERS}
-
-    # With no date, because ZIP refuses one before 1980, which a rig's clock may show.
-    archive.writestr(zipfile.ZipInfo(f"{name}.json"), json.dumps(content, default=plain))
-    archive.writestr(zipfile.ZipInfo(f"{name}.bin"), b"".join(blobs))
-
-
-def _heading(dossier: Dossier) -> Row:
-    signoffs = [asdict(signoff) for signoff in dossier.standing.history]
-    heading: Row = {"uid": dossier.stored.uid, "slide": dossier.slide.slide, "signoffs": signoffs}
-    # Marks stay behind, so without this the next store would let such a sign-off stand.
-    if contested := dossier.standing.contested:
-        heading["contested"] = sorted(contested)
-    return heading
-
-
-def _put_index(archive: zipfile.ZipFile, slides: int) -> None:
-    index = {"format": FORMAT, "schema": SCHEMA_VERSION, "slides": slides}
-    archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(index))
-
-
-def write_slides(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """All that a reviewer elsewhere needs. Accounts and unsigned marks stay behind."""
     with zipfile.ZipFile(file, "w") as archive:
-        _put_index(archive, len(slide_ids))
-        for number, dossier in enumerate(dossiers_of(db, slide_ids)):
-            scan, frames = scan_rows(db, dossier)
-            _put(archive, str(number), {**_heading(dossier), "scan": scan})
-            for at, frame in enumerate(frames):
-                _put(archive, f"{number}/{at}", frame_rows(db, frame))
-                if file.tell() > MAX_PARCEL_MB * 1e6:
-                    message = _("These slides exceed a parcel's %(most)d MB: send fewer at a time.")
-                    raise CallError(message % {"most": MAX_PARCEL_MB})
+        records = RecordWriter(archive)
+        records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(slide_ids)))
+        for number, slide_id in enumerate(slide_ids):
+            copy = copy_of(store, slide_id)
+            records.put_slide(str(number), replace(copy.record, marks=()), _frames(copy, file))
 
 
-def scan_rows(db: sqlite3.Connection, dossier: Dossier) -> tuple[Row, list[sqlite3.Row]]:
-    """What a parcel says of a slide's scan as a whole, and the rows of its frames."""
-    slide_id = dossier.stored.id
-    frames = checked_frames(db, slide_id)
-    scan = {
-        "bundle": _rows(db, "bundles", "identity", dossier.slide.bundle)[0],
-        "slide": _rows(db, "slides", "id", slide_id)[0],
-        "calibrations": _rows(db, "slide_calibrations", "slide_id", slide_id),
-        "frames": len(frames),
-    }
-    return scan, frames
+def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:
+    for frame in map(copy.frame, range(len(copy.record.frames))):
+        if frame.field and frame.field.lost_pictures:
+            raise DamageError(_("A stored picture is damaged: run `edge-screen verify`."))
+        yield replace(frame, field=frame.field and replace(frame.field, footprint=None))
+        if file.tell() > MAX_PARCEL_MB * 1e6:
+            message = _("These slides exceed a parcel's %(most)d MB: send fewer at a time.")
+            raise CallError(message % {"most": MAX_PARCEL_MB})
 
 
-def frame_rows(db: sqlite3.Connection, frame: sqlite3.Row) -> Row:
-    """A frame with its field, cells and crops."""
-    cells = _rows(db, "cells", "frame_id", frame["id"])
-    fields = [checked_row(db, "fields", frame["id"])] if frame["status"] == Status.SCREENED else []
-    crops = [checked_row(db, "crops", cell["id"]) for cell in cells]
-    if None in (*fields, *crops):
-        raise damage(db, frame["slide_id"])
-    return {"frame": frame, "fields": fields, "cells": cells, "crops": crops}
-
-
-def write_signatures(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """For the way back: the store that scanned the slides has their pictures."""
-    signed = [dossier for dossier in dossiers_of(db, slide_ids) if dossier.standing.history]
+    signed = [
+        SlideRecord(slide.uid, slide.barcode, signoffs)
+        for slide in map(store.slides.stored, slide_ids)
+        if (signoffs := store.reviews.signoffs(slide.id))
+    ]
     if not signed:
         raise CallError(_("None of these slides has been signed."))
     with zipfile.ZipFile(file, "w") as archive:
-        _put_index(archive, len(signed))
-        for number, dossier in enumerate(signed):
-            _put(archive, str(number), {**_heading(dossier), "scan": None})
+        records = RecordWriter(archive)
+        records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(signed)))
+        for number, record in enumerate(signed):
+            records.put(str(number), record)
+
+
+class Parcel:
+    """One being read. It may be damaged, or no parcel at all."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        if file.seek(0, io.SEEK_END) > (MAX_PARCEL_MB + MAX_BYTES_MB) * 1e6:
+            raise CallError(_("A parcel is at most %(most)d MB.") % {"most": MAX_PARCEL_MB})
+        try:
+            self._records = RecordReader(file)
+            index = self._records.get(Index, INDEX)
+            if index.format > FORMAT or index.schema > RECORD_VERSION:
+                raise CallError(_("This parcel is from a later edge-screen: update this one."))
+            if (index.format, index.schema) not in ((1, 2), (FORMAT, RECORD_VERSION)):
+                raise ValueError("no release wrote a parcel of its version")
+            if not 0 <= index.slides < len(self._records):
+                raise ValueError("its count of slides is wrong")
+        except DAMAGE as error:
+            message = _("This file is not a parcel, or was not copied whole: export it again.")
+            raise CallError(message) from error
+        self._format, self.slide_count = index.format, index.slides
+
+    def slide(self, number: int) -> SlideCopy:
+        """Raises one of `DAMAGE`, as does reading its frames."""
+        if self._format == 1:
+            return parcel_format_1.read_slide(self._records, str(number))
+        return self._records.slide(str(number))

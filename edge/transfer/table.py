@@ -3,14 +3,14 @@
 import codecs
 import csv
 import re
-import sqlite3
 from collections.abc import Callable, Sequence
 from typing import IO
 
 from edge.base.i18n import _
 from edge.rules import wording
 from edge.rules.signoff import Signoff
-from edge.transfer.dossier import Dossier, dossiers_of
+from edge.store.store import Store
+from edge.transfer.summary import SlideSummary, summaries_of
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust|t?ember|t|ober)?"
 # A formula, in half or full width, or the apostrophe that marks text: it must stay removable.
@@ -32,14 +32,14 @@ def _yes_no(holds: bool) -> str:
     return "yes" if holds else "no"
 
 
-def _signed(column: Callable[[Signoff], object]) -> Callable[[Dossier], object]:
+def _signed(column: Callable[[Signoff], object]) -> Callable[[SlideSummary], object]:
     """Empty unless one result stands: an outdated or disputed NILM must not be read as one."""
-    return lambda dossier: column(dossier.standing.final) if dossier.standing.final else ""
+    return lambda summary: column(summary.standing.final) if summary.standing.final else ""
 
 
-COLUMNS: dict[str, Callable[[Dossier], object]] = {
-    "slide": lambda d: as_text(d.slide.slide),
-    "state": lambda d: d.standing.state,
+COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
+    "slide": lambda s: as_text(s.slide.barcode),
+    "state": lambda s: s.standing.state,
     "result": _signed(lambda s: s.statement.result),
     "adequacy": _signed(lambda s: s.statement.adequacy),
     "glass_read": _signed(lambda s: _yes_no(s.statement.glass_read)),
@@ -48,32 +48,32 @@ COLUMNS: dict[str, Callable[[Dossier], object]] = {
     "clock_trusted": _signed(lambda s: _yes_no(s.clock_trusted)),
     "note": _signed(lambda s: as_text(s.statement.note)),
     "amendment_reason": _signed(lambda s: as_text(s.statement.amendment_reason)),
-    "cells_reviewed": lambda d: len(d.labels),
-    "cells_signed_abnormal": lambda d: len(d.abnormal_cells),
-    "outcome": lambda d: d.slide.outcome,
-    "score": lambda d: d.slide.score,
-    "cell_count": lambda d: d.slide.cell_count,
-    "flagged_count": lambda d: d.slide.flagged_count,
-    "area_mm2": lambda d: d.slide.area_mm2,
-    "complete": lambda d: _yes_no(d.slide.complete),
-    "adequate": lambda d: _yes_no(d.slide.adequate),
-    "unfamiliar": lambda d: _yes_no(d.slide.unfamiliar),
-    "specimen": lambda d: d.slide.specimen,
-    "synthetic": lambda d: _yes_no(d.stored.synthetic),
-    "started_at": lambda d: as_text(d.stored.started_at),
-    "started_clock_trusted": lambda d: {True: "yes", False: "no", None: ""}[d.stored.clock_trusted],
-    "bundle": lambda d: as_text(d.slide.bundle),
-    "learned": lambda d: as_text(d.slide.learned or ""),
-    "unfamiliar_reason": lambda d: (
-        as_text(_(d.slide.unfamiliar_reason)) if d.slide.unfamiliar_reason else ""
+    "cells_reviewed": lambda s: len(s.labels),
+    "cells_signed_abnormal": lambda s: len(s.abnormal_cells),
+    "outcome": lambda s: s.slide.outcome,
+    "score": lambda s: s.slide.score,
+    "cell_count": lambda s: s.slide.cell_count,
+    "flagged_count": lambda s: s.slide.flagged_count,
+    "area_mm2": lambda s: s.slide.area_mm2,
+    "complete": lambda s: _yes_no(s.slide.complete),
+    "adequate": lambda s: _yes_no(s.slide.adequate),
+    "unfamiliar": lambda s: _yes_no(s.slide.unfamiliar),
+    "specimen": lambda s: s.slide.specimen,
+    "synthetic": lambda s: _yes_no(s.stored.synthetic),
+    "started_at": lambda s: as_text(s.stored.started_at),
+    "started_clock_trusted": lambda s: {True: "yes", False: "no", None: ""}[s.stored.clock_trusted],
+    "bundle": lambda s: as_text(s.slide.bundle),
+    "learned": lambda s: as_text(s.slide.learned or ""),
+    "unfamiliar_reason": lambda s: (
+        as_text(_(s.slide.unfamiliar_reason)) if s.slide.unfamiliar_reason else ""
     ),
-    "notice": lambda d: f"{_(wording.NOTICE)} {_(wording.NOT_ASSESSED)}",
+    "notice": lambda s: f"{_(wording.NOTICE)} {_(wording.NOT_ASSESSED)}",
 }
 
 
-def write_table(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+def write_table(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     # Without the byte order mark, Excel reads UTF-8 as the local code page.
     rows = csv.writer(codecs.getwriter("utf-8-sig")(file))
     rows.writerow(COLUMNS)
-    for dossier in dossiers_of(db, slide_ids):
-        rows.writerow([column(dossier) for column in COLUMNS.values()])
+    for summary in summaries_of(store, slide_ids):
+        rows.writerow([column(summary) for column in COLUMNS.values()])

@@ -8,11 +8,9 @@ from jinja2 import Environment
 from edge.base import i18n
 from edge.imaging.review_crops import REVIEW_CROP_UM
 from edge.rules import wording
-from edge.rules.outcome import ADEQUATE_CELLS
-from edge.transfer.dossier import smear_percent
+from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 
-TEMPLATES = Path(__file__).parents[1] / "web" / "templates"
-STYLES = Path(__file__).parents[1] / "web" / "static"
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def _minute(time: str) -> str:
@@ -24,7 +22,7 @@ def equip(environment: Environment) -> Environment:
     environment.add_extension("jinja2.ext.i18n")
     cast(Any, environment).install_gettext_callables(i18n._, i18n.ngettext, newstyle=True)
     environment.trim_blocks = environment.lstrip_blocks = True
-    # `t` translates a constant or a stored sentence. Unlike `_`, it does not take it for markup.
+    # `t` translates a constant or a fault's sentence. Unlike `_`, it does not take it for markup.
     environment.filters |= {"t": i18n._, "label": wording.label_text, "minute": _minute}
     environment.globals.update(
         words=wording,

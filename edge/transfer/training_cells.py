@@ -7,7 +7,6 @@ field, and the finder would learn that the rest are background.
 import io
 import os
 import shutil
-import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -20,36 +19,34 @@ from edge.base.durable import sync_folder
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM
-from edge.store import gallery
-from edge.transfer.dossier import dossiers_of
+from edge.store.store import Store
 from edge.transfer.files import check_folder_of, new_file, safe_name
+from edge.transfer.summary import summaries_of
 
 UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
 
 
-def _png(db: sqlite3.Connection, cell_id: int, um_per_px: float) -> bytes:
-    jpeg, stored_um_per_px = gallery.crop_of(db, cell_id)
+def _png(store: Store, cell_id: int, um_per_px: float) -> bytes:
+    stored = store.pictures.crop(cell_id)
     png = io.BytesIO()
-    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
-        side = round(crop.width * stored_um_per_px / um_per_px)
+    with Image.open(io.BytesIO(stored.jpeg), formats=["JPEG"]) as crop:
+        side = round(crop.width * stored.um_per_px / um_per_px)
         crop.resize((side, side), Image.Resampling.LANCZOS).save(png, "PNG")
     return png.getvalue()
 
 
-def _files(
-    db: sqlite3.Connection, slide_ids: Sequence[int], um_per_px: float
-) -> Iterator[tuple[str, bytes]]:
+def _files(store: Store, slide_ids: Sequence[int], um_per_px: float) -> Iterator[tuple[str, bytes]]:
     count = 0
-    for dossier in dossiers_of(db, slide_ids):
-        stored = dossier.stored
-        if not dossier.standing.final:
+    for summary in summaries_of(store, slide_ids):
+        stored = summary.stored
+        if not summary.standing.final:
             continue
         # With part of the uid, so that no two slides share a folder, whatever their IDs.
-        slide = f"{safe_name(stored.slide.slide)}-{stored.uid[:8]}"
-        for number, cell_id in enumerate(gallery.cells_as_found(db, stored.id)):
-            if (label := dossier.labels.get(cell_id)) in stored.classes:
+        slide = f"{safe_name(stored.slide.barcode)}-{stored.uid[:8]}"
+        for number, cell_id in enumerate(store.frames.cells_as_found(stored.id)):
+            if (label := summary.labels.get(cell_id)) in stored.classes:
                 count += 1
-                yield f"{safe_name(label)}/{slide}/{number}.png", _png(db, cell_id, um_per_px)
+                yield f"{safe_name(label)}/{slide}/{number}.png", _png(store, cell_id, um_per_px)
     if not count:
         raise CallError(_("None of these slides has signed cells to train on."))
     advice = (
@@ -59,14 +56,14 @@ def _files(
     yield "README.txt", advice.encode()
 
 
-def write_cell_archive(db: sqlite3.Connection, slide_ids: Sequence[int], file: IO[bytes]) -> None:
+def write_cell_archive(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in _files(db, slide_ids, UM_PER_PX):
+        for name, content in _files(store, slide_ids, UM_PER_PX):
             archive.writestr(zipfile.ZipInfo(name), content)
 
 
 def write_cell_folder(
-    db: sqlite3.Connection, slide_ids: Sequence[int], folder: Path, um_per_px: float = UM_PER_PX
+    store: Store, slide_ids: Sequence[int], folder: Path, um_per_px: float = UM_PER_PX
 ) -> None:
     """Never into a folder in use, where a cell that was relabelled would be in two classes."""
     folder = folder.resolve()
@@ -75,7 +72,7 @@ def write_cell_folder(
         raise CallError(f"{folder} already exists: name a new or empty folder for the cells.")
     partial = Path(tempfile.mkdtemp(".partial", ".", folder.parent))
     try:
-        for name, content in _files(db, slide_ids, um_per_px):
+        for name, content in _files(store, slide_ids, um_per_px):
             path = partial / name
             path.parent.mkdir(parents=True, exist_ok=True)
             with new_file(path) as file:

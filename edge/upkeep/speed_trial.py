@@ -12,16 +12,17 @@ from PIL import Image, ImageOps
 from edge.base.errors import CallError, ImageError
 from edge.base.records import Frame, Specimen, Status
 from edge.capture.setup import Setup
+from edge.capture.source import FiniteSource
 from edge.imaging.synthetic import draw_smear
 from edge.rules.outcome import ADEQUATE_CELLS
-from edge.scanning.batch import screen_files
-from edge.scanning.scan import Scan
+from edge.scanning.finite import scan_fields
+from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
-from edge.store.database import open_store
+from edge.store.store import Store
 
 # As large as a CRIC field, and with about as many cells.
 SYNTHETIC_SIZE = (1376, 1020)
-# Enough to keep four workers busy.
+# Enough to keep the workers busy.
 SYNTHETIC_FIELDS = 16
 
 
@@ -29,7 +30,7 @@ SYNTHETIC_FIELDS = 16
 class Speed:
     """`fields` were screened, and the time includes that of the frames that were `set_aside`.
 
-    Of the `cells`, triage `cleared` some, and the rest met the members.
+    Of the `cells`, triage `cleared` some, and the members examined the rest.
     """
 
     fields: int
@@ -55,7 +56,7 @@ def scratch_folder(data_folder: Path) -> TemporaryDirectory[str]:
 
 
 def write_synthetic_fields(folder: Path) -> list[str]:
-    """Every second one is a mirror image, which is new ground and costs no drawing."""
+    """Every second one is a mirror image, which counts as a new field and costs no drawing."""
     paths = [str(folder / f"{number}.jpg") for number in range(SYNTHETIC_FIELDS)]
     for seed, (path, mirrored) in enumerate(zip(paths[::2], paths[1::2], strict=True)):
         picture = Image.fromarray(draw_smear(*SYNTHETIC_SIZE, seed).pixels)
@@ -65,9 +66,13 @@ def write_synthetic_fields(folder: Path) -> list[str]:
 
 
 def time_fields(
-    folder: Path, paths: Sequence[str], setup: Setup, crew: Sequence[Screener], at_least_s: float
+    folder: Path,
+    source: FiniteSource,
+    setup: Setup,
+    screeners: Sequence[Screener],
+    at_least_s: float,
 ) -> Speed:
-    """Screen the files as a slide in a store in `folder`, again and again for so long."""
+    """Screen the fields as a slide in a store in `folder`, again and again for so long."""
     fields = frames = cells = cleared = 0
 
     def count(frame: Frame) -> None:
@@ -78,11 +83,11 @@ def time_fields(
         frames, fields = frames + 1, fields + (frame.status is Status.SCREENED)
         cells, cleared = cells + len(new), cleared + sum(not cell.members for cell in new)
 
-    with open_store(folder) as db:
+    with (store := Store(folder)).connected():
         start = time.perf_counter()
         while not frames or time.perf_counter() - start < at_least_s:
-            with Scan(db, crew[0], f"from frame {frames}", setup) as scan:
-                screen_files(scan, paths, crew, count)
+            with begin_scan(store, f"from frame {frames}", setup, screeners[0].bundle) as scan:
+                scan_fields(scan, source, screeners, count)
                 scan.finish()
             if not cells:
                 raise CallError("No cell was found to time: give sharp fields of a stained smear.")

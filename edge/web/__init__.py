@@ -1,1 +1,1 @@
-"""The bench: the pages that `edge-screen serve` shows. They are a thin skin over the package."""
+"""The pages that `edge-screen serve` shows: a thin skin over `Station`."""

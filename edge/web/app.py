@@ -1,21 +1,18 @@
 """The Flask application, and the one place where a failure becomes a page."""
 
 import hashlib
-import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
 from flask import Flask, render_template, request
 from flask.typing import ResponseReturnValue
+from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.routing import IntegerConverter
 
 from edge.base.errors import EdgeError
 from edge.base.i18n import _
 from edge.station.station import Station
-from edge.station.storage import storage_warnings
-from edge.store.database import FILE_NAME, explanation, open_store
-from edge.store.people import cookie_key
 from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
 from edge.web.forms import status_of
@@ -30,9 +27,9 @@ class _Row(IntegerConverter):
 
 
 def create_app(settings: Settings, station: Station) -> Flask:
-    app = Flask(__name__, template_folder=TEMPLATES)
-    with open_store(settings.data_folder) as db:
-        app.secret_key = key = cookie_key(db)
+    app = Flask(__name__)
+    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
+    app.secret_key = key = station.people.cookie_key()
     with suppress(OSError):  # Results on a read-only disk can still be looked at.
         settings.spool.mkdir(mode=0o700, exist_ok=True)
     app.config.update(
@@ -48,14 +45,13 @@ def create_app(settings: Settings, station: Station) -> Flask:
         needs_login=guard.needs_login,
         station=station,
         settings=settings,
-        storage_warnings=storage_warnings,
     )
     for module in PAGES:
         app.register_blueprint(module.pages)
     app.before_request(guard.check_request)
     app.after_request(guard.add_headers)
     app.teardown_request(context.end_request)
-    for kind in (HTTPException, EdgeError, sqlite3.Error, OSError):
+    for kind in (HTTPException, EdgeError, OSError):
         app.register_error_handler(kind, _explain)
     return app
 
@@ -64,8 +60,6 @@ def _explain(error: Exception) -> ResponseReturnValue:
     status, message = 500, _("Something went wrong. What was stored before is safe.")
     if isinstance(error, EdgeError):
         status, message = status_of(error), _(str(error))
-    elif isinstance(error, sqlite3.Error):
-        message = str(explanation(error, Path(FILE_NAME)))
     elif isinstance(error, OSError):
         message = _("A file cannot be used (%(why)s).") % {"why": error.strerror or error}
     elif isinstance(error, NotFound):

@@ -1,7 +1,6 @@
-"""What a page reaches for: the server's settings, its scanning station and a store connection."""
+"""What a page reaches for: the server's settings, its station, and the numbers in its address."""
 
 import re
-import sqlite3
 from contextlib import ExitStack
 from typing import cast
 
@@ -9,7 +8,6 @@ from flask import abort, current_app, g, request
 
 from edge.base.i18n import _
 from edge.station.station import Station
-from edge.store.database import open_store
 from edge.web.settings import Settings
 
 # A longer number cannot be a row or a page, and would overflow SQLite's arithmetic.
@@ -21,18 +19,17 @@ def settings() -> Settings:
 
 
 def station() -> Station:
-    return cast(Station, current_app.extensions["station"])
+    """Connected to its store until the request ends."""
+    shared = cast(Station, current_app.extensions["station"])
+    if "connection" not in g:
+        connection = ExitStack()
+        connection.enter_context(shared.connected())
+        g.connection = connection
+    return shared
 
 
 def end_request(error: BaseException | None) -> None:
-    g.pop("resources", ExitStack()).close()
-
-
-def db() -> sqlite3.Connection:
-    if "db" not in g:
-        g.resources = ExitStack()
-        g.db = g.resources.enter_context(open_store(settings().data_folder))
-    return cast(sqlite3.Connection, g.db)
+    g.pop("connection", ExitStack()).close()
 
 
 def whole_number(text: str) -> int:

@@ -7,17 +7,15 @@ from typing import TypeVar
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError, EdgeError
+from edge.base.errors import CallError, EdgeError, NotStoredError, TooManyAttemptsError
 from edge.base.i18n import _
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
-from edge.store.attempts import TooManyAttempts
-from edge.store.gallery import NotStored
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def status_of(error: EdgeError) -> int:
-    statuses = {TooManyAttempts: 429, NotStored: 404, CallError: 400}
+    statuses = {TooManyAttemptsError: 429, NotStoredError: 404, CallError: 400}
     return next((status for kind, status in statuses.items() if isinstance(error, kind)), 500)
 
 

@@ -9,8 +9,7 @@ from flask import abort, g, redirect, request, session, url_for
 from werkzeug import Response
 
 from edge.base.i18n import _
-from edge.store import people
-from edge.web.context import db, settings
+from edge.web.context import settings, station
 from edge.web.settings import is_address, is_loopback
 
 HEADERS = {
@@ -73,7 +72,7 @@ def check_request() -> Response | None:
         abort(400, _("This server does not answer to that name: use its address."))
     if request.endpoint == "static":
         return None
-    g.person = people.logged_in(db(), session["login"]) if "login" in session else None
+    g.person = station().people.logged_in(session["login"]) if "login" in session else None
     if g.person is None and needs_login() and not _open_before_login():
         if request.accept_mimetypes.best == "application/json":
             abort(401, _("Log in again."))

@@ -1,4 +1,4 @@
-"""Serving the bench with waitress, and telling systemd whether it still answers."""
+"""Serving the pages with waitress, and telling systemd whether it still answers."""
 
 import http.client
 import socket
@@ -11,7 +11,6 @@ from waitress.server import create_server
 
 from edge.base.errors import CallError
 from edge.station.station import Station
-from edge.store.database import open_store
 from edge.web.app import create_app
 from edge.web.settings import Settings
 from edge.web.watchdog import notify_alive, notify_ready
@@ -54,7 +53,7 @@ def serve(settings: Settings, station: Station, port: int, announce: Callable[[s
     """Until KeyboardInterrupt or SystemExit, after which a scan under way can be resumed."""
     stopping = threading.Event()
     # One connection stays open, or SQLite would fold its log into the store after each request.
-    with _listen(settings.host, port) as listener, open_store(settings.data_folder):
+    with _listen(settings.host, port) as listener, station.connected():
         app = create_app(settings, station)
         # Where waitress keeps a large request while it arrives.
         tempfile.tempdir = str(settings.spool)

@@ -6,8 +6,7 @@ import click
 
 from edge.cli.audit_summary import print_audit
 from edge.cli.terminal import complain, printable
-from edge.store.database import data_folder
-from edge.transfer.backup.writing import write_backup
+from edge.station.station import Station
 
 
 @click.command("backup")
@@ -17,7 +16,7 @@ def command(folder: Path) -> None:
 
     It may run during a scan. Accounts stay behind.
     """
-    backup = write_backup(data_folder(), folder)
+    backup = Station().transfer.back_up(folder)
     print_audit(backup.folder, backup.audit)
     click.echo(f"Wrote {printable(str(backup.folder))}.")
     if backup.audit.problems or backup.loss:

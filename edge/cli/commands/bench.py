@@ -9,17 +9,12 @@ import click
 
 from edge.base.errors import CallError
 from edge.base.records import Specimen
-from edge.bundle.files import load_bundle
 from edge.bundle.interpreter import RUNTIME
-from edge.capture.setup import Setup
+from edge.capture.files import FileSource
 from edge.cli import options
-from edge.cli.sources import expand_sources
-from edge.imaging import synthetic
-from edge.imaging.scaling import known_scale
+from edge.cli.terminal import note
 from edge.rules.outcome import ADEQUATE_CELLS
-from edge.scanning.batch import crew_for
-from edge.store.database import data_folder
-from edge.upkeep.speed_trial import scratch_folder, time_fields, write_synthetic_fields
+from edge.station.station import Station
 
 
 @click.command("bench")
@@ -51,15 +46,12 @@ def command(
     """
     if um_per_px is not None and not sources:
         raise CallError("--um-per-px is for your own images: name them, or leave it out.")
-    paths = expand_sources(sources)
-    setup = Setup(known_scale(um_per_px) if sources else synthetic.UM_PER_PX)
-    bundle = load_bundle(bundle_path)
+    source = FileSource(*sources, warn=note) if sources else None
+    station = Station(bundle=bundle_path, threads=threads)
     if not as_json:
-        click.echo(f"Screening {'your' if sources else 'synthetic'} fields...", err=True)
-    with scratch_folder(data_folder()) as folder:
-        paths = paths or write_synthetic_fields(Path(folder))
-        crew = crew_for(paths, bundle, threads, all_models)
-        speed = time_fields(Path(folder), paths, setup, crew, seconds)
+        note(f"Screening {'your' if sources else 'synthetic'} fields...")
+    speed = station.upkeep.time_screening(seconds, source, um_per_px, all_models)
+    bundle = station.models.bundle
     if as_json:
         figures = {
             "seconds": round(speed.seconds, 3),

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from edge.bundle.files import load_bundle
 from edge.cli.terminal import printable
-from edge.store import installed_bundles
-from edge.store.database import data_folder
+from edge.station.station import Station
 from edge.store.installed_bundles import NAME_DIGITS, SHIPPED, Choice
 
 
@@ -20,36 +18,34 @@ def command() -> None:
 @click.argument("folder", type=click.Path(path_type=Path))
 def install(folder: Path) -> None:
     """Check the bundle in FOLDER on this machine, copy it, and switch to it."""
-    _announce(installed_bundles.install(data_folder(), folder))
+    _announce(Station().models.install(folder))
 
 
 @command.command()
 def rollback() -> None:
     """Go back to the bundle that was in use before."""
-    _announce(installed_bundles.roll_back(data_folder()))
+    _announce(Station().models.roll_back())
 
 
 @command.command()
 def reset() -> None:
     """Go back to the bundle that ships with edge-screen."""
-    _announce(installed_bundles.reset(data_folder()))
+    _announce(Station().models.reset())
 
 
 @command.command()
 @click.argument("folder", type=click.Path(path_type=Path), required=False)
 def check(folder: Path | None) -> None:
     """Check the checksums and self-tests of FOLDER, or of the bundle in use."""
-    folder = folder or installed_bundles.bundle_in_use(data_folder())
-    name = installed_bundles.proven_bundle(folder).identity[:NAME_DIGITS]
+    name = Station().models.check(folder).identity[:NAME_DIGITS]
     click.echo(f"Bundle {name} matches its checksums and passes its self-tests.")
 
 
 @command.command()
 def show() -> None:
     """Say which bundle is in use, and which a rollback would return to."""
-    choice = installed_bundles.read_choice(data_folder())
-    folder = installed_bundles.folder_of(data_folder(), choice.current)
-    bundle = load_bundle(folder)
+    models = Station().models
+    choice, folder, bundle = models.choice(), models.folder, models.bundle
     rows = {
         "In use": _named(choice.current),
         "Identity": bundle.identity,

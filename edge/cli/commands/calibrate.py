@@ -1,25 +1,15 @@
 """`edge-screen calibrate`."""
 
-from contextlib import ExitStack
-from dataclasses import replace
-
 import click
 
 from edge.base.errors import CallError
-from edge.base.locks import camera_lock
-from edge.capture.picamera import PiCamera, probe_camera
-from edge.capture.source import grab_frames, opened
+from edge.capture.files import FileSource
 from edge.cli import options, summary
-from edge.cli.sources import expand_sources
-from edge.cli.terminal import printable
-from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
-from edge.imaging.decoding import read_image
-from edge.imaging.micrometer import DIVISION_UM, measure_scale
-from edge.imaging.scaling import known_scale
-from edge.store.calibrations import all_calibrations, save_calibration
-from edge.store.database import data_folder, open_store
-
-MAX_EMPTY_PICTURES = 8
+from edge.cli.terminal import note, printable
+from edge.imaging.calibration import Calibration, checked_objective
+from edge.imaging.micrometer import DIVISION_UM
+from edge.station.calibrating import Scale
+from edge.station.station import Station
 
 
 @click.command("calibrate")
@@ -49,15 +39,27 @@ def command(
     It asks for clear glass and then, unless --um-per-px is given, for a stage micrometer.
     Slides scanned earlier keep the calibration that they were scanned with.
     """
-    with open_store(data_folder()) as db:
-        if only_list:
-            _print_calibrations(all_calibrations(db))
-            return
-        if um_per_px is not None and micrometer is not None:
-            raise CallError("Give --um-per-px or --micrometer, not both.")
-        typed = None if um_per_px is None else known_scale(um_per_px)
-        made = _measure(checked_objective(objective), typed, empty, micrometer, division_um)
-        save_calibration(db, made)
+    station = Station()
+    calibrating = station.calibrating
+    if only_list:
+        _print_calibrations(calibrating.calibrations())
+        return
+    if um_per_px is not None and micrometer is not None:
+        raise CallError("Give --um-per-px or --micrometer, not both.")
+    if empty is not None and um_per_px is None and micrometer is None:
+        raise CallError("The scale is never guessed: give --micrometer or --um-per-px.")
+    objective, scale = checked_objective(objective), None if um_per_px is None else Scale(um_per_px)
+    ruling = None if micrometer is None else FileSource(micrometer, warn=note).paths[0]
+    if empty is None:
+        station.microscope.require_camera()
+        _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
+    glass = calibrating.take_empty_field(
+        [] if empty is None else FileSource(empty, warn=note).paths
+    )
+    if not (scale or ruling):
+        _ask_for("Put the stage micrometer on and focus on its finest divisions")
+    scale = scale or calibrating.measure_scale(division_um, ruling, glass)
+    made = calibrating.save(objective, glass, scale)
     click.echo(
         f"Objective {printable(made.objective)} is calibrated: {made.um_per_px:g} µm per pixel,"
         f" a field of {made.width * made.um_per_px:.0f} × {made.height * made.um_per_px:.0f} µm."
@@ -66,36 +68,6 @@ def command(
 
 def _ask_for(what: str) -> None:
     click.prompt(f"{what}, then press Enter", "", show_default=False, prompt_suffix=". ", err=True)
-
-
-def _measure(
-    objective: str, typed: float | None, empty: str | None, micrometer: str | None, division: float
-) -> Calibration:
-    with ExitStack() as held:
-        camera = None
-        if empty is None:
-            probe_camera()
-            held.enter_context(camera_lock(data_folder()))
-            _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
-            camera = held.enter_context(opened(PiCamera()))
-            frames = grab_frames(camera)
-        else:
-            frames = [read_image(path) for path in expand_sources([empty])[:MAX_EMPTY_PICTURES]]
-        exposure = camera.exposure if camera else None
-        if typed is not None:
-            return calibrate(objective, frames, typed, "typed", exposure)
-        # Made before the scale is known, so that a poor empty field is reported at once.
-        draft = calibrate(objective, frames, 1.0, "micrometer", exposure)
-        if micrometer is not None:
-            ruling = read_image(expand_sources([micrometer])[0])
-        elif camera:
-            _ask_for("Put the stage micrometer on and focus on its finest divisions")
-            ruling = camera.grab().pixels
-        else:
-            raise CallError("The scale is never guessed: give --micrometer or --um-per-px.")
-    if ruling.shape != frames[0].shape:
-        raise CallError("The micrometer and the empty field must be pictures of one size.")
-    return replace(draft, um_per_px=measure_scale(FlatField(draft).correct(ruling), division))
 
 
 def _print_calibrations(calibrations: list[Calibration]) -> None:

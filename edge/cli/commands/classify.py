@@ -5,25 +5,10 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from edge.base.errors import ImageError
-from edge.bundle.files import Bundle, load_bundle
+from edge.capture.files import FileSource
 from edge.cli import json_lines, options, summary
-from edge.cli.sources import expand_sources
-from edge.cli.terminal import complain
-from edge.imaging.crops import crop_single_cell
-from edge.imaging.decoding import read_colour_image
-from edge.imaging.scaling import known_scale
-from edge.screening.ensemble import Ensemble
-from edge.screening.site import Site
-from edge.store import learned
-from edge.store.database import FILE_NAME, data_folder, open_store
-
-
-def _site_in_use(bundle: Bundle) -> Site | None:
-    if not (data_folder() / FILE_NAME).exists():
-        return None
-    with open_store(data_folder()) as db:
-        return learned.site_of(db, learned.version_in_use(db, bundle.identity))
+from edge.cli.terminal import complain, note
+from edge.station.station import Station
 
 
 @click.command("classify")
@@ -43,31 +28,26 @@ def command(
     as_json: bool,
 ) -> None:
     """Judge single-cell images, each centred on its nucleus. Nothing is stored."""
-    paths = expand_sources(sources)
-    bundle = load_bundle(bundle_path)
-    crop_um = bundle.manifest.crop_um
-    if crop_um is not None:
-        known_scale(um_per_px)
-    ensemble = Ensemble(bundle, threads)
-    site = _site_in_use(bundle)
-    rows, failed = [], False
-    for path in tqdm(paths, unit="cell", leave=False, disable=True if as_json else None):
-        try:
-            crop = crop_single_cell(read_colour_image(path), crop_um, um_per_px)
-        except ImageError as error:
+    paths, models = (
+        FileSource(*sources, warn=note).paths,
+        Station(None, bundle_path, threads).models,
+    )
+    rows, learned, failed = [], None, False
+    cells = models.classify(paths, um_per_px)
+    for cell in tqdm(cells, total=len(paths), unit="cell", leave=False, disable=as_json or None):
+        if cell.verdict is None:
             failed = True
             with tqdm.external_write_mode():
-                complain(str(error))
-            continue
-        (verdict,) = ensemble.judge([crop], site=site)
-        if as_json:
-            json_lines.print_cell(path, verdict, site.version if site else None)
+                complain(cell.failure or "")
+        elif as_json:
+            json_lines.print_cell(cell.source, cell.verdict, cell.learned)
         else:
-            rows.append((*summary.verdict_columns(verdict), path))
+            learned = cell.learned
+            rows.append((*summary.verdict_columns(cell.verdict), cell.source))
     if rows:
         summary.print_table((*summary.VERDICT_HEADINGS, "Image"), rows)
-        if site:
-            click.echo(f"\nWith this site's learned version {site.version}.")
+        if learned:
+            click.echo(f"\nWith this site's learned version {learned}.")
         click.echo(f"\n{summary.NOTICE}")
     if failed:
         raise SystemExit(1)

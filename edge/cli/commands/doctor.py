@@ -8,8 +8,7 @@ import click
 
 from edge.cli import options
 from edge.cli.terminal import printable
-from edge.store.database import data_folder
-from edge.upkeep.doctor.examination import examine
+from edge.station.station import Station
 from edge.upkeep.doctor.finding import Finding, Level
 
 COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
@@ -23,7 +22,7 @@ def command(as_json: bool) -> None:
     The exit status is 1 if a check failed, and 0 if there are only warnings.
     """
     levels: Counter[Level] = Counter()
-    for name, finding in examine(data_folder()):
+    for name, finding in Station().upkeep.doctor():
         levels[finding.level] += 1
         if as_json:
             click.echo(json.dumps({"type": "check", "check": name, **asdict(finding)}))

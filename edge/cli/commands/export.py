@@ -6,16 +6,11 @@ import click
 
 from edge.base.errors import CallError
 from edge.cli import language
-from edge.cli.reading import store_to_report
+from edge.cli.reporting import station_to_report
 from edge.cli.terminal import printable
-from edge.imaging.scaling import known_scale
-from edge.scanning.scan import checked_slide_id
-from edge.store import results, worklist
-from edge.store.checks import slide_numbers
-from edge.store.database import snapshot
 from edge.store.worklist import Shelf
 from edge.transfer import training_cells
-from edge.transfer.formats import FORMATS, export, without_synthetic
+from edge.transfer.formats import FORMATS
 
 
 @click.command("export")
@@ -54,17 +49,12 @@ def command(
     """
     if um_per_px is not None and kind != "cells":
         raise CallError("--um-per-px goes only with --format cells.")
-    with store_to_report() as db:
-        named = [results.number_of(db, checked_slide_id(slide)) for slide in slides]
-        chosen = list(dict.fromkeys(named)) or slide_numbers(db)
-        if only:
-            shelf = set(worklist.slides_on(db, Shelf(only)))
-            chosen = [number for number in chosen if number in shelf]
+    shelf = Shelf(only) if only else None
+    with station_to_report() as station:
         if kind == "cells":
-            scale = training_cells.UM_PER_PX if um_per_px is None else known_scale(um_per_px)
-            with snapshot(db):
-                chosen = chosen if named else without_synthetic(db, chosen)
-                training_cells.write_cell_folder(db, chosen, out, scale)
+            scale = training_cells.UM_PER_PX if um_per_px is None else um_per_px
+            station.transfer.export_cell_folder(out, slides, shelf, scale)
             click.echo(f"Wrote {printable(str(out))}. Train on it with --um-per-px {scale:g}.")
         else:
-            click.echo(f"Wrote {printable(str(export(db, FORMATS[kind], chosen, out)))}.")
+            written = station.transfer.export(kind, out, slides, shelf)
+            click.echo(f"Wrote {printable(str(written))}.")

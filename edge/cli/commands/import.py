@@ -1,6 +1,5 @@
 """`edge-screen import`."""
 
-import sqlite3
 from pathlib import Path
 
 import click
@@ -8,8 +7,7 @@ import click
 from edge.base.errors import CallError
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain
-from edge.store.database import data_folder, open_store
-from edge.transfer.receiving import receive
+from edge.station.station import Station
 
 
 @click.command("import")
@@ -22,24 +20,24 @@ from edge.transfer.receiving import receive
 )
 def command(parcels: tuple[Path, ...]) -> None:
     """Take in slides or signatures from another store."""
-    with open_store(data_folder()) as db:
-        whole = [_take_in(db, path) for path in parcels]
+    with (station := Station()).connected():
+        whole = [_take_in(station, path) for path in parcels]
     if not all(whole):
         raise SystemExit(1)
 
 
-def _take_in(db: sqlite3.Connection, path: Path) -> bool:
+def _take_in(station: Station, path: Path) -> bool:
     """Whether all of it came in. A bad parcel must not keep out the results in the others."""
     try:
         with path.open("rb") as file:
-            receipts = receive(db, file)
+            receipts = station.transfer.take_in(file)
     except CallError as error:
         complain(f"{path}: {error}")
         return False
     except OSError as error:
         complain(f"{path} cannot be read ({error.strerror or error}): copy it again.")
         return False
-    print_table(("Slide", "What happened"), [(r.slide, r.message) for r in receipts])
+    print_table(("Slide", "What happened"), [(r.barcode, r.message) for r in receipts])
     if refused := sum(receipt.slide_id is None for receipt in receipts):
         complain(f"{path}: {refused} of its {len(receipts)} slides did not come in.")
     return not refused

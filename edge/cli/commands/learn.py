@@ -1,24 +1,19 @@
 """`edge-screen learn`."""
 
 import json
-import sqlite3
-from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
 from tqdm import tqdm
 
-from edge.base.errors import CallError, StoreError
-from edge.bundle.files import Bundle, load_bundle
+from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.summary import print_table
-from edge.screening.ensemble import Ensemble
-from edge.store import learned
-from edge.store.database import data_folder, open_store, snapshot
-from edge.upkeep.learning.examples import reference_of
-from edge.upkeep.learning.reviewed import reviewed_slide, signed_slides
-from edge.upkeep.learning.trial import Proposal, Trial, propose
+from edge.station.station import Station
+from edge.store.slide_record import LearnedRecord
+from edge.upkeep.learning.trial import Proposal, Trial
 
 NOT_VALIDATED = "These are few slides, and they also set how bold the change is: not a validation."
 
@@ -40,23 +35,21 @@ def command(
     """
     if dry_run + undo + listing > 1:
         raise CallError("Give only one of --dry-run, --undo and --list.")
-    bundle = load_bundle(bundle_path)
-    with open_store(data_folder()) as db:
-        if listing:
-            _print_versions(learned.versions(db, bundle.identity), as_json)
-            return
-        report: dict[str, object] = {}
-        if undo:
-            learned.undo(db, bundle.identity)
-        else:
-            proposal = _proposal(db, bundle, threads, as_json)
-            report = {"accepted": bool(proposal.site), "notes": proposal.notes}
-            report["trial"] = asdict(proposal.trial)
-            if proposal.site and not dry_run:
-                learned.adopt(db, bundle.identity, proposal.site, asdict(proposal.trial))
-            if not as_json:
-                _print_proposal(proposal, dry_run)
-        in_use = learned.version_in_use(db, bundle.identity)
+    upkeep = Station(bundle=bundle_path, threads=threads).upkeep
+    if listing:
+        _print_versions(upkeep.learned_versions(), upkeep.learned_in_use(), as_json)
+        return
+    report: dict[str, object] = {}
+    if undo:
+        upkeep.undo_learning()
+    else:
+        progress = partial(tqdm, unit="slide", leave=False, disable=as_json or None)
+        proposal = upkeep.learn(keep=not dry_run, progress=progress)
+        report = {"accepted": bool(proposal.site), "notes": proposal.notes}
+        report["trial"] = asdict(proposal.trial)
+        if not as_json:
+            _print_proposal(proposal, dry_run)
+    in_use = upkeep.learned_in_use()
     if as_json:
         click.echo(json.dumps({"type": "learning", **report, "in_use": in_use}))
     else:
@@ -64,22 +57,6 @@ def command(
         click.echo(f"New slides are screened with {models}.")
     if report.get("accepted") is False:
         raise SystemExit(1)
-
-
-def _proposal(db: sqlite3.Connection, bundle: Bundle, threads: int, quiet: bool) -> Proposal:
-    reference, ensemble = reference_of(bundle), Ensemble(bundle, threads)
-    with snapshot(db):
-        signed = tqdm(signed_slides(db), unit="slide", leave=False, disable=quiet or None)
-        slides = [found for d in signed if (found := reviewed_slide(db, bundle, ensemble, d))]
-    if len(slides) < 2:
-        raise CallError(
-            "Learning needs at least two signed slides of this rig's own, so that one can be held"
-            f" back to test on. There are {len(slides)}."
-        )
-    in_use = None
-    with suppress(StoreError):  # A damaged version screens nothing, and learning replaces it.
-        in_use = learned.site_of(db, learned.version_in_use(db, bundle.identity))
-    return propose(slides, reference, bundle.manifest.flag_threshold, in_use)
 
 
 def _print_trial(trial: Trial) -> None:
@@ -112,16 +89,22 @@ def _print_proposal(proposal: Proposal, dry_run: bool) -> None:
         click.echo("The change is accepted. `edge-screen learn --undo` takes it back.")
 
 
-def _print_versions(versions: list[learned.Version], as_json: bool) -> None:
+def _print_versions(versions: list[LearnedRecord], in_use: str | None, as_json: bool) -> None:
     if as_json:
-        for version in versions:
-            click.echo(json.dumps({"type": "version", **asdict(version)}))
+        for v in versions:
+            line = {"version": v.version, "learned_at": v.learned_at, "in_use": v.version == in_use}
+            click.echo(json.dumps({"type": "version", **line, "trial": v.trial}))
     elif versions:
-        slides = ("normal_slides", "abnormal_slides")
+        counts = ("normal_slides", "abnormal_slides")
         print_table(
             ("Version", "Learnt at", "Normal slides", "Abnormal slides", ""),
             [
-                (v.version, v.learned_at, *(str(v.trial[n]) for n in slides), "in use" * v.in_use)
+                (
+                    v.version,
+                    v.learned_at,
+                    *(str(v.trial[n]) for n in counts),
+                    "in use" * (v.version == in_use),
+                )
                 for v in versions
             ],
         )

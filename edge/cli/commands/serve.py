@@ -7,10 +7,9 @@ from pathlib import Path
 import click
 
 from edge.base.errors import CallError
+from edge.capture.rigs import PracticeRig
 from edge.cli import language, options
-from edge.station.rigs import CameraRig, PracticeRig
 from edge.station.station import Station
-from edge.store.database import data_folder
 from edge.transfer.drives import MOUNT_ROOTS
 from edge.web.server import serve
 from edge.web.settings import Settings
@@ -55,8 +54,8 @@ def command(
     """Scan, review, sign and export in a browser."""
     if not host.strip():
         raise CallError("--host is empty: give an address such as 127.0.0.1.")
-    settings = Settings(data_folder(), host, allowed_hosts, drives)
-    rig = PracticeRig() if simulate else CameraRig()
+    station = Station(bundle=bundle_path, threads=threads, rig=PracticeRig() if simulate else None)
+    settings = Settings(station.data_folder, host, allowed_hosts, drives)
 
     def announce(address: str) -> None:
         click.echo(f"Open {address} in a browser. Ctrl+C stops the server.")
@@ -66,4 +65,4 @@ def command(
     # A gallery's pictures queue for a moment, which is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    serve(settings, Station(settings.data_folder, rig, bundle_path, threads), port, announce)
+    serve(settings, station, port, announce)

@@ -3,21 +3,17 @@
 import click
 
 from edge.cli import json_lines, options, summary
-from edge.cli.reading import store_to_report
-from edge.scanning.scan import checked_slide_id
-from edge.store.database import snapshot
-from edge.store.results import find_slide, frames_of
+from edge.cli.reporting import station_to_report
 
 
 @click.command("show")
-@click.argument("slide_id", metavar="ID")
+@click.argument("barcode", metavar="ID")
 @options.as_json
-def command(slide_id: str, as_json: bool) -> None:
+def command(barcode: str, as_json: bool) -> None:
     """Show a stored slide's outcome and its most suspicious cells."""
     # One snapshot, so that the slide's counts match its frames while a scan goes on.
-    with store_to_report() as db, snapshot(db):
-        slide = find_slide(db, checked_slide_id(slide_id))
-        frames = frames_of(db, slide.slide)
+    with station_to_report() as station, station.snapshot():
+        slide, frames = station.review.slide(barcode), station.review.frames(barcode)
         if as_json:
             for frame in frames:
                 json_lines.print_frame(frame)

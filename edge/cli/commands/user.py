@@ -2,10 +2,10 @@
 
 import click
 
+from edge.base.names import checked_name
 from edge.cli.summary import print_table
 from edge.cli.terminal import printable
-from edge.store import people
-from edge.store.database import data_folder, open_store
+from edge.station.station import Station
 
 
 def _ask(prompt: str, optional: bool = False) -> str:
@@ -31,10 +31,9 @@ def command() -> None:
 @click.option("--admin", is_flag=True, help="May manage people. The first person always may.")
 def add(name: str, reviewer: bool, admin: bool) -> None:
     """Add a person. NAME is printed under what they sign."""
-    name = people.checked_name(name)
+    name = checked_name(name)
     password, pin = _ask("Password"), _ask("PIN") if reviewer else ""
-    with open_store(data_folder()) as db:
-        people.add_person(db, name, password, pin, admin)
+    Station().people.add(name, password, pin, admin)
     click.echo(f"Added {printable(name)}.")
 
 
@@ -42,10 +41,11 @@ def add(name: str, reviewer: bool, admin: bool) -> None:
 @click.argument("name")
 def reset(name: str) -> None:
     """Set a new password or PIN, and lift its lock."""
-    with open_store(data_folder()) as db:
-        people.find_person(db, name)
-        password = _ask("New password (empty to keep it)", optional=True)
-        people.change_secrets(db, name, password, _ask("New PIN (empty to keep it)", optional=True))
+    Station().people.find(name)
+    password = _ask("New password (empty to keep it)", optional=True)
+    Station().people.change_secrets(
+        name, password, _ask("New PIN (empty to keep it)", optional=True)
+    )
     click.echo("Changed.")
 
 
@@ -53,27 +53,24 @@ def reset(name: str) -> None:
 @click.argument("name")
 def disable(name: str) -> None:
     """Stop a person from logging in and signing. What they signed stays."""
-    with open_store(data_folder()) as db:
-        people.set_active(db, name, False)
+    Station().people.set_active(name, False)
 
 
 @command.command()
 @click.argument("name")
 def enable(name: str) -> None:
     """Let a disabled person log in and sign again."""
-    with open_store(data_folder()) as db:
-        people.set_active(db, name, True)
+    Station().people.set_active(name, True)
 
 
 @command.command("list")
 def list_people() -> None:
     """List everyone."""
-    with open_store(data_folder()) as db:
-        rows = [
-            (
-                p.name,
-                *("yes" if holds else "no" for holds in (p.reviewer, p.administrator, p.active)),
-            )
-            for p in people.everyone(db)
-        ]
+    rows = [
+        (
+            p.name,
+            *("yes" if holds else "no" for holds in (p.reviewer, p.administrator, p.active)),
+        )
+        for p in Station().people.everyone()
+    ]
     print_table(("Name", "Reviewer", "Administrator", "Active"), rows)

@@ -9,9 +9,7 @@ import click
 from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.audit_summary import print_audit
-from edge.store import witness
-from edge.store.database import data_folder, open_store
-from edge.transfer.backup.verifying import verify_backup, verify_data
+from edge.station.station import Station
 
 
 @click.command("verify")
@@ -27,18 +25,18 @@ def command(backup: Path | None, accept_loss: bool, as_json: bool) -> None:
 
     It may run during a scan. The exit status is 1 if anything is damaged.
     """
+    station = Station()
     if accept_loss:
         if backup:
             raise CallError("--accept-loss is for the data folder, not for a backup.")
-        with open_store(data_folder()):
-            witness.accept_loss(data_folder())
-    found = verify_backup(backup) if backup else verify_data(data_folder())
+        station.transfer.accept_loss()
+    found = station.transfer.verify(backup)
     if as_json:
         for problem in found.problems:
             click.echo(json.dumps({"type": "problem", **asdict(problem)}))
         counts = asdict(found) | {"problems": len(found.problems)}
         click.echo(json.dumps({"type": "store", "ok": not found.problems, **counts}))
     else:
-        print_audit(backup or data_folder(), found)
+        print_audit(backup or station.data_folder, found)
     if found.problems:
         raise SystemExit(1)

@@ -1,1 +1,1 @@
-"""Checking a data folder, copying it to another disk, and merging such copies into a store."""
+"""Backing a data folder up to another disk, checking either, and merging backups into a store."""

@@ -4,23 +4,26 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edge.base.errors import EdgeError
+from edge.capture.rigs import Rig
+from edge.store.store import Store
 from edge.upkeep.doctor import board, microscope, models, storage, time_of_day
 from edge.upkeep.doctor.finding import Finding, Level
 
 SYSTEM = Path("/")
 
 
-def examine(data: Path) -> Iterator[tuple[str, Finding]]:
+def examine(store: Store, rig: Rig) -> Iterator[tuple[str, Finding]]:
+    data = store.folder
     checks: dict[str, Callable[[], Finding]] = {
-        "camera": lambda: microscope.check_camera(SYSTEM),
-        "calibration": lambda: microscope.check_calibration(data),
+        "camera": lambda: microscope.check_camera(rig, SYSTEM),
+        "calibration": lambda: microscope.check_calibration(store),
         "interpreter": models.check_interpreter,
         "bundle": lambda: models.check_bundle(data),
         "xnnpack": lambda: models.check_xnnpack(data),
         "data-folder": lambda: storage.check_writing(data),
         "free-space": lambda: storage.check_space(data),
         "persistence": lambda: storage.check_persistence(data, SYSTEM),
-        "clock": lambda: time_of_day.check_clock(data),
+        "clock": lambda: time_of_day.check_clock(store),
         "temperature": lambda: board.check_temperature(SYSTEM),
         "power": lambda: board.check_power(SYSTEM),
     }

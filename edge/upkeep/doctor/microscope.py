@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from edge.base.errors import CameraError
-from edge.capture.picamera import probe_camera
-from edge.store.calibrations import all_calibrations
-from edge.store.database import FILE_NAME, open_store
+from edge.capture.rigs import Rig
+from edge.store.store import Store
 from edge.upkeep.doctor.board import is_raspberry_pi
 from edge.upkeep.doctor.finding import Finding, Level
 
 
-def check_camera(system: Path) -> Finding:
+def check_camera(rig: Rig, system: Path) -> Finding:
     """The camera is not opened, so a scan that is under way is not disturbed."""
     try:
-        return Finding(Level.OK, f"Found {', '.join(probe_camera())}.")
+        return Finding(Level.OK, f"Found {', '.join(rig.probe())}.")
     except CameraError as error:
         if is_raspberry_pi(system):
             raise
@@ -22,11 +21,8 @@ def check_camera(system: Path) -> Finding:
         )
 
 
-def check_calibration(data: Path) -> Finding:
-    calibrations = []
-    if (data / FILE_NAME).exists():
-        with open_store(data) as db:
-            calibrations = all_calibrations(db)
+def check_calibration(store: Store) -> Finding:
+    calibrations = store.calibrations.all() if store.exists else []
     if not calibrations:
         return Finding(
             Level.WARNING,

@@ -1,11 +1,9 @@
 """Whether the dates that slides and signatures get can be believed."""
 
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from edge.base.clock import clock_is_trusted
-from edge.store.database import FILE_NAME, open_store
-from edge.store.gallery import stored_slide
+from edge.store.store import Store
 from edge.upkeep.doctor.finding import Finding, Level
 
 # Slides may have come from another machine, whose clock differs a little from this one's.
@@ -16,16 +14,9 @@ SET_CLOCK = (
 )
 
 
-def _latest_slide(data: Path) -> datetime | None:
-    if not (data / FILE_NAME).exists():
-        return None
-    with open_store(data) as db:
-        row = db.execute("SELECT id FROM slides ORDER BY started_at DESC LIMIT 1").fetchone()
-        return datetime.fromisoformat(stored_slide(db, row["id"]).started_at) if row else None
-
-
-def check_clock(data: Path) -> Finding:
-    now, latest = datetime.now(UTC), _latest_slide(data)
+def check_clock(store: Store) -> Finding:
+    started_at = store.slides.latest_start() if store.exists else None
+    now, latest = datetime.now(UTC), datetime.fromisoformat(started_at) if started_at else None
     reads = f"It reads {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if latest and now < latest - ALLOWED_LAG:
         detail = f"{reads}, but a stored slide is dated {latest:%Y-%m-%d %H:%M} UTC."

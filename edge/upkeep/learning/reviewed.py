@@ -1,7 +1,6 @@
 """Gathering the cells of signed slides, and judging them afresh from their stored pictures."""
 
 import io
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,8 +15,9 @@ from edge.imaging.decoding import Pixels
 from edge.imaging.stain import measure_stain
 from edge.rules.signoff import Result
 from edge.screening.ensemble import Ensemble
-from edge.store import gallery
-from edge.transfer.dossier import Dossier, dossiers_of
+from edge.store.records import StoredCell
+from edge.store.store import Store
+from edge.transfer.summary import SlideSummary, summaries_of
 from edge.upkeep.learning.examples import Examples
 
 # These bound the work, to some minutes on a small computer. The latest slides are taken.
@@ -34,18 +34,16 @@ class ReviewedSlide:
     triage_missed: bool = False
 
 
-def signed_slides(db: sqlite3.Connection) -> list[Dossier]:
+def signed_slides(store: Store) -> list[SlideSummary]:
     """Those with a result that stands, from this rig's own microscope. Oldest first."""
-    query = "SELECT id FROM slides WHERE id NOT IN (SELECT slide_id FROM received_slides)"
-    numbers = [row[0] for row in db.execute(f"{query} ORDER BY id DESC")]
     taken: Counter[bool] = Counter()
     chosen = []
-    for dossier in dossiers_of(db, numbers):
-        final = dossier.standing.final
-        if final and final.statement.result and not dossier.stored.synthetic:
+    for summary in summaries_of(store, reversed(store.slides.own_ids())):
+        final = summary.standing.final
+        if final and final.statement.result and not summary.stored.synthetic:
             taken[final.statement.abnormal] += 1
             if taken[final.statement.abnormal] <= MOST_SLIDES_OF_A_KIND:
-                chosen.append(dossier)
+                chosen.append(summary)
     return chosen[::-1]
 
 
@@ -55,32 +53,32 @@ def _decoded(jpeg: bytes) -> Pixels:
 
 
 def _afresh(
-    db: sqlite3.Connection, bundle: Bundle, ensemble: Ensemble, cells: list[gallery.StoredCell]
+    store: Store, bundle: Bundle, ensemble: Ensemble, cells: list[StoredCell]
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Another bundle may have screened them, so nothing that was stored of its opinion serves."""
     for field_id, grouped in groupby(cells, lambda found: found.field_id):
-        stain = measure_stain(_decoded(gallery.field_jpeg(db, field_id)))
+        stain = measure_stain(_decoded(store.pictures.field(field_id).jpeg))
         crops = [
-            crop_single_cell(_decoded(jpeg), bundle.manifest.crop_um, um_per_px)
-            for jpeg, um_per_px in (gallery.crop_of(db, found.id) for found in grouped)
+            crop_single_cell(_decoded(crop.jpeg), bundle.manifest.crop_um, crop.um_per_px)
+            for crop in (store.pictures.crop(found.id) for found in grouped)
         ]
         scores = [verdict.abnormality for verdict in ensemble.judge(crops, stain)]
         yield from zip(ensemble.features(crops, stain), scores, strict=True)
 
 
 def reviewed_slide(
-    db: sqlite3.Connection, bundle: Bundle, ensemble: Ensemble, dossier: Dossier
+    store: Store, bundle: Bundle, ensemble: Ensemble, summary: SlideSummary
 ) -> ReviewedSlide | None:
     """All of a slide signed NILM is normal. On any other, only marked cells are known."""
-    stored, labels, final = dossier.stored, dossier.labels, dossier.standing.final
+    stored, labels, final = summary.stored, summary.labels, summary.standing.final
     is_normal = bool(final and final.statement.result is Result.NILM)
-    everyone = gallery.stored_cells(db, gallery.cells_as_found(db, stored.id))
+    everyone = store.frames.cells(store.frames.cells_as_found(stored.id))
     unmarked = [f.id for f in everyone if is_normal and f.id not in labels and f.cell.members]
     sampled = set(unmarked[:: max(1, -(-len(unmarked) // MOST_UNMARKED_CELLS))])
     chosen = [found for found in everyone if found.id in labels or found.id in sampled]
     if not chosen:
         return None
-    features, scores = map(np.array, zip(*_afresh(db, bundle, ensemble, chosen), strict=True))
+    features, scores = map(np.array, zip(*_afresh(store, bundle, ensemble, chosen), strict=True))
     abnormal = np.array([stored.is_abnormal(labels.get(found.id)) for found in chosen])
     cleared = np.array([found.cell.audited or not found.cell.members for found in chosen])
     missed = bool((abnormal & cleared).any())

@@ -1,1 +1,1 @@
-"""One blueprint for each part of the bench."""
+"""One blueprint for each group of pages."""

@@ -7,8 +7,8 @@ from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.store import people
-from edge.web.context import db
+from edge.store.people import Person
+from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.guard import from_this_machine
 
@@ -22,9 +22,9 @@ def _onward() -> ResponseReturnValue:
     return redirect(wanted if ours else url_for("worklist.show"), 303)
 
 
-def _begin_login(person: people.Person) -> None:
+def _begin_login(person: Person) -> None:
     session.clear()
-    session["login"] = people.begin_login(db(), person)
+    session["login"] = station().people.begin_login(person)
 
 
 def _new_secret(field: str) -> str:
@@ -36,11 +36,11 @@ def _new_secret(field: str) -> str:
 @pages.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
     if request.method == "GET":
-        nobody = not people.everyone(db())
+        nobody = not station().people.everyone()
         return render_template("login.html", nobody=nobody, at_the_rig=from_this_machine())
     try:
         name, password = request.form["name"], request.form["password"]
-        _begin_login(people.check_password(db(), name, password, request.remote_addr))
+        _begin_login(station().people.check_password(name, password, request.remote_addr))
     except CallError as error:
         return refused("login.html", error)
     return _onward()
@@ -48,20 +48,20 @@ def login() -> ResponseReturnValue:
 
 @pages.post("/logout")
 def logout() -> ResponseReturnValue:
-    people.end_login(db(), session.get("login", ""))
+    station().people.end_login(session.get("login", ""))
     session.clear()
     return redirect(url_for("access.login"), 303)
 
 
 @pages.get("/people")
 def everyone() -> ResponseReturnValue:
-    return render_template("people.html", people=people.everyone(db()))
+    return render_template("people.html", people=station().people.everyone())
 
 
 @pages.route("/people/first", methods=["GET", "POST"])
 def first_person() -> ResponseReturnValue:
     """The one account that needs nobody's consent, so it is made at this machine only."""
-    if people.everyone(db()):
+    if station().people.everyone():
         return redirect(url_for(".add", next=request.args.get("next")), 303)
     if request.method == "GET":
         return render_template("person_new.html", first=True)
@@ -74,7 +74,7 @@ def first_person() -> ResponseReturnValue:
 
 @pages.route("/people/new", methods=["GET", "POST"])
 def add() -> ResponseReturnValue:
-    if not people.everyone(db()):
+    if not station().people.everyone():
         return redirect(url_for(".first_person", next=request.args.get("next")), 303)
     if request.method == "GET":
         return render_template("person_new.html")
@@ -89,14 +89,14 @@ def add() -> ResponseReturnValue:
 def _add_from_form() -> None:
     password, pin = _new_secret("password"), _new_secret("pin")
     administrator = "administrator" in request.form
-    person = people.add_person(db(), request.form["name"], password, pin, administrator)
+    person = station().people.add(request.form["name"], password, pin, administrator)
     flash(_("Added %(name)s.") % {"name": person.name})
 
 
-def _consent(or_from: people.Person | None = None) -> None:
+def _consent(or_from: Person | None = None) -> None:
     """Asked for every change, even after a login, because the rig's screen is shared."""
     name, password = request.form["by"], request.form["by_password"]
-    person = people.check_password(db(), name, password, request.remote_addr)
+    person = station().people.check_password(name, password, request.remote_addr)
     if not (person.administrator or person == or_from):
         raise CallError(_("Only an administrator can do that."))
 
@@ -104,7 +104,7 @@ def _consent(or_from: people.Person | None = None) -> None:
 @pages.route("/people/change", methods=["GET", "POST"])
 def change() -> ResponseReturnValue:
     try:
-        person = people.find_person(db(), request.args["name"])
+        person = station().people.find(request.args["name"])
     except CallError as error:
         abort(404, str(error))
     if request.method == "GET":
@@ -112,13 +112,13 @@ def change() -> ResponseReturnValue:
     try:
         if "active" in request.form:
             _consent()
-            people.set_active(db(), person.name, request.form["active"] == "yes")
+            station().people.set_active(person.name, request.form["active"] == "yes")
         else:
             password, pin = _new_secret("password"), _new_secret("pin")
             # Giving a first PIN makes a reviewer, which nobody may do for themselves.
             _consent(person if person.reviewer or not pin else None)
-            people.change_secrets(db(), person.name, password, pin)
-            if g.person == person == people.find_person(db(), request.form["by"]):
+            station().people.change_secrets(person.name, password, pin)
+            if g.person == person == station().people.find(request.form["by"]):
                 _begin_login(person)
     except CallError as error:
         return refused("person_change.html", error, person=person)

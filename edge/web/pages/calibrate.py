@@ -3,24 +3,20 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError, EdgeError
+from edge.base.errors import EdgeError
 from edge.base.i18n import _
 from edge.imaging.calibration import checked_objective
-from edge.web.context import db, station
+from edge.station.calibrating import Scale
+from edge.web.context import station
 from edge.web.forms import number, refused, scale
 
 pages = Blueprint("calibrate", __name__)
 
-# Stage micrometers are ruled at 10 µm, and coarse ones at 100.
-DIVISIONS_UM = (1, 1000)
-
 
 @pages.get("/calibrate")
 def start() -> str:
-    rig = station().rig
-    return render_template(
-        "calibrate.html", step=1, trouble=rig.trouble(), calibrations=rig.calibrations(db())
-    )
+    trouble, calibrations = station().microscope.trouble(), station().calibrating.calibrations()
+    return render_template("calibrate.html", step=1, trouble=trouble, calibrations=calibrations)
 
 
 @pages.route("/calibrate/scale", methods=["GET", "POST"])
@@ -30,7 +26,10 @@ def find_scale() -> ResponseReturnValue:
         return render_template("calibrate.html", step=2, objective=objective)
     measured = "division_um" in request.form
     try:
-        um_per_px = station().measure_scale(_division_um()) if measured else scale()
+        if measured:
+            um_per_px = station().calibrating.measure_scale(number("division_um")).um_per_px
+        else:
+            um_per_px = scale()
     except EdgeError as error:
         return refused("calibrate.html", error, step=2, objective=objective)
     onward = url_for(
@@ -39,23 +38,15 @@ def find_scale() -> ResponseReturnValue:
     return redirect(onward, 303)
 
 
-def _division_um() -> float:
-    least, most = DIVISIONS_UM
-    if not least <= (division_um := number("division_um")) <= most:
-        message = _("A division is from %(least)d to %(most)d µm.")
-        raise CallError(message % {"least": least, "most": most})
-    return division_um
-
-
 @pages.route("/calibrate/empty-field", methods=["GET", "POST"])
 def empty_field() -> ResponseReturnValue:
     objective, um_per_px = checked_objective(request.args["objective"]), scale()
     values = {"step": 3, "objective": objective, "um_per_px": um_per_px}
     if request.method == "GET":
         return render_template("calibrate.html", **values)
-    scale_from = "micrometer" if "measured" in request.args else "typed"
+    calibrating, found = station().calibrating, Scale(um_per_px, "measured" in request.args)
     try:
-        station().calibrate(db(), objective, um_per_px, scale_from)
+        calibrating.save(objective, calibrating.take_empty_field(), found)
     except EdgeError as error:
         return refused("calibrate.html", error, **values)
     flash(_("%(objective)s is calibrated. Leave the lamp as it is now.") % {"objective": objective})

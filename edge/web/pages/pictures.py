@@ -6,9 +6,7 @@ from flask import Blueprint, Response, request
 from PIL import Image
 
 from edge.imaging.decoding import Pixels
-from edge.store import gallery
-from edge.store.cell_pictures import shown_crop
-from edge.web.context import db, station
+from edge.web.context import station
 
 pages = Blueprint("pictures", __name__)
 
@@ -26,21 +24,21 @@ def _live(pixels: Pixels | None) -> Response:
 
 @pages.get("/cells/<row:cell_id>.jpg")
 def crop(cell_id: int) -> Response:
-    return Response(shown_crop(db(), cell_id), mimetype="image/jpeg")
+    return Response(station().review.cell_picture(cell_id), mimetype="image/jpeg")
 
 
 @pages.get("/fields/<row:field_id>.jpg")
 def field(field_id: int) -> Response:
-    return Response(gallery.field_jpeg(db(), field_id), mimetype="image/jpeg")
+    return Response(station().review.field_picture(field_id), mimetype="image/jpeg")
 
 
 @pages.get("/scan/live.jpg")
 def sweep() -> Response:
-    scan = station().live
+    scan = station().microscope.live
     return _live(scan.sweep.view.preview if scan else None)
 
 
 @pages.post("/calibrate/live.jpg")
 def viewfinder() -> Response:
     """A POST, because it switches the camera on."""
-    return _live(station().look(at_micrometer="micrometer" in request.args))
+    return _live(station().microscope.look(at_micrometer="micrometer" in request.args))

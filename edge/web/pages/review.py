@@ -1,14 +1,11 @@
 """Reviewing a slide: its gallery, each cell in its field, and every field."""
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, send_from_directory, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.store import gallery, reviews
-from edge.store.database import snapshot
-from edge.store.gallery import GALLERY_LENGTH
-from edge.transfer import report
-from edge.transfer.dossier import dossier_of
-from edge.web.context import db, page_number
+from edge.transfer.report import GALLERY_LENGTH
+from edge.transfer.templating import TEMPLATES
+from edge.web.context import page_number, station
 
 pages = Blueprint("review", __name__)
 
@@ -18,21 +15,24 @@ SET_ASIDE_SHOWN = 50
 
 def slide_values(slide_id: int) -> dict[str, object]:
     """What the heading of each of a slide's pages shows."""
-    return {"dossier": dossier_of(db(), slide_id), "marks": reviews.marks_of(db(), slide_id)}
+    return {
+        "summary": station().review.summary(slide_id),
+        "marks": station().review.marks(slide_id),
+    }
 
 
 @pages.get("/slides/<row:slide_id>")
 def cells(slide_id: int) -> str:
     page, only_marked = page_number(), "marked" in request.args
     start, end = page * GALLERY_LENGTH, (page + 1) * GALLERY_LENGTH
-    with snapshot(db()) as store:
-        ranking = gallery.ranking(store, slide_id, -1 if only_marked else end + 1)
-        marks = reviews.marks_of(store, slide_id)
+    with station().snapshot():
+        ranking = station().review.ranking(slide_id)
+        marks = station().review.marks(slide_id)
         ranks = {c: at for at, c in enumerate(ranking, 1) if c in marks or not only_marked}
         return render_template(
             "gallery.html",
             **slide_values(slide_id),
-            cells=gallery.stored_cells(store, list(ranks)[start:end]),
+            cells=station().review.cells(list(ranks)[start:end]),
             ranks=ranks,
             page=page,
             more=len(ranks) > end,
@@ -42,15 +42,15 @@ def cells(slide_id: int) -> str:
 
 @pages.get("/cells/<row:cell_id>")
 def cell(cell_id: int) -> str:
-    with snapshot(db()) as store:
-        (found,) = gallery.stored_cells(store, [cell_id])
-        ranking = gallery.ranking(store, found.slide_id)
+    with station().snapshot():
+        (found,) = station().review.cells([cell_id])
+        ranking = station().review.ranking(found.slide_id)
         at = ranking.index(cell_id)
         return render_template(
             "cell.html",
             **slide_values(found.slide_id),
             found=found,
-            field=gallery.stored_field(store, found.field_id),
+            field=station().review.field(found.field_id),
             rank=at + 1,
             total=len(ranking),
             page=at // GALLERY_LENGTH,
@@ -64,13 +64,13 @@ def cell(cell_id: int) -> str:
 def mark(cell_id: int) -> ResponseReturnValue:
     """Then on to the next cell, or after a gallery's last, back to the gallery."""
     label = request.form["label"] or None
-    reviews.mark_cell(db(), cell_id, label, g.person.name if g.person else None)
-    (found,) = gallery.stored_cells(db(), [cell_id])
+    station().review.mark(cell_id, label, g.person.name if g.person else None)
+    (found,) = station().review.cells([cell_id])
     if label is None:
         return redirect(url_for(".cell", cell_id=cell_id), 303)
     if "from_field" in request.args:
         return redirect(url_for(".field", field_id=found.field_id), 303)
-    ranking = gallery.ranking(db(), found.slide_id)
+    ranking = station().review.ranking(found.slide_id)
     page, place = divmod(at := ranking.index(cell_id), GALLERY_LENGTH)
     if place + 1 < GALLERY_LENGTH and at + 1 < len(ranking):
         return redirect(url_for(".cell", cell_id=ranking[at + 1]), 303)
@@ -81,24 +81,24 @@ def mark(cell_id: int) -> ResponseReturnValue:
 def fields(slide_id: int) -> str:
     page = page_number()
     start, end = page * FIELDS_ON_A_PAGE, (page + 1) * FIELDS_ON_A_PAGE
-    with snapshot(db()) as store:
-        numbers = gallery.field_numbers(store, slide_id)
+    with station().snapshot():
+        numbers = station().review.field_ids(slide_id)
         return render_template(
             "fields.html",
             **slide_values(slide_id),
-            fields=[gallery.stored_field(store, number) for number in numbers[start:end]],
+            fields=[station().review.field(number) for number in numbers[start:end]],
             start=start,
             page=page,
             more=len(numbers) > end,
-            set_aside=gallery.frames_set_aside(store, slide_id, SET_ASIDE_SHOWN),
+            set_aside=station().review.frames_set_aside(slide_id, SET_ASIDE_SHOWN),
         )
 
 
 @pages.get("/fields/<row:field_id>")
 def field(field_id: int) -> str:
-    with snapshot(db()) as store:
-        shown = gallery.stored_field(store, field_id)
-        numbers = gallery.field_numbers(store, shown.slide_id)
+    with station().snapshot():
+        shown = station().review.field(field_id)
+        numbers = station().review.field_ids(shown.slide_id)
         at = numbers.index(field_id)
         return render_template(
             "field.html",
@@ -114,6 +114,12 @@ def field(field_id: int) -> str:
 
 @pages.get("/slides/<row:slide_id>/report")
 def printable_report(slide_id: int) -> str:
-    with snapshot(db()) as store:
-        shown = report.cells_shown(store, dossier_of(store, slide_id), report.CELLS_ON_PAPER)
+    with station().snapshot():
+        shown = station().transfer.cells_on_paper(slide_id)
         return render_template("report.html", **slide_values(slide_id), cells=shown)
+
+
+@pages.get("/report.css")
+def report_style() -> ResponseReturnValue:
+    """The same that an exported report has within it."""
+    return send_from_directory(TEMPLATES, "report.css")

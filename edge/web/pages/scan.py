@@ -10,15 +10,12 @@ from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
 from edge.base.errors import CallError, EdgeError
 from edge.base.i18n import _
-from edge.base.locks import is_being_scanned
 from edge.base.records import Frame, Origin, Specimen
-from edge.capture.setup import Setup
 from edge.imaging.folders import SUFFIXES
 from edge.rules import wording
-from edge.store import gallery, results
-from edge.store.database import snapshot
-from edge.web import uploads
-from edge.web.context import db, settings, station
+from edge.scanning.uploads import Upload
+from edge.store.records import StoredSlide
+from edge.web.context import settings, station
 from edge.web.forms import choice, refused, scale
 
 pages = Blueprint("scan", __name__)
@@ -28,76 +25,76 @@ CELLS_SHOWN = 6
 
 
 def _start_values() -> dict[str, object]:
-    rig = station().rig
     return {
-        "trouble": rig.trouble(),
-        "calibrations": rig.calibrations(db()),
-        "unfinished": gallery.unfinished(db(), UNFINISHED_SHOWN),
+        "trouble": station().microscope.trouble(),
+        "calibrations": station().calibrating.calibrations(),
+        "unfinished": station().scanning.unfinished(UNFINISHED_SHOWN),
     }
 
 
-def _to_scan_of(slide: str) -> ResponseReturnValue:
-    return redirect(url_for(".show", slide_id=results.number_of(db(), slide)), 303)
+def _to_scan_of(barcode: str) -> ResponseReturnValue:
+    return redirect(url_for(".show", slide_id=station().review.id_of(barcode)), 303)
 
 
 @pages.get("/scan")
 def start() -> ResponseReturnValue:
-    if scan := station().live:
-        return _to_scan_of(scan.slide)
+    if scan := station().microscope.live:
+        return _to_scan_of(scan.barcode)
     return render_template("scan_start.html", **_start_values())
 
 
-def _setup() -> Setup:
+def _begin(barcode: str) -> str:
+    scanning, objective = station().scanning, request.form.get("objective")
     specimen = choice(Specimen, "specimen", _("Choose the kind of specimen."))
     if request.form.get("source") == "files":
-        return Setup(scale(), specimen, Origin.FILES)
-    rig = station().rig
-    for calibration in rig.calibrations(db()):
-        if calibration.objective == request.form.get("objective"):
-            return Setup.calibrated(calibration, specimen, rig.origin)
-    raise CallError(_("Choose the objective that is in use, or calibrate it first."))
+        scanning.uploads.begin(barcode, um_per_px=scale(), specimen=specimen)
+    elif objective in [each.objective for each in station().calibrating.calibrations()]:
+        scanning.start_sweep(barcode, objective=objective, specimen=specimen)
+    else:
+        raise CallError(_("Choose the objective that is in use, or calibrate it first."))
+    return barcode
 
 
 @pages.post("/scan")
 def begin() -> ResponseReturnValue:
     try:
-        return _to_scan_of(station().begin(db(), request.form["slide"], _setup()))
+        return _to_scan_of(_begin(request.form["slide"]))
     except EdgeError as error:
         return refused("scan_start.html", error, **_start_values())
 
 
 def _progress(slide_id: int) -> dict[str, object]:
     """From the store, so that the page shows only what would survive a power cut."""
-    with snapshot(db()) as store:
-        stored = gallery.stored_slide(store, slide_id)
-        fields = gallery.field_numbers(store, slide_id)
+    with station().snapshot():
+        stored = station().review.stored(slide_id)
+        fields = station().review.field_ids(slide_id)
         return {
             "stored": stored,
-            "field": gallery.stored_field(store, fields[-1]) if fields else None,
-            "cells": gallery.stored_cells(store, gallery.ranking(store, slide_id, CELLS_SHOWN)),
+            "field": station().review.field(fields[-1]) if fields else None,
+            "cells": station().review.cells(station().review.ranking(slide_id)[:CELLS_SHOWN]),
         }
 
 
-def _phase(stored: gallery.StoredSlide) -> str:
-    if (scan := station().live) and scan.slide == stored.slide.slide:
+def _phase(stored: StoredSlide) -> str:
+    if scan := station().scanning.live(stored.barcode):
         return "paused" if scan.sweep.view.paused else "live"
     if not stored.resumable:
         return "done"
     if stored.slide.origin is Origin.FILES:
         return "files"
-    return "elsewhere" if is_being_scanned(settings().data_folder, stored.slide.slide) else "aside"
+    return "elsewhere" if station().scanning.is_being_scanned(stored.barcode) else "aside"
 
 
 @pages.get("/scan/<row:slide_id>")
 def show(slide_id: int) -> ResponseReturnValue:
-    stored = gallery.stored_slide(db(), slide_id)
+    stored = station().review.stored(slide_id)
     if (phase := _phase(stored)) == "done":
         return redirect(url_for("review.cells", slide_id=slide_id), 303)
     return render_template(
         "scan.html",
         **_progress(slide_id),
         phase=phase,
-        error=station().failure_of(stored.slide.slide),
+        error=station().scanning.failure_of(stored.barcode),
         suffixes=sorted(SUFFIXES),
         max_image_mb=settings().max_image_mb,
     )
@@ -106,15 +103,15 @@ def show(slide_id: int) -> ResponseReturnValue:
 @pages.get("/scan/<row:slide_id>/status")
 def status(slide_id: int) -> ResponseReturnValue:
     """The page's changing parts, less those that its `fields` show it to have already."""
-    stored = gallery.stored_slide(db(), slide_id)
+    stored = station().review.stored(slide_id)
     answer: dict[str, object] = {"phase": _phase(stored), "fields": stored.field_count}
-    if (scan := station().live) and scan.slide == stored.slide.slide:
+    if scan := station().scanning.live(stored.barcode):
         view = scan.sweep.view
         answer |= {"advice": _(view.advice), "guidance": _(view.guidance), "focus": view.focus}
         answer["sharpness"] = _("Sharp") if view.in_focus else _("Not sharp")
     if answer["phase"] == "files":
         answer["unread"] = {
-            "sources": uploads.unread(db(), stored.slide.slide),
+            "sources": station().scanning.uploads.unread(slide_id),
             "message": _("Not read. The slide is incomplete until this file is replaced."),
             "action": _("Replace"),
         }
@@ -125,26 +122,23 @@ def status(slide_id: int) -> ResponseReturnValue:
 
 @pages.post("/scan/<row:slide_id>/<any(pause, resume, aside, finish):action>")
 def control(slide_id: int, action: str) -> ResponseReturnValue:
-    slide = gallery.stored_slide(db(), slide_id).slide.slide
+    scanning, barcode = station().scanning, station().review.slide(slide_id).barcode
     if action == "finish":
-        station().finish(db(), slide)
+        scanning.finish(barcode)
         return redirect(url_for("review.cells", slide_id=slide_id), 303)
     if action == "aside":
-        station().put_aside(slide)
+        scanning.put_aside(barcode)
         return redirect(url_for(".start"), 303)
     if action == "pause":
-        station().pause(slide)
+        scanning.pause(barcode)
     else:
-        station().resume(db(), slide)
-    return _to_scan_of(slide)
+        scanning.resume(barcode)
+    return _to_scan_of(barcode)
 
 
-def _upload_to(slide_id: int) -> uploads.Upload:
-    stored = gallery.stored_slide(db(), slide_id)
-    if stored.slide.origin is not Origin.FILES:
-        raise CallError(_("Images cannot be added to a slide that a camera scanned."))
-    results.check_resumable(db(), stored.slide.slide)
-    return uploads.Upload(stored.slide.slide, request.args["name"], request.args.get("replaces"))
+def _upload_to(slide_id: int) -> Upload:
+    station().scanning.uploads.check_open(slide_id)
+    return Upload(request.args["name"], request.args.get("replaces"))
 
 
 def _answer(frame: Frame) -> ResponseReturnValue:
@@ -168,16 +162,16 @@ def upload(slide_id: int) -> ResponseReturnValue:
             # The sender's name for the file is text in the store, and never a path here.
             with (path := Path(folder) / "upload").open("wb") as file:
                 shutil.copyfileobj(request.stream, file)
-            return _answer(uploads.screen(db(), station(), sent, path))
+            return _answer(station().scanning.uploads.add(slide_id, sent, path))
     except (RequestEntityTooLarge, ClientDisconnected):
         reason = _why_missing(request.content_length or 0)
     except (EdgeError, OSError) as error:
         reason = str(error)
-    return _answer(uploads.record_unread(db(), settings().data_folder, sent, reason))
+    return _answer(station().scanning.uploads.add_missing(slide_id, sent, reason))
 
 
 @pages.post("/scan/<row:slide_id>/image/unsent")
 def unsent(slide_id: int) -> ResponseReturnValue:
     """The browser's word that it could not deliver a file of `size` bytes."""
     sent, reason = _upload_to(slide_id), _why_missing(request.args.get("size", 0, type=int))
-    return _answer(uploads.record_unread(db(), settings().data_folder, sent, reason))
+    return _answer(station().scanning.uploads.add_missing(slide_id, sent, reason))

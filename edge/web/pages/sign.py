@@ -6,10 +6,7 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_REASON_LENGTH, Adequacy, Result, Statement
-from edge.station import signing
-from edge.store import gallery, people
-from edge.store.database import snapshot
-from edge.web.context import db, settings
+from edge.web.context import station
 from edge.web.forms import choice, refused
 from edge.web.pages.review import slide_values
 
@@ -17,11 +14,11 @@ pages = Blueprint("sign", __name__)
 
 
 def _values(slide_id: int) -> dict[str, object]:
-    with snapshot(db()) as store:
+    with station().snapshot():
         return {
             **slide_values(slide_id),
-            "version": signing.version_of(store, gallery.stored_slide(store, slide_id)),
-            "reviewers": [p.name for p in people.everyone(store) if p.reviewer and p.active],
+            "version": station().review.version(slide_id),
+            "reviewers": [p.name for p in station().people.everyone() if p.reviewer and p.active],
             "limits": {"note": MAX_NOTE_LENGTH, "reason": MAX_REASON_LENGTH},
         }
 
@@ -46,7 +43,7 @@ def form(slide_id: int) -> str:
 def submit(slide_id: int) -> ResponseReturnValue:
     reviewer, pin, version = (request.form[field] for field in ("reviewer", "pin", "version"))
     try:
-        signing.sign(db(), settings().data_folder, slide_id, _statement(), reviewer, pin, version)
+        station().review.sign(slide_id, _statement(), reviewer, pin, version)
     except CallError as error:
         return refused("sign.html", error, **_values(slide_id))
     flash(_("Signed."))

@@ -2,22 +2,16 @@
 
 import shutil
 import tempfile
-from pathlib import Path
-from typing import IO
 
 from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.store import gallery, worklist
-from edge.store.checks import slide_numbers
-from edge.store.database import snapshot
 from edge.store.worklist import Shelf
 from edge.transfer.drives import plugged_in
-from edge.transfer.formats import FORMATS, export, file_name, without_synthetic
-from edge.transfer.receiving import Receipt, receive
-from edge.web.context import db, settings, station, whole_number
+from edge.transfer.formats import FORMATS
+from edge.web.context import settings, station, whole_number
 from edge.web.forms import refused
 
 pages = Blueprint("transfer", __name__)
@@ -30,20 +24,20 @@ def _named() -> list[int]:
 def _values() -> dict[str, object]:
     return {
         "formats": FORMATS,
-        "named": [gallery.stored_slide(db(), number) for number in _named()],
-        "counts": worklist.count_shelves(db()),
+        "named": [station().review.stored(number) for number in _named()],
+        "counts": station().review.counts(),
         "drives": plugged_in(settings().drive_roots),
     }
 
 
-def _chosen(kind: str) -> list[int]:
+def _chosen() -> tuple[list[int], Shelf | None]:
+    """The slides that were named, or else the shelf, where None is all of them."""
     if named := _named():
-        return named
-    shelf = request.form.get("shelf", type=Shelf)
-    chosen = worklist.slides_on(db(), shelf) if shelf else slide_numbers(db())
-    if not chosen:
+        return named, None
+    shelf, counts = request.form.get("shelf", type=Shelf), station().review.counts()
+    if not (counts[shelf] if shelf else sum(counts.values())):
         raise CallError(_("There are no such slides to export."))
-    return without_synthetic(db(), chosen) if kind == "cells" else chosen
+    return [], shelf
 
 
 @pages.get("/transfer")
@@ -65,17 +59,16 @@ def send() -> ResponseReturnValue:
 
 def _download(kind: str) -> ResponseReturnValue:
     """Written out before any of it is sent, so that a failure cannot pass for a short file."""
-    chosen, form = _chosen(kind), FORMATS[kind]
+    slides, shelf = _chosen()
     file = tempfile.TemporaryFile(dir=settings().spool)  # noqa: SIM115 - the response closes it
     try:
-        with snapshot(db()) as store:
-            form.write(store, chosen, file)
+        name = station().transfer.write(kind, file, slides, shelf)
     except BaseException:
         file.close()
         raise
     length = file.tell()
     file.seek(0)
-    response = send_file(file, form.media_type, True, file_name(db(), form, chosen))
+    response = send_file(file, FORMATS[kind].media_type, True, name)
     response.content_length = length
     response.headers["Cache-Control"] = "no-store"
     return response
@@ -84,16 +77,9 @@ def _download(kind: str) -> ResponseReturnValue:
 def _onto_drive(kind: str, drive: str) -> ResponseReturnValue:
     if drive not in [str(found.path) for found in plugged_in(settings().drive_roots)]:
         raise CallError(_("That USB stick is no longer plugged in."))
-    path = export(db(), FORMATS[kind], _chosen(kind), Path(drive))
+    path = station().transfer.export(kind, drive, *_chosen())
     flash(_("Saved %(file)s on %(drive)s.") % {"file": path.name, "drive": path.parent.name})
     return redirect(url_for(".show"), 303)
-
-
-def _receive(file: IO[bytes]) -> list[Receipt]:
-    """A large slide can hold the store for longer than a scan will wait to store its field."""
-    if station().live:
-        raise CallError(_("A scan is under way: finish it or put it aside first."))
-    return receive(db(), file)
 
 
 @pages.post("/transfer/from-drive")
@@ -102,7 +88,7 @@ def from_drive() -> ResponseReturnValue:
     if request.form["parcel"] not in offered:
         raise CallError(_("That USB stick is no longer plugged in."))
     with open(request.form["parcel"], "rb") as file:
-        return render_template("received.html", receipts=_receive(file))
+        return render_template("received.html", receipts=station().transfer.take_in(file))
 
 
 @pages.post("/transfer/upload")
@@ -110,4 +96,6 @@ def upload() -> ResponseReturnValue:
     request.max_content_length = settings().max_upload_mb * 1_000_000
     with tempfile.TemporaryFile(dir=settings().spool) as file:
         shutil.copyfileobj(request.stream, file)
-        return {"parts": render_template("receipts.html", receipts=_receive(file))}
+        return {
+            "parts": render_template("receipts.html", receipts=station().transfer.take_in(file))
+        }

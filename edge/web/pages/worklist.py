@@ -3,12 +3,9 @@
 from flask import Blueprint, abort, render_template, request
 
 from edge.base.i18n import _
-from edge.scanning.scan import MAX_SLIDE_ID_LENGTH
-from edge.store import worklist
-from edge.store.database import snapshot
-from edge.store.witness import loss_warning
+from edge.base.names import MAX_BARCODE_LENGTH
 from edge.store.worklist import Shelf
-from edge.web.context import db, page_number, settings
+from edge.web.context import page_number, station
 
 pages = Blueprint("worklist", __name__)
 
@@ -17,16 +14,16 @@ pages = Blueprint("worklist", __name__)
 def show() -> str:
     text, number = request.args.get("q", "").strip(), page_number()
     shelf = request.args.get("shelf", Shelf.AWAITING, Shelf)
-    if len(text) > MAX_SLIDE_ID_LENGTH or not text.isprintable():
+    if len(text) > MAX_BARCODE_LENGTH or not text.isprintable():
         abort(400, _("No slide ID looks like that."))
-    loss = loss_warning(db(), settings().data_folder)
-    with snapshot(db()) as store:
+    loss = station().review.loss_warning()
+    with station().snapshot():
         page = (
-            worklist.search(store, text, number)
+            station().review.search(text, number)
             if text
-            else worklist.shelf_page(store, shelf, number)
+            else station().review.worklist(shelf, number)
         )
-        counts = worklist.count_shelves(store)
+        counts = station().review.counts()
     return render_template(
         "worklist.html", page=page, number=number, text=text, shelf=shelf, counts=counts, error=loss
     )

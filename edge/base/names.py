@@ -1,0 +1,32 @@
+"""The names that people give to slides, to each other and to files, as the store takes them."""
+
+import re
+
+from edge.base.errors import CallError
+from edge.base.i18n import _
+
+MAX_BARCODE_LENGTH = 100
+MAX_NAME_LENGTH = 80
+
+
+def checked_barcode(barcode: str) -> str:
+    """A slide's ID, without the spaces around it that a barcode reader may add."""
+    barcode = barcode.strip()
+    if not (0 < len(barcode) <= MAX_BARCODE_LENGTH and barcode.isprintable()):
+        raise CallError(f"A slide ID is 1 to {MAX_BARCODE_LENGTH} printable characters.")
+    return barcode
+
+
+def checked_name(name: str) -> str:
+    """A person's."""
+    name = " ".join(name.split())
+    # Persian and the Indic scripts spell names with the two zero-width joiners.
+    visible = re.sub("[\u200c\u200d]", "", name)
+    if not (visible.strip() and visible.isprintable() and len(name) <= MAX_NAME_LENGTH):
+        raise CallError(_("A name is 1 to %(most)d characters.") % {"most": MAX_NAME_LENGTH})
+    return name
+
+
+def storable(text: str) -> str:
+    """File names need not be valid Unicode, and the store's text must be."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,81 @@
+"""What a station scans with. This is the one place where a camera is chosen."""
+
+import zlib
+from typing import Protocol
+
+from edge.base.records import Origin
+from edge.capture import simulator
+from edge.capture.picamera import PiCamera, probe_camera
+from edge.capture.source import Camera
+from edge.imaging.calibration import Calibration, Exposure
+
+# About the pace of a real preview, and of a practised hand.
+SIMULATED_FRAME_INTERVAL_S = 0.15
+
+
+class Rig(Protocol):
+    """Its cameras come unopened. Given no exposure, one settles on what is in view."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def own_calibrations(self) -> dict[str, Calibration] | None:
+        """By objective, for a rig whose calibrations must stay out of the store."""
+
+    def probe(self) -> tuple[str, ...]:
+        """The cameras attached. Raises CameraError if there is none, and disturbs no scan."""
+
+    def on_smear(self, barcode: str, exposure: Exposure | None) -> Camera: ...
+
+    def on_empty_glass(self) -> Camera: ...
+
+    def on_micrometer(self, exposure: Exposure | None = None) -> Camera: ...
+
+
+class CameraRig:
+    """A microscope, on which it is for the person to put the right thing in view."""
+
+    origin = Origin.CAMERA
+    own_calibrations = None
+
+    def probe(self) -> tuple[str, ...]:
+        return probe_camera()
+
+    def on_smear(self, barcode: str, exposure: Exposure | None) -> Camera:
+        return PiCamera(exposure)
+
+    def on_empty_glass(self) -> Camera:
+        return PiCamera()
+
+    def on_micrometer(self, exposure: Exposure | None = None) -> Camera:
+        return PiCamera(exposure)
+
+
+class PracticeRig:
+    """The simulator. It keeps its own calibrations, lest a real scan pick one up.
+
+    Without a `seed` each ID has a smear of its own, so that a resumed scan finds its fields again.
+    """
+
+    origin = Origin.SIMULATOR
+
+    def __init__(
+        self, frame_interval_s: float = SIMULATED_FRAME_INTERVAL_S, seed: int | None = None
+    ) -> None:
+        self._frame_interval_s, self._seed = frame_interval_s, seed
+        own = simulator.empty_field_rig().calibration()
+        self.own_calibrations = {own.objective: own}
+
+    def probe(self) -> tuple[str, ...]:
+        return ("simulator",)
+
+    def on_smear(self, barcode: str, exposure: Exposure | None) -> Camera:
+        seed = zlib.crc32(barcode.encode()) if self._seed is None else self._seed
+        return simulator.demo_rig(seed, self._frame_interval_s)
+
+    def on_empty_glass(self) -> Camera:
+        return simulator.empty_field_rig()
+
+    def on_micrometer(self, exposure: Exposure | None = None) -> Camera:
+        return simulator.micrometer_rig()

@@ -1,0 +1,106 @@
+"""Calibrating an objective: its empty field, its scale, and keeping the two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.capture.files import PathName
+from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
+from edge.imaging.decoding import read_image
+from edge.imaging.micrometer import DIVISION_UM, measure_scale
+from edge.imaging.scaling import known_scale
+from edge.station.microscope import Microscope
+from edge.store.store import Store
+
+# Averaged, to take the sensor's noise out of the empty field.
+EMPTY_FRAMES = 4
+MAX_EMPTY_PICTURES = 8
+# Stage micrometers are ruled at 10 µm, fine ones at 1 or 2, and coarse ones at 100.
+DIVISIONS_UM = (1, 1000)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """It was `measured` on a micrometer, or else typed."""
+
+    um_per_px: float
+    measured: bool = False
+
+    def __post_init__(self) -> None:
+        known_scale(self.um_per_px)
+
+
+@dataclass(frozen=True)
+class EmptyField:
+    """Empty glass that has passed its checks. The `draft` has no true name or scale yet."""
+
+    draft: Calibration
+
+
+class Calibrating:
+    """Both pictures are taken with the camera unless files are given, and in either order."""
+
+    def __init__(self, store: Store, microscope: Microscope) -> None:
+        self._store, self._microscope, self._rig = store, microscope, microscope.rig
+
+    def calibrations(self) -> list[Calibration]:
+        own = self._rig.own_calibrations
+        return self._store.calibrations.all() if own is None else list(own.values())
+
+    def find(self, objective: str | None) -> Calibration:
+        """The objective need not be named on a rig that has only one."""
+        known = {calibration.objective: calibration for calibration in self.calibrations()}
+        if not known:
+            raise CallError(
+                "No objective is calibrated, and the scale is never guessed: run"
+                " `edge-screen calibrate`, or give --um-per-px."
+            )
+        if objective is None and len(known) == 1:
+            (objective,) = known
+        if objective is None or objective.strip() not in known:
+            raise CallError(f"Name a calibrated objective with --objective: {', '.join(known)}.")
+        return known[objective.strip()]
+
+    def take_empty_field(self, pictures: Sequence[PathName] = ()) -> EmptyField:
+        exposure, frames = None, [read_image(str(p)) for p in pictures[:MAX_EMPTY_PICTURES]]
+        if not frames:
+            frames = self._microscope.capture(camera := self._rig.on_empty_glass(), EMPTY_FRAMES)
+            exposure = camera.exposure
+        return EmptyField(calibrate("draft", frames, 1.0, exposure=exposure))
+
+    def measure_scale(
+        self,
+        division_um: float = DIVISION_UM,
+        picture: PathName | None = None,
+        empty: EmptyField | None = None,
+    ) -> Scale:
+        """On a stage micrometer. An `empty` field, if taken already, sets exposure and shading."""
+        least, most = DIVISIONS_UM
+        if not least <= division_um <= most:
+            message = _("A division is from %(least)d to %(most)d µm.")
+            raise CallError(message % {"least": least, "most": most})
+        if picture is None:
+            camera = self._rig.on_micrometer(empty.draft.exposure if empty else None)
+            ruling = self._microscope.capture(camera, 1)[-1]
+        else:
+            ruling = read_image(str(picture))
+        if empty:
+            if ruling.shape[:2] != (empty.draft.height, empty.draft.width):
+                raise CallError("The micrometer and the empty field must be pictures of one size.")
+            ruling = FlatField(empty.draft).correct(ruling)
+        return Scale(measure_scale(ruling, division_um), measured=True)
+
+    def save(self, objective: str, empty: EmptyField, scale: Scale) -> Calibration:
+        """Slides scanned earlier keep the calibration that they were scanned with."""
+        calibration = replace(
+            empty.draft,
+            objective=checked_objective(objective),
+            um_per_px=scale.um_per_px,
+            scale_from="micrometer" if scale.measured else "typed",
+        )
+        if (own := self._rig.own_calibrations) is None:
+            self._store.calibrations.save(calibration)
+        else:
+            own[calibration.objective] = calibration
+        return calibration

@@ -1,0 +1,152 @@
+"""Scanning a slide: from a finite source, with the camera, or from files that are uploaded."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Unpack
+
+from edge.base import locks
+from edge.base.errors import CallError, CameraError
+from edge.base.i18n import _
+from edge.base.records import Frame, Slide
+from edge.capture.files import FileSource, PathName
+from edge.capture.source import FiniteSource, opened
+from edge.imaging.calibration import FlatField
+from edge.scanning.finite import scan_fields, was_begun_on
+from edge.scanning.scan import Scan
+from edge.scanning.sweep import Sweep
+from edge.scanning.workers import screeners_for
+from edge.screening.screener import Screener
+from edge.station.calibrating import Calibrating
+from edge.station.live_scan import LiveScan
+from edge.station.microscope import Microscope
+from edge.station.models import Models
+from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
+from edge.station.uploading import Uploading
+from edge.store.records import StoredSlide
+from edge.store.room import SWEEP_FRAMES
+from edge.store.store import Store
+
+
+class Scanning:
+    def __init__(
+        self, store: Store, microscope: Microscope, models: Models, calibrating: Calibrating
+    ) -> None:
+        self._store, self._microscope = store, microscope
+        self._models, self._calibrating = models, calibrating
+        self.uploads = Uploading(store, microscope, models, calibrating)
+
+    def scan(
+        self,
+        barcode: str,
+        images: FiniteSource | PathName | Sequence[PathName],
+        on_frame: Callable[[Frame], None] | None = None,
+        all_models: bool = False,
+        **options: Unpack[ScanOptions],
+    ) -> Slide:
+        """Screen all the images as one slide, and finish it. `on_frame` gets each once durable.
+
+        An unfinished slide that was begun on these same images is resumed unasked.
+        """
+        source, request = _as_source(images), ScanRequest(barcode, **options)
+        bundle, store = self._models.bundle, self._store
+        screeners = screeners_for(source, bundle, self._models.threads, all_models)
+        with store.connected():
+            known = None if request.resume else store.slides.find(request.barcode)
+            if known and was_begun_on(store, known, source):
+                request = replace(request, resume=True)
+            plan = plan_scan(
+                store, self._calibrating, request, source.origin, stated_um_per_px=source.um_per_px
+            )
+            with plan.open(bundle, len(source)) as scan:
+                scan_fields(scan, source, screeners, on_frame)
+                return scan.finish()
+
+    @contextmanager
+    def sweep(
+        self, barcode: str, all_models: bool = False, **options: Unpack[ScanOptions]
+    ) -> Iterator[Sweep]:
+        """A sweep with the camera, for this thread to `run`. It has the camera within the block.
+
+        Nothing is stored unless both the camera and the slide can be had.
+        """
+        request, rig, models = ScanRequest(barcode, **options), self._microscope.rig, self._models
+        rig.probe()
+        screener = Screener(models.bundle, models.threads, True) if all_models else models.screener
+        with ExitStack() as held:
+            held.enter_context(self._store.connected())
+            plan = plan_scan(self._store, self._calibrating, request, rig.origin, with_camera=True)
+            calibration = plan.setup.calibration
+            held.enter_context(locks.camera_lock(self._store.folder))
+            camera = rig.on_smear(plan.barcode, calibration.exposure if calibration else None)
+            held.enter_context(opened(camera))
+            if calibration and camera.free_running:  # The wrong camera must not use up the ID.
+                if (shot := camera.grab()) is None:
+                    raise CameraError("The camera gives no picture: check its cable.")
+                FlatField(calibration).check_size(shot.pixels)
+            frames = 0 if request.resume else SWEEP_FRAMES
+            yield Sweep(held.enter_context(plan.open(screener.bundle, frames)), camera, screener)
+
+    def start_sweep(self, barcode: str, **options: Unpack[ScanOptions]) -> LiveScan:
+        """The same sweep in the background, until it is finished or put aside."""
+        with self._microscope.alone():
+            scan = self._microscope.last_scan = LiveScan(self.sweep(barcode, **options))
+        return scan
+
+    def live(self, barcode: str) -> LiveScan | None:
+        """The slide's sweep, if it is running in the background."""
+        scan = self._microscope.live
+        return scan if scan and scan.barcode == barcode else None
+
+    def failure_of(self, barcode: str) -> str | None:
+        """Why the slide's sweep in the background has stopped, if it failed."""
+        scan = self._microscope.last_scan
+        return scan.failure if scan and scan.barcode == barcode else None
+
+    def is_being_scanned(self, barcode: str) -> bool:
+        """By this program or any other."""
+        return locks.is_being_scanned(self._store.folder, barcode)
+
+    def unfinished(self, most: int) -> list[StoredSlide]:
+        return list(self._store.slides.unfinished(most))
+
+    def pause(self, barcode: str) -> None:
+        if scan := self.live(barcode):
+            scan.sweep.pause()
+
+    def resume(self, barcode: str) -> None:
+        """A sweep that was paused, or that was put aside, failed or lost power."""
+        if scan := self.live(barcode):
+            scan.sweep.resume()
+            return
+        slides = self._store.slides
+        if slides.get(slides.id_of(barcode)).origin is not self._microscope.rig.origin:
+            raise CallError(_("This slide was begun on another kind of rig than this one."))
+        self.start_sweep(barcode, resume=True)
+
+    def put_aside(self, barcode: str) -> None:
+        """Free the camera, and leave the slide to be resumed."""
+        if scan := self.live(barcode):
+            scan.end(finish=False)
+
+    def finish(self, barcode: str) -> Slide:
+        """Say that there are no more frames. Saying it twice does no harm."""
+        slide_id = self._store.slides.id_of(barcode)
+        if live := self.live(barcode):
+            live.end(finish=True)
+            if live.failure:
+                raise CallError(live.failure)
+        elif not self._store.slides.get(slide_id).complete:
+            with self.uploads.held_back(slide_id), Scan(self._store, slide_id) as scan:
+                scan.finish()
+        return self._store.slides.get(slide_id)
+
+
+def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:
+    if isinstance(images, str | os.PathLike):
+        return FileSource(images)
+    source = images if isinstance(images, FiniteSource) else FileSource(*images)
+    if not len(source):
+        raise CallError("There are no images to scan.")
+    return source

@@ -1,0 +1,19 @@
+"""A stored slide as a typed record, for parcels and backups."""
+
+from edge.store.slide_record import SlideCopy, SlideRecord
+from edge.store.store import Store
+
+
+def copy_of(store: Store, slide_id: int) -> SlideCopy:
+    """All that the store has of it. Use it within one of the store's snapshots."""
+    slide, keys = store.slides.stored(slide_id), store.frames.keys(slide_id)
+    record = SlideRecord(
+        uid=slide.uid,
+        barcode=slide.barcode,
+        signoffs=store.reviews.signoffs(slide_id),
+        marks=store.reviews.mark_records(slide_id),
+        scan=store.slides.scan_record(slide_id),
+        frames=tuple(keys.values()),
+    )
+    frame_ids = list(keys)
+    return SlideCopy(record, lambda at: store.frames.record(slide_id, frame_ids[at]))

@@ -1,0 +1,123 @@
+"""The pictures of fields and cells, and the footprints by which a scan knows its fields again."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from edge.base.errors import DamageError
+from edge.imaging.field_pictures import FieldPicture
+from edge.imaging.registration.footprint import Footprint
+from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.review_crops import ReviewCrop
+from edge.store import checksums
+from edge.store.chain import Kind
+from edge.store.database import Part
+from edge.store.reading import checked_large_row, checked_rows, not_stored
+from edge.store.slide_record import FieldRecord
+from edge.store.writing import put_large_row
+
+Kept = TypeVar("Kept", FieldPicture, ReviewCrop, Footprint)
+_TABLES = {FieldPicture: "fields", ReviewCrop: "crops", Footprint: "footprints"}
+
+
+def _read(db: sqlite3.Connection, kind: type[Kept], key: int) -> Kept | None:
+    row = checked_large_row(db, _TABLES[kind], key)
+    return kind(*(row[field.name] for field in fields(kind))) if row else None
+
+
+def _if_sound(db: sqlite3.Connection, kind: type[Kept], key: int) -> Kept | None:
+    try:
+        return _read(db, kind, key)
+    except DamageError:
+        return None
+
+
+def _put(db: sqlite3.Connection, key: int, kept: FieldPicture | ReviewCrop | Footprint) -> None:
+    if isinstance(kept, Footprint):
+        put_large_row(db, "footprints", key, vars(kept) | {"links": b""})
+    else:
+        put_large_row(db, _TABLES[type(kept)], key, vars(kept), lost=not kept.jpeg)
+
+
+def _parts(frame_id: int, cell_ids: Sequence[int], field: FieldRecord) -> Iterator[tuple[int, Any]]:
+    yield frame_id, field.picture
+    yield from zip(cell_ids, field.crops, strict=True)
+    if field.footprint:
+        yield frame_id, field.footprint
+
+
+def put_field(
+    db: sqlite3.Connection, frame_id: int, cell_ids: Sequence[int], field: FieldRecord
+) -> None:
+    for key, kept in _parts(frame_id, cell_ids, field):
+        _put(db, key, kept)
+
+
+def kept_field(
+    db: sqlite3.Connection,
+    frame_id: int,
+    size: sqlite3.Row,
+    cell_ids: Sequence[int],
+    position: FieldPosition,
+) -> FieldRecord:
+    """The inverse of `put_field`, with an empty picture for each that is damaged."""
+    lost = FieldPicture(size["source_width"], size["source_height"], 0, 0, 0.0, b"")
+    return FieldRecord(
+        _if_sound(db, FieldPicture, frame_id) or lost,
+        tuple(_if_sound(db, ReviewCrop, n) or ReviewCrop(b"", 0.0) for n in cell_ids),
+        position,
+        _if_sound(db, Footprint, frame_id),
+    )
+
+
+class Pictures(Part):
+    def field(self, field_id: int) -> FieldPicture:
+        with self._reading() as db:
+            if picture := _read(db, FieldPicture, field_id):
+                return picture
+        raise not_stored()
+
+    def crop(self, cell_id: int) -> ReviewCrop:
+        with self._reading() as db:
+            if crop := _read(db, ReviewCrop, cell_id):
+                return crop
+        raise not_stored()
+
+    def footprint(self, field_id: int) -> Footprint | None:
+        """None once the slide takes no more frames."""
+        with self._reading() as db:
+            return _read(db, Footprint, field_id)
+
+    def field_bytes(self, slide_id: int) -> int:
+        """The room that a slide's field pictures take."""
+        query = (
+            "SELECT total(length(jpeg)) FROM frames JOIN fields ON frame_id = id WHERE slide_id = ?"
+        )
+        with self._reading() as db:
+            return int(db.execute(query, (slide_id,)).fetchone()[0])
+
+    def mend(self, slide_id: int, frame_id: int, copy: FieldRecord) -> int:
+        """Replace what is damaged of a field from a copy of it, and count the pictures mended.
+
+        The copy must have the very bytes that were stored, where those are known.
+        """
+        mended = 0
+        with self._writing() as db:
+            _, cells, (size,) = checked_rows(db, slide_id, Kind.FRAME, frame_id)
+            if (*size,) != (copy.picture.source_width, copy.picture.source_height):
+                return 0
+            for key, kept in _parts(frame_id, [cell["id"] for cell in cells], copy):
+                table = _TABLES[type(kept)]
+                recorded = checksums.recorded(db, table, key)
+                if checksums.is_sound(db, table, key) or recorded is None:
+                    continue
+                if isinstance(kept, Footprint):
+                    _put(db, key, kept)
+                elif kept.jpeg and recorded in (
+                    checksums.LOST,
+                    checksums.checksum_of(table, vars(kept)),
+                ):
+                    _put(db, key, kept)
+                    mended += 1
+        return mended

@@ -1,0 +1,73 @@
+"""Slides, fields and cells as they are read from a store, under that store's numbers."""
+
+from dataclasses import dataclass
+
+from edge.base.records import Cell, Origin, Slide, Status
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
+
+
+@dataclass(frozen=True)
+class StoredSlide:
+    """`id` numbers the slide in this store, and `uid` names it in every store.
+
+    A `received` slide is a copy of one that was scanned into another store.
+    """
+
+    id: int
+    uid: str
+    slide: Slide
+    started_at: str
+    clock_trusted: bool | None
+    um_per_px: float
+    classes: tuple[str, ...]
+    abnormal: tuple[str, ...]
+    frames: dict[Status, int]
+    resumable: bool
+    received: bool
+
+    @property
+    def barcode(self) -> str:
+        return self.slide.barcode
+
+    @property
+    def field_count(self) -> int:
+        return self.frames.get(Status.SCREENED, 0)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.slide.origin is Origin.SIMULATOR
+
+    @property
+    def needs_glass(self) -> bool:
+        return not self.slide.complete or self.slide.unfamiliar or not self.slide.adequate
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What a reviewer may call one of its cells, from normal to worst."""
+        grades = {result.value: grade for grade, result in enumerate(Result)}
+        classes = sorted(self.classes, key=lambda c: (self.is_abnormal(c), grades.get(c, 0)))
+        return (*classes, OTHER_ABNORMAL, NOT_A_CELL)
+
+    def is_abnormal(self, label: str | None) -> bool:
+        return label in self.abnormal or label == OTHER_ABNORMAL
+
+
+@dataclass(frozen=True)
+class StoredCell:
+    id: int
+    slide_id: int
+    field_id: int
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class StoredField:
+    """A screened frame. `width`, `height` and `um_per_px` are the source image's."""
+
+    id: int
+    slide_id: int
+    source: str
+    width: int
+    height: int
+    um_per_px: float
+    cells: tuple[StoredCell, ...]

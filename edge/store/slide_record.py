@@ -1,0 +1,137 @@
+"""A slide apart from any store: what a scan commits, and what parcels and backups carry.
+
+No store's numbers are in it. Cells and fields are counted from 0 in the order found. These classes
+and those that they hold are a stored format: a change to any of them needs a new `RECORD_VERSION`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from edge.base.records import Frame, Slide, Status
+from edge.imaging.calibration import Calibration
+from edge.imaging.field_pictures import FieldPicture
+from edge.imaging.registration.footprint import Footprint
+from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.review_crops import ReviewCrop
+from edge.rules.outcome import Tally
+from edge.rules.signoff import Signoff
+
+# It is that of the store schema which first held all that a record says.
+RECORD_VERSION = 3
+
+
+@dataclass(frozen=True)
+class FieldRecord:
+    """What is kept of a screened frame: its picture, and a crop for each of its cells.
+
+    A picture that damage has destroyed has an empty `jpeg`. There is a `footprint` only while the
+    scan can go on.
+    """
+
+    picture: FieldPicture
+    crops: tuple[ReviewCrop, ...]
+    position: FieldPosition
+    footprint: Footprint | None
+
+    @property
+    def lost_pictures(self) -> int:
+        return sum(not jpeg for jpeg in (self.picture.jpeg, *(crop.jpeg for crop in self.crops)))
+
+
+@dataclass(frozen=True)
+class FrameKey:
+    """What tells a frame from any other. `digest` is the SHA-256 of its pixels, if it was read."""
+
+    source: str
+    status: Status
+    digest: bytes | None
+
+
+@dataclass(frozen=True)
+class FrameRecord:
+    frame: Frame
+    digest: bytes | None
+    field: FieldRecord | None = None
+
+    @property
+    def key(self) -> FrameKey:
+        return FrameKey(self.frame.source, self.frame.status, self.digest)
+
+
+@dataclass(frozen=True)
+class ScanRecord:
+    """What the machine found on a slide as a whole. `manifest` is the text of its bundle's."""
+
+    slide: Slide
+    tally: Tally
+    started_at: str
+    clock_trusted: bool | None
+    um_per_px: float
+    calibration: Calibration | None
+    manifest: str
+    resumable: bool
+    received: bool
+
+
+@dataclass(frozen=True)
+class MarkRecord:
+    """A `label` of None takes the cell's mark back."""
+
+    cell: int
+    label: str | None
+    by: str | None
+    at: str
+
+
+@dataclass(frozen=True)
+class SignoffRecord:
+    """It was `received` from another store, and is `contested` as `Standing` describes."""
+
+    signoff: Signoff
+    received: bool
+    contested: bool
+
+
+@dataclass(frozen=True)
+class SlideRecord:
+    """A parcel has no `marks`, and one of signatures no `scan` or `frames` either."""
+
+    uid: str
+    barcode: str
+    signoffs: tuple[SignoffRecord, ...]
+    marks: tuple[MarkRecord, ...] = ()
+    scan: ScanRecord | None = None
+    frames: tuple[FrameKey, ...] = ()
+
+    @property
+    def contested(self) -> set[str]:
+        return {entry.signoff.uid for entry in self.signoffs if entry.contested}
+
+
+@dataclass(frozen=True)
+class SlideCopy:
+    """A record, with a way to read its frames one by one: together they may not fit in memory."""
+
+    record: SlideRecord
+    frame: Callable[[int], FrameRecord]
+
+
+@dataclass(frozen=True)
+class LearnedRecord:
+    """A version that a site has learnt. Undoing it returns to its `parent`."""
+
+    version: str
+    bundle: str
+    parent: str | None
+    hyperboxes: bytes
+    trial: dict[str, Any]
+    learned_at: str
+
+
+@dataclass(frozen=True)
+class LearningRecord:
+    """`in_use` names the version in use with each bundle, where None is the bundle alone."""
+
+    versions: tuple[LearnedRecord, ...]
+    in_use: dict[str, str | None]

@@ -1,0 +1,243 @@
+"""Slides in the store: their setup, their outcome so far, and whether they take more frames."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+
+from edge.base.errors import BarcodeTakenError, CallError, DamageError
+from edge.base.faults import Oddity
+from edge.base.i18n import _
+from edge.base.records import Origin, Outcome, Slide, Specimen, Status
+from edge.base.typed_json import from_json
+from edge.capture.setup import Setup
+from edge.rules.outcome import Tally
+from edge.store import chain
+from edge.store.calibrations import calibration_from, calibration_values
+from edge.store.chain import NO_SLIDE, Kind
+from edge.store.database import Part
+from edge.store.reading import checked_rows, damage, name_of, not_stored, slide_ids
+from edge.store.records import StoredSlide
+from edge.store.slide_record import ScanRecord
+from edge.store.writing import Values, as_json, changing, discard_large_row, insert, update
+
+
+def slide_from(row: sqlite3.Row) -> Slide:
+    return Slide(
+        barcode=row["slide"],
+        outcome=Outcome(row["outcome"]),
+        score=row["score"],
+        cell_count=row["cell_count"],
+        flagged_count=row["flagged_count"],
+        area_mm2=row["area_mm2"],
+        complete=bool(row["complete"]),
+        adequate=bool(row["adequate"]),
+        unfamiliar=bool(row["unfamiliar"]),
+        bundle=row["bundle"],
+        specimen=Specimen(row["specimen"]),
+        origin=Origin(row["origin"]),
+        oddity=Oddity(row["unfamiliar_reason"]) if row["unfamiliar_reason"] else None,
+        learned=row["learned"],
+    )
+
+
+def _progress_values(slide: Slide, tally: Tally) -> Values:
+    """The columns that change as a scan goes on."""
+    counts = ("outcome", "score", "cell_count", "flagged_count", "area_mm2")
+    values = {
+        name: getattr(slide, name) for name in (*counts, "complete", "adequate", "unfamiliar")
+    }
+    return values | {"unfamiliar_reason": slide.oddity, "tally": as_json(tally)}
+
+
+def _own_rows(db: sqlite3.Connection, slide_id: int) -> tuple[sqlite3.Row, bool]:
+    """The slide's row, and whether it was received."""
+    if slide_id == NO_SLIDE or not (
+        chain.digest_entered(db, slide_id, Kind.SETUP, slide_id)
+        or db.execute("SELECT 1 FROM slides WHERE id = ?", (slide_id,)).fetchone()
+    ):
+        raise not_stored()
+    (row,), _, received = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
+    return row, bool(received)
+
+
+def _is_resumable(row: sqlite3.Row) -> bool:
+    return not (row["complete"] or row["sealed"])
+
+
+def _clock_trusted(row: sqlite3.Row) -> bool | None:
+    return None if row["clock_trusted"] is None else bool(row["clock_trusted"])
+
+
+class Slides(Part):
+    def ids(self) -> list[int]:
+        """In the order in which they were begun, damaged ones included."""
+        with self._reading() as db:
+            return slide_ids(db)
+
+    def own_ids(self) -> list[int]:
+        """Those that were scanned into this store, and not received."""
+        with self._reading() as db:
+            received = {row[0] for row in db.execute("SELECT slide_id FROM received_slides")}
+            return [slide_id for slide_id in slide_ids(db) if slide_id not in received]
+
+    def name_of(self, slide_id: int) -> str:
+        """For naming a slide that may be damaged."""
+        with self._reading() as db:
+            return name_of(db, slide_id)
+
+    def find(self, barcode: str) -> int | None:
+        """The index of barcodes is believed only where the slide's own row agrees."""
+        with self._reading() as db:
+            row = db.execute("SELECT id FROM slides WHERE slide = ?", (barcode,)).fetchone()
+            if row and name_of(db, row["id"]) == barcode:
+                return int(row["id"])
+            unindexed = "SELECT 1 FROM slides NOT INDEXED WHERE slide = ?"
+            if row or db.execute(unindexed, (barcode,)).fetchone():
+                raise damage(db)
+        return None
+
+    def id_of(self, barcode: str) -> int:
+        if slide_id := self.find(barcode):
+            return slide_id
+        raise CallError(f"No slide has the ID {barcode}: `edge-screen list` shows those stored.")
+
+    def with_uid(self, uid: str) -> int | None:
+        with self._reading() as db:
+            row = db.execute("SELECT id FROM slides WHERE uid = ?", (uid,)).fetchone()
+        return row["id"] if row else None
+
+    def get(self, slide_id: int) -> Slide:
+        with self._reading() as db:
+            return slide_from(_own_rows(db, slide_id)[0])
+
+    def stored(self, slide_id: int) -> StoredSlide:
+        with self._reading() as db:
+            row, received = _own_rows(db, slide_id)
+            (bundle,), _ = checked_rows(db, slide_id, Kind.SETUP, slide_id)
+            query = "SELECT status, count(*) FROM frames WHERE slide_id = ? GROUP BY status"
+            counts = dict(db.execute(query, (slide_id,)))
+            entered = len(chain.keys_entered(db, slide_id, Kind.FRAME))
+            if sum(counts.values()) != entered or counts.keys() - {*Status}:
+                raise damage(db, slide_id)
+        manifest = json.loads(bundle["manifest"])
+        return StoredSlide(
+            id=slide_id,
+            uid=row["uid"],
+            slide=slide_from(row),
+            started_at=row["started_at"],
+            clock_trusted=_clock_trusted(row),
+            um_per_px=row["um_per_px"],
+            classes=tuple(manifest["classes"]),
+            abnormal=tuple(manifest["abnormal"]),
+            frames={Status(status): count for status, count in counts.items()},
+            resumable=_is_resumable(row),
+            received=received,
+        )
+
+    def scan_record(self, slide_id: int) -> ScanRecord:
+        with self._reading() as db:
+            row, received = _own_rows(db, slide_id)
+            (bundle,), calibrations = checked_rows(db, slide_id, Kind.SETUP, slide_id)
+        return ScanRecord(
+            slide=slide_from(row),
+            tally=from_json(Tally, json.loads(row["tally"])),
+            started_at=row["started_at"],
+            clock_trusted=_clock_trusted(row),
+            um_per_px=row["um_per_px"],
+            calibration=calibration_from(calibrations[0]) if calibrations else None,
+            manifest=bundle["manifest"],
+            resumable=_is_resumable(row),
+            received=received,
+        )
+
+    def setup(self, slide_id: int) -> Setup:
+        scan = self.scan_record(slide_id)
+        return Setup(scan.um_per_px, scan.slide.specimen, scan.slide.origin, scan.calibration)
+
+    def unfinished(self, most: int) -> Iterator[StoredSlide]:
+        """The latest scans that can be taken up again, which a damaged one cannot."""
+        query = "SELECT id FROM slides WHERE NOT complete AND NOT sealed ORDER BY id DESC LIMIT ?"
+        with self._reading() as db:
+            rows = db.execute(query, (most,)).fetchall()
+        for (slide_id,) in rows:
+            with suppress(DamageError):
+                yield self.stored(slide_id)
+
+    def latest_start(self) -> str | None:
+        with self._reading() as db:
+            row = db.execute("SELECT id FROM slides ORDER BY started_at DESC LIMIT 1").fetchone()
+            return self.stored(row["id"]).started_at if row else None
+
+    def can_resume(self, slide_id: int) -> bool:
+        with self._reading() as db:
+            return _is_resumable(_own_rows(db, slide_id)[0])
+
+    def check_resumable(self, slide_id: int) -> None:
+        if not self.can_resume(slide_id):
+            raise CallError(
+                f"Slide {self.name_of(slide_id)} is finished or signed and takes no more frames:"
+                " scan under a new ID."
+            )
+
+    def check_unused(self, barcode: str) -> None:
+        if slide_id := self.find(barcode):
+            message = _("Slide %(slide)s is already stored, and two slides are never mixed.")
+            raise BarcodeTakenError(message % {"slide": barcode}, self.can_resume(slide_id))
+
+    def add(self, uid: str, scan: ScanRecord) -> int:
+        """With none of its frames yet. Unless the scan is `resumable`, it is sealed."""
+        slide = scan.slide
+        with self._writing() as db:
+            self.check_unused(slide.barcode)
+            _add_bundle(db, slide.bundle, scan.manifest)
+            fixed = {
+                name: getattr(slide, name) for name in ("bundle", "specimen", "origin", "learned")
+            }
+            begun = {
+                name: getattr(scan, name) for name in ("started_at", "clock_trusted", "um_per_px")
+            }
+            own = {"uid": uid, "slide": slide.barcode, "sealed": not scan.resumable}
+            progress = _progress_values(slide, scan.tally)
+            slide_id = insert(db, "slides", {**own, **fixed, **begun, **progress})
+            if scan.received:
+                insert(db, "received_slides", {"slide_id": slide_id})
+            if scan.calibration:
+                values = calibration_values(scan.calibration)
+                insert(db, "slide_calibrations", {"slide_id": slide_id, **values})
+            for kind in (Kind.SETUP, Kind.SLIDE):
+                chain.enter(db, slide_id, kind, slide_id)
+        return slide_id
+
+    def update(self, slide_id: int, slide: Slide, tally: Tally) -> None:
+        """Record how a slide stands now. What was fixed when it was begun stays as it is."""
+        with self._writing() as db:
+            with changing(db, slide_id):
+                update(db, "slides", slide_id, _progress_values(slide, tally))
+            if slide.complete:
+                _drop_footprints(db, slide_id)
+
+    def seal(self, slide_id: int) -> None:
+        """For a slide that has been signed or was scanned elsewhere: no scan here adds to it."""
+        with self._writing() as db:
+            with changing(db, slide_id):
+                update(db, "slides", slide_id, {"sealed": True})
+            _drop_footprints(db, slide_id)
+
+    def count_as_own(self, slide_id: int) -> None:
+        """For a slide that has come back from this rig's own backup."""
+        with self._writing() as db, changing(db, slide_id):
+            db.execute("DELETE FROM received_slides WHERE slide_id = ?", (slide_id,))
+
+
+def _add_bundle(db: sqlite3.Connection, identity: str, manifest: str) -> None:
+    """A stored manifest is replaced only if damaged, lest the new slide vouch for the damage."""
+    insert(db, "bundles", {"identity": identity, "manifest": manifest}, "INSERT OR IGNORE")
+    first = db.execute("SELECT id FROM slides WHERE bundle = ? LIMIT 1", (identity,)).fetchone()
+    if first and not chain.all_hold(db, first["id"], Kind.SETUP):
+        db.execute("UPDATE bundles SET manifest = ? WHERE identity = ?", (manifest, identity))
+
+
+def _drop_footprints(db: sqlite3.Connection, slide_id: int) -> None:
+    for frame_id in chain.keys_present(db, slide_id, Kind.RANKS):
+        discard_large_row(db, "footprints", frame_id)

@@ -1,0 +1,65 @@
+"""The one way to write a result: in the caller's transaction, with its digest beside it."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from edge.store import chain, checksums
+from edge.store.chain import Key, Kind
+from edge.store.reading import checked_rows
+
+Values = Mapping[str, object]
+
+
+def as_json(record: Any) -> str:
+    """A dataclass, for a column of text."""
+    return json.dumps(asdict(record))
+
+
+def insert(db: sqlite3.Connection, table: str, values: Values, verb: str = "INSERT") -> int:
+    """Returns the row's number. The caller enters the row in the chain, with those beside it."""
+    places = ", ".join("?" * len(values))
+    query = f"{verb} INTO {table} ({', '.join(values)}) VALUES ({places})"
+    return db.execute(query, [*values.values()]).lastrowid or 0
+
+
+def update(db: sqlite3.Connection, table: str, number: int, values: Values) -> None:
+    """Within `changing`."""
+    changes = ", ".join(f"{column} = ?" for column in values)
+    db.execute(f"UPDATE {table} SET {changes} WHERE rowid = ?", [*values.values(), number])
+
+
+def append(db: sqlite3.Connection, slide_id: int, kind: Kind, table: str, values: Values) -> int:
+    """Add a row that is an entry of the chain by itself."""
+    number = insert(db, table, values)
+    chain.enter(db, slide_id, kind, number)
+    return number
+
+
+def put_large_row(
+    db: sqlite3.Connection, table: str, key: Key, values: Values, lost: bool = False
+) -> None:
+    """A `lost` row holds the place of a picture that could not be had, and reads as damaged."""
+    insert(db, table, {checksums.KEY_COLUMNS[table]: key, **values}, "REPLACE")
+    written = checksums.checksum_of(table, checksums.row_of(db, table, key))
+    entry = {"of_table": table, "key": key, "digest": checksums.LOST if lost else written}
+    insert(db, "checksums", entry, "REPLACE")
+
+
+def discard_large_row(db: sqlite3.Connection, table: str, key: Key) -> None:
+    db.execute(f"DELETE FROM {table} WHERE {checksums.KEY_COLUMNS[table]} = ?", (key,))
+    db.execute("DELETE FROM checksums WHERE of_table = ? AND key = ?", (table, key))
+
+
+@contextmanager
+def changing(db: sqlite3.Connection, slide_id: int) -> Iterator[None]:
+    """Around any change to a slide's own row or its place on the worklist.
+
+    They are checked first, or damage would be entered along with the change.
+    """
+    checked_rows(db, slide_id, Kind.SLIDE, slide_id)
+    yield
+    chain.enter(db, slide_id, Kind.SLIDE, slide_id)

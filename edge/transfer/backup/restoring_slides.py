@@ -1,0 +1,83 @@
+"""Merging a backup's slides into the store. Each comes in whole or not at all, and only adds."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+
+from edge.base import locks
+from edge.base.errors import BundleError, CallError, DamageError, NotStoredError
+from edge.base.i18n import _
+from edge.store.slide_record import ScanRecord, SlideCopy
+from edge.store.store import Store
+from edge.transfer.backup.reading import Backup
+from edge.transfer.backup.verifying import read_through
+from edge.transfer.merging_reviews import restore_review
+from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
+from edge.transfer.receipts import Receipt, receipt_for, refusal
+from edge.transfer.record_checks import checked_frame
+from edge.transfer.record_files import DAMAGE
+
+
+def restore_slides(store: Store, backup: Backup, same_rig: bool) -> Iterator[Receipt]:
+    """Each receipt comes once its slide is durable. Restoring again changes nothing."""
+    for number, barcode in backup.slides().items():
+        try:
+            with backup.slide(number) as copy, store.transaction():
+                receipt = _restore(store, copy, same_rig)
+        except (DamageError, NotStoredError, *DAMAGE):
+            if read_through(backup, number):
+                why = "It does not fit what this store has of it: run `edge-screen verify`."
+            else:
+                why = "It is damaged in the backup: restore another one as well."
+            receipt = refusal(barcode, why)
+        except (CallError, BundleError) as error:
+            receipt = refusal(barcode, error)
+        yield receipt
+
+
+def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
+    record, scan = copy.record, copy.record.scan
+    if scan is None:
+        raise ValueError("it has no scan")
+    if known := store.slides.with_uid(record.uid):
+        slide_id, (news, lost) = known, _catch_up(store, known, copy, scan)
+    else:
+        slide_id = add_slide(store, record, scan)
+        news, lost = [_("Added.")], extend(store, slide_id, copy, scan)
+    if same_rig and not scan.received:
+        store.slides.count_as_own(slide_id)
+    slide = store.slides.stored(slide_id)
+    more, warnings = restore_review(store, slide, record)
+    if lost:
+        warnings.append(f"Pictures that the backup lacks: {lost}. Restore another one as well.")
+    renamed = not known and slide.barcode != record.barcode
+    receipt = receipt_for(store, slide, [*news, *more], renamed, record.contested, warnings)
+    return replace(receipt, lost_pictures=lost)
+
+
+def _catch_up(
+    store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord
+) -> tuple[list[str], int]:
+    """What was done, and how many pictures the new frames lack."""
+    if not is_same_scan(store, slide_id, copy.record):
+        raise CallError(
+            "Its scan went on differently here and in the backup: restore that into an empty"
+            " data folder to read both."
+        )
+    mended = _mend_pictures(store, slide_id, copy)
+    news = [f"Damaged pictures replaced: {mended}."] if mended else []
+    if not is_further(store, slide_id, copy.record, scan):
+        return news, 0
+    ours = store.slides.stored(slide_id)
+    with locks.slide_lock(store.folder, ours.barcode) if ours.resumable else nullcontext():
+        return [*news, _("More of its scan was added.")], extend(store, slide_id, copy, scan)
+
+
+def _mend_pictures(store: Store, slide_id: int, copy: SlideCopy) -> int:
+    resumable, mended = store.slides.can_resume(slide_id), 0
+    for at, frame_id in enumerate(store.frames.ids(slide_id)[: len(copy.record.frames)]):
+        ours = store.frames.record(slide_id, frame_id).field
+        damaged = ours and (ours.lost_pictures or (resumable and not ours.footprint))
+        if damaged and (theirs := checked_frame(copy, at, fields_before=at).field):
+            mended += store.pictures.mend(slide_id, frame_id, theirs)
+    return mended

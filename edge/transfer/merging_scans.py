@@ -1,0 +1,51 @@
+"""Bringing a slide's scan in from a parcel or a backup, within the caller's transaction."""
+
+from dataclasses import replace
+
+from edge.base.names import MAX_BARCODE_LENGTH, checked_barcode
+from edge.base.records import Status
+from edge.store.slide_record import ScanRecord, SlideCopy, SlideRecord
+from edge.store.store import Store
+from edge.transfer.record_checks import check_scan, checked_frame
+
+
+def add_slide(store: Store, record: SlideRecord, scan: ScanRecord) -> int:
+    """With none of its frames yet. Two rigs may each have an S1: the second gets a mark."""
+    check_scan(record.uid, scan)
+    barcode, mark = checked_barcode(record.barcode), f" ({record.uid[:6]})"
+    if store.slides.find(barcode):
+        barcode = barcode[: MAX_BARCODE_LENGTH - len(mark)] + mark
+    slide = replace(scan.slide, barcode=barcode)
+    return store.slides.add(record.uid, replace(scan, slide=slide, received=True))
+
+
+def is_same_scan(store: Store, slide_id: int, record: SlideRecord) -> bool:
+    """Whether the two have the same frames as far as both go."""
+    held = store.frames.keys(slide_id).values()
+    return all(ours == theirs for ours, theirs in zip(held, record.frames, strict=False))
+
+
+def is_further(store: Store, slide_id: int, record: SlideRecord, scan: ScanRecord) -> bool:
+    """Whether the record has more frames than the store, or has finished with the same."""
+    theirs = len(record.frames), scan.slide.complete
+    return theirs > (len(store.frames.ids(slide_id)), store.slides.get(slide_id).complete)
+
+
+def extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> int:
+    """Add the frames that the store lacks, and the slide as it stands with them.
+
+    Returns how many of their pictures the copy had lost.
+    """
+    fields, lost = len(store.frames.field_ids(slide_id)), 0
+    can_go_on = scan.resumable and store.slides.can_resume(slide_id)
+    for at in range(len(store.frames.ids(slide_id)), len(copy.record.frames)):
+        frame = checked_frame(copy, at, fields)
+        store.frames.add(slide_id, frame)
+        fields += frame.frame.status is Status.SCREENED
+        if frame.field:
+            lost += frame.field.lost_pictures
+            can_go_on &= frame.field.footprint is not None
+    store.slides.update(slide_id, scan.slide, scan.tally)
+    if not can_go_on:
+        store.slides.seal(slide_id)
+    return lost

@@ -1,0 +1,63 @@
+"""What a record from elsewhere must meet, beyond its types, so that the pages can show it.
+
+Each check raises ValueError.
+"""
+
+import io
+import re
+from datetime import datetime
+
+from PIL import Image
+
+from edge.base.records import Status
+from edge.bundle.manifest import parse_manifest
+from edge.imaging.decoding import MAX_MEGAPIXELS
+from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
+from edge.store.slide_record import FrameRecord, ScanRecord, SlideCopy
+
+
+def _require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
+
+
+def check_scan(uid: str, scan: ScanRecord) -> None:
+    _require(re.fullmatch("[0-9a-f]{32}", uid), "its uid is malformed")
+    _require(re.fullmatch("[0-9a-f]{64}", scan.slide.bundle), "its bundle is malformed")
+    parse_manifest(scan.manifest.encode())
+    _check_scale(scan.um_per_px)
+    datetime.fromisoformat(scan.started_at)
+
+
+def checked_frame(copy: SlideCopy, at: int, fields_before: int) -> FrameRecord:
+    record = copy.frame(at)
+    frame, field = record.frame, record.field
+    _require(record.key == copy.record.frames[at], "it is another slide's frame")
+    _require((frame.status is Status.SCREENED) == bool(field), "a field lacks its pictures")
+    _require(len(frame.cells) == len(field.crops if field else ()), "a cell lacks its crop")
+    if field:
+        picture = field.picture
+        _require(min(picture.source_width, picture.source_height) > 0, "a field has no size")
+        overlapped = (overlap.field for overlap in field.position.overlaps)
+        _require(all(0 <= n < fields_before for n in overlapped), "it overlaps no earlier field")
+        _check_jpeg(picture.jpeg)
+        for crop in field.crops:
+            if crop.jpeg:
+                _check_jpeg(crop.jpeg)
+                _check_scale(crop.um_per_px)
+    return record
+
+
+def _check_scale(um_per_px: float) -> None:
+    _require(MIN_UM_PER_PX <= um_per_px <= MAX_UM_PER_PX, "a scale is out of range")
+
+
+def _check_jpeg(jpeg: bytes) -> None:
+    if not jpeg:
+        return
+    try:
+        with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
+            pixels = picture.width * picture.height
+    except (OSError, Image.DecompressionBombError) as error:
+        raise ValueError("a picture is not a JPEG") from error
+    _require(pixels <= MAX_MEGAPIXELS * 1e6, "a picture is too large")
