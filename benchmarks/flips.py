@@ -1,6 +1,6 @@
 """Flip one byte of a store, and see whether any command then gives another result in silence.
 
-    python -m benchmarks.flips [--flips 400] [--seed 0]
+    python -m benchmarks.flips [--flips 400] [--seed 0] [--before-migration]
 
 Each flip is in a fresh copy of the fixture store. A command must print what it did before, or fail
 with a message; and where one fails, `verify` must too. Otherwise the exit status is 1.
@@ -18,14 +18,14 @@ from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
+from benchmarks.released import RELEASED
 from edge.cli.main import main as edge_screen
-from edge.store.database import FILE_NAME
-from edge.store.schema import SCHEMA_VERSION
+from edge.store.location import FILE_NAME
+from edge.store.store import Store
 
-STORE = Path(__file__).parents[1] / "tests" / "fixtures" / f"schema-{SCHEMA_VERSION}" / "store"
 COMMANDS = (
     ("list", "--json"),
-    *(("show", slide, "--json") for slide in ("amended", "Zoë/2", "unfinished")),
+    *(("show", slide, "--json") for slide in ("amended", "Zoë/2", "unfinished", "deep")),
     *(("export", f"--format={kind}") for kind in ("csv", "html", "slides")),
     ("export", "--format=csv", "--only=awaiting"),
 )
@@ -44,9 +44,9 @@ def _answer(folder: Path, command: tuple[str, ...]) -> bytes | None:
     return out.read_bytes() if command[0] == "export" else result.stdout_bytes
 
 
-def _places(content: bytes, folder: Path) -> tuple[range, list[int]]:
+def _places(content: bytes, store: Path) -> tuple[range, list[int]]:
     """Every byte; and those of rows, indexes and page headers, which pictures far outnumber."""
-    with closing(sqlite3.connect(shutil.copy(STORE / FILE_NAME, folder))) as db:
+    with closing(sqlite3.connect(store / FILE_NAME)) as db:
         query = "SELECT jpeg FROM fields UNION ALL SELECT jpeg FROM crops"
         large = b"".join(row[0] for row in db.execute(query))
         large += b"".join(b"".join(row[1:]) for row in db.execute("SELECT * FROM footprints"))
@@ -65,12 +65,15 @@ def _verdict(folder: Path, expected: list[bytes | None]) -> str:
     return WRONG if None in answers else HARMLESS
 
 
-def flip_bytes(count: int, seed: int) -> Counter[str]:
-    rng, content = random.Random(seed), (STORE / FILE_NAME).read_bytes()
-    verdicts: Counter[str] = Counter()
+def flip_bytes(count: int, seed: int, migrated: bool = True) -> Counter[str]:
+    rng, verdicts = random.Random(seed), Counter[str]()
     with TemporaryDirectory() as scratch:
-        everywhere, structure = _places(content, Path(scratch))
-        folder = Path(shutil.copytree(STORE, Path(scratch, "store")))
+        sound = Path(shutil.copytree(RELEASED / "store", Path(scratch, "sound")))
+        if migrated:
+            Store(sound).slides.ids()
+        content = (sound / FILE_NAME).read_bytes()
+        everywhere, structure = _places(content, sound)
+        folder = Path(shutil.copytree(sound, Path(scratch, "store")))
         expected = [_answer(folder, command) for command in COMMANDS]
         if None in expected:
             raise RuntimeError("The fixture store cannot be read even as it is.")
@@ -78,7 +81,7 @@ def flip_bytes(count: int, seed: int) -> Counter[str]:
             at = rng.choice(structure if number % 4 else everywhere)
             mask = rng.choice([1 << rng.randrange(8), rng.randrange(1, 256)])
             shutil.rmtree(folder)
-            shutil.copytree(STORE, folder)
+            shutil.copytree(sound, folder)
             flipped = bytes([content[at] ^ mask])
             (folder / FILE_NAME).write_bytes(content[:at] + flipped + content[at + 1 :])
             try:
@@ -95,8 +98,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flips", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--before-migration", action="store_true", help="flip the store as released"
+    )
     options = parser.parse_args()
-    verdicts = flip_bytes(options.flips, options.seed)
+    verdicts = flip_bytes(options.flips, options.seed, not options.before_migration)
     for verdict in (HARMLESS, CAUGHT, WRONG):
         print(f"{verdict:16}{verdicts[verdict]:6}")
     sys.exit(verdicts[WRONG] > 0)

@@ -1,6 +1,5 @@
 """The public data of three laboratories, and its division into a choosing and a reported half."""
 
-import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.imaging.decoding import Pixels, read_image
 from edge.imaging.folders import images_in
-from edge.scanning.scan import Scan
+from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
+from edge.store.store import Store
 
 CRIC_UM_PER_PX = 0.228
 # Both are estimates, from the size of cells.
@@ -47,11 +47,11 @@ class Sample:
         return pixels[top : top + self.kept_px, left : left + self.kept_px].copy()
 
 
-def scanned(db: sqlite3.Connection, screener: Screener, sample: Sample, mark: str = "") -> Slide:
+def scanned(store: Store, screener: Screener, sample: Sample, mark: str = "") -> Slide:
     """Stored under the sample's name, followed by `mark`."""
-    with Scan(db, screener, sample.name + mark, Setup(sample.um_per_px)) as scan:
+    with begin_scan(store, sample.name + mark, Setup(sample.um_per_px), screener.bundle) as scan:
         for path in sample.paths:
-            scan.add(path.name, sample.read(path))
+            scan.add(path.name, sample.read(path), screener)
         return scan.finish()
 
 

@@ -36,8 +36,7 @@ from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options
 from edge.imaging.views import Views
 from edge.screening.screener import Screener
-from edge.store import gallery, results
-from edge.store.database import scratch_store
+from edge.store.store import scratch_store
 
 Row = tuple[str, str]
 
@@ -115,13 +114,13 @@ def screened(
     screener: Screener, samples: Sequence[Sample], album: Album
 ) -> Iterator[tuple[Slide, float]]:
     """Each sample's slide record, and the abnormality of its worst cell."""
-    with scratch_store() as db:
+    with scratch_store() as store:
         for sample in tqdm(samples, leave=False, disable=None):
-            slide = scanned(db, screener, sample)
-            top = gallery.ranking(db, results.number_of(db, sample.name), album.CELLS)
-            scores = [found.cell.abnormality for found in gallery.stored_cells(db, top)]
+            slide = scanned(store, screener, sample)
+            top = store.frames.ranking(store.slides.id_of(sample.name))[: album.CELLS]
+            scores = [found.cell.abnormality for found in store.frames.cells(top)]
             title = f"{sample.name}: {slide.outcome}, score {slide.score:.2f}"
-            album.add(title, [gallery.crop_of(db, cell)[0] for cell in top], scores)
+            album.add(title, [store.pictures.crop(cell).jpeg for cell in top], scores)
             yield slide, max(scores, default=0)
 
 

@@ -8,7 +8,6 @@ strongest are signed as abnormal. A cytologist's marks would be better.
 """
 
 import os
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -27,9 +26,8 @@ from edge.rules.signoff import Adequacy, Result, Statement
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 from edge.screening.site import Site
-from edge.station import signing
-from edge.store import gallery, learned, people, results, reviews
-from edge.store.database import open_store
+from edge.station.review import Review
+from edge.store.store import Store
 
 NORMAL_SLIDES = 5
 ABNORMAL_CLASSES = ("HSIL", "LSIL")
@@ -37,16 +35,16 @@ MARKED_CELLS = 20
 SIGNER, PIN = "model-labelled", "314159"
 
 
-def sign(db: sqlite3.Connection, folder: Path, sample: Sample) -> None:
-    number = results.number_of(db, sample.name)
-    slide = gallery.stored_slide(db, number)
+def sign(store: Store, sample: Sample) -> None:
+    number = store.slides.id_of(sample.name)
+    slide = store.slides.stored(number)
     if sample.abnormal:
-        cells = gallery.stored_cells(db, gallery.cells_as_found(db, number))
+        cells = store.frames.cells(store.frames.cells_as_found(number))
         cells.sort(key=lambda found: -evidence(slide.abnormal, found.cell))
         for found in cells[:MARKED_CELLS]:
-            reviews.mark_cell(db, found.id, sample.label, SIGNER)
+            store.reviews.mark(found.id, sample.label, SIGNER)
     statement = Statement(Adequacy.SATISFACTORY, Result(sample.label), glass_read=True)
-    signing.sign(db, folder, number, statement, SIGNER, PIN, signing.version_of(db, slide))
+    Review(store).sign(number, statement, SIGNER, PIN, Review(store).version(number))
 
 
 def sensitivity(bundle: Bundle, cric: Dataset, site: Site | None) -> str:
@@ -83,16 +81,16 @@ def main(data: Path, half: str, bundle_path: Path) -> None:
     taught += [next(s for s in choosing if s.label == label) for label in ABNORMAL_CLASSES]
     others = [sample for sample in lbc_slides(data / "lbc", half) if sample not in taught]
     screener = Screener(bundle)
-    with TemporaryDirectory() as folder, open_store(Path(folder)) as db:
-        people.add_person(db, SIGNER, "only for this benchmark", PIN)
+    with TemporaryDirectory() as folder, (store := Store(Path(folder))).connected():
+        store.people.add(SIGNER, "only for this benchmark", PIN)
         for sample in taught:
-            scanned(db, screener, sample)
-            sign(db, Path(folder), sample)
-        before = figures(others, [scanned(db, screener, sample) for sample in others])
+            scanned(store, screener, sample)
+            sign(store, sample)
+        before = figures(others, [scanned(store, screener, sample) for sample in others])
         learn = [sys.executable, "-m", "edge", "learn", "--bundle", str(bundle_path)]
         subprocess.run(learn, env=os.environ | {"EDGE_SCREEN_DATA": folder}, check=False)
-        after = figures(others, [scanned(db, screener, sample, " again") for sample in others])
-        site = learned.site_of(db, learned.version_in_use(db, bundle.identity))
+        after = figures(others, [scanned(store, screener, sample, " again") for sample in others])
+        site = store.learned.site(store.learned.in_use(bundle.identity))
     if half == "reported":
         cric, name = unseen_cric(data, bundle), "Sensitivity on CRIC's test crops"
         before[name], after[name] = (sensitivity(bundle, cric, used) for used in (None, site))

@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
+from benchmarks.released import RELEASED
 from edge.base.records import Frame, Status
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
@@ -27,15 +28,12 @@ from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
 from edge.capture.source import opened
 from edge.imaging.decoding import Pixels
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.scanning.scan import Scan
+from edge.scanning.scan import begin_scan
 from edge.scanning.sweep import Sweep
 from edge.screening.screener import Screener
-from edge.store import results
-from edge.store.audit import audit
-from edge.store.database import open_store
-from edge.store.schema import SCHEMA_VERSION
+from edge.store.store import Store
 
-BUNDLE = Path(__file__).parents[1] / "tests" / "fixtures" / f"schema-{SCHEMA_VERSION}" / "bundle"
+BUNDLE = RELEASED / "bundle"
 SIZE, REDUCTION = (256, 192), 2
 STOPS = raster(8, 6, SIZE)
 RESTING, MOVING = 3, 2
@@ -69,10 +67,10 @@ class Bench:
     def scan(self, slide: str, stops: list[Pose]) -> None:
         poses = list(by_hand(stops, RESTING, MOVING))
         frames = self._sweep(slide, poses)
-        with open_store(self._folder) as db:
+        with (store := Store(self._folder)).connected():
             stored, complete = (
-                [*results.frames_of(db, slide)],
-                results.find_slide(db, slide).complete,
+                [*store.frames.of_slide(store.slides.id_of(slide))],
+                store.slides.get(store.slides.id_of(slide)).complete,
             )
         seen = [stop for stop in stops if stop.fault is not Fault.HANG]
         if stored != frames or len(stored) != len(seen) or not complete:
@@ -99,11 +97,10 @@ class Bench:
         rig = SimulatedRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
         setup = Setup(rig.um_per_px, origin=rig.origin)
         with (
-            open_store(self._folder) as db,
             opened(rig),
-            Scan(db, self._screener, slide, setup) as scan,
+            begin_scan(Store(self._folder), slide, setup, self._screener.bundle) as scan,
         ):
-            Sweep(scan, rig, reopening_wait_s=0).run(frames.append)
+            Sweep(scan, rig, self._screener, reopening_wait_s=0).run(frames.append)
         return frames
 
 
@@ -125,8 +122,8 @@ def main() -> None:
             bench.scan(f"S{len(memory) + 1}", list(route(rng)))
             memory.append(resident_mb())
             files.append(len(os.listdir("/proc/self/fd")))
-        with open_store(Path(folder)) as db:
-            complaints = [*bench.complaints, *map(str, audit(db).problems)]
+        with (store := Store(Path(folder))).connected():
+            complaints = [*bench.complaints, *map(str, store.audit().problems)]
     warm = len(memory) // 4
     print(f"{bench.taken} frames of {len(memory)} slides")
     for fate, count in bench.fates.most_common():

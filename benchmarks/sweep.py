@@ -22,12 +22,14 @@ from edge.cli import options
 from edge.imaging.decoding import Pixels, read_image
 from edge.imaging.folders import SUFFIXES, images_in
 from edge.imaging.frame_checks import check_frame
+from edge.imaging.registration.footprint import SIGHTING, Footprint, FrameLandmarks
+from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.views import Views
-from edge.scanning.scan import Scan
-from edge.scanning.slide_map import SIGHTING, Ground, Landscape
+from edge.scanning.scan import begin_scan
+from edge.scanning.slide_map import SlideMap
 from edge.scanning.sweep import Sweep
 from edge.screening.screener import Screener
-from edge.store.database import scratch_store
+from edge.store.store import scratch_store
 
 SIDE = 3
 OVERLAP = 0.3
@@ -63,8 +65,14 @@ def swept(
     size = (slide.shape[1] // SIDE, slide.shape[0] // SIDE)
     rig = SimulatedRig(slide, um_per_px, map(note, by_hand(route, 3, 1)), size)
     setup = Setup.calibrated(rig.calibration(), origin=rig.origin)
-    with scratch_store() as db, Scan(db, screener, "benchmark", setup) as scan, opened(rig):
-        return Sweep(scan, rig).run(lambda frame: frames.append((shown[-1], frame))), frames
+    with (
+        scratch_store() as store,
+        begin_scan(store, "benchmark", setup, screener.bundle) as scan,
+        opened(rig),
+    ):
+        return Sweep(scan, rig, screener).run(
+            lambda frame: frames.append((shown[-1], frame))
+        ), frames
 
 
 @click.group()
@@ -113,18 +121,17 @@ def checks(folder: Path, um_per_px: float) -> None:
     """Count rejected and overlapping fields in a folder and below, bar SIPaKMeD's single cells."""
     paths = [p for p in folder.rglob("*") if p.suffix in SUFFIXES and "CROPPED" not in p.parts]
     faults: Counter[str | None] = Counter()
-    textures: list[bytes] = []
-    ground = Ground(um_per_px, textures.__getitem__)
+    footprints: list[Footprint] = []
+    slide_map = SlideMap(um_per_px, footprints.__getitem__)
     paths.sort()
-    for number, path in enumerate(paths):
+    for path in paths:
         views = Views(read_image(path), um_per_px)
         faults[check_frame(views)] += 1
-        placement = ground.place(Landscape(views.texture))
-        footprint = placement.footprint(np.empty(0, SIGHTING))
-        textures.append(footprint.texture)
-        ground.add(number, footprint)
-        for other in placement.links:
-            click.echo(f"{path.relative_to(folder)} overlaps {paths[other].relative_to(folder)}")
+        placement = slide_map.place(landmarks := FrameLandmarks(views.texture))
+        footprints.append(landmarks.footprint(np.empty(0, SIGHTING)))
+        slide_map.add(footprints[-1], FieldPosition(placement.overlaps_found))
+        for other in (paths[overlap.field] for overlap in placement.overlaps_found):
+            click.echo(f"{path.relative_to(folder)} overlaps {other.relative_to(folder)}")
     rejected = len(paths) - faults.pop(None, 0)
     click.echo(f"{rejected} of {len(paths)} rejected ({rejected / len(paths):.1%}) {dict(faults)}")
 

@@ -8,26 +8,29 @@ network. The exit status is 1 if the larger store takes more than twice as long 
 
 import argparse
 import random
-import sqlite3
 import statistics
 import sys
 import time
+import uuid
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flask.testing import FlaskClient
 
+from edge.base.records import Outcome
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.capture.setup import Setup
+from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.signoff import Adequacy, Evidence, Result, Signoff, Statement
-from edge.scanning.scan import Scan
+from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
-from edge.station.rigs import CameraRig
 from edge.station.station import Station
-from edge.store import chain, checksums, gallery, reviews
-from edge.store.database import open_store, transaction
+from edge.store.slide_record import FrameRecord, ScanRecord, SignoffRecord
+from edge.store.store import Store
+from edge.transfer.report import GALLERY_LENGTH
 from edge.web.app import create_app
 from edge.web.settings import Settings
 
@@ -37,64 +40,53 @@ TIMED_SLIDE_CELLS = 8000
 CELLS_IN_A_FIELD = 25
 
 
-def _copy_slide(db: sqlite3.Connection, name: str, cells: int, rng: random.Random) -> int:
-    """Slide 1 again under another name, with so many copies of its first cell."""
-    score = rng.random()
-    ((slide_id,),) = db.execute(
-        "INSERT INTO slides (slide, bundle, um_per_px, outcome, score, cell_count, flagged_count,"
-        " area_mm2, complete, adequate, unfamiliar) SELECT ?, bundle, um_per_px, ?, ?, ?, 0,"
-        " area_mm2, 1, 1, 0 FROM slides WHERE id = 1 RETURNING id",
-        (name, "priority-review" if score > 0.9 else "routine-review", score, cells),
+def _copies(frame: FrameRecord, pictures: bool, rng: random.Random) -> FrameRecord:
+    """A field of copies of the frame's first cell. Without `pictures` it takes little room."""
+    assert frame.field
+    cells = (
+        replace(frame.frame.cells[0], abnormality=rng.random()) for _ in range(CELLS_IN_A_FIELD)
     )
-    for _ in range(cells // CELLS_IN_A_FIELD):
-        frame_id = db.execute(
-            "INSERT INTO frames (slide_id, source, status) VALUES (?, 'copy', 'screened')",
-            (slide_id,),
-        ).lastrowid
-        db.executemany(
-            "INSERT INTO cells (frame_id, x, y, label, abnormality, flagged, members, fmmn_label,"
-            " fmmn_membership) SELECT ?, x, y, label, ?, flagged, members, fmmn_label,"
-            " fmmn_membership FROM cells WHERE id = 1",
-            [(frame_id, rng.random()) for _ in range(CELLS_IN_A_FIELD)],
-        )
-    return int(slide_id)
+    field = replace(
+        frame.field,
+        picture=replace(frame.field.picture, jpeg=b""),
+        crops=(frame.field.crops[0] if pictures else ReviewCrop(b"", 0),) * CELLS_IN_A_FIELD,
+        footprint=None,
+    )
+    return replace(frame, frame=replace(frame.frame, cells=tuple(cells)), field=field)
 
 
-def _sign(db: sqlite3.Connection, slide_id: int) -> None:
-    slide = gallery.stored_slide(db, slide_id)
+def _add_slide(store: Store, scan: ScanRecord, barcode: str, rng: random.Random) -> int:
+    score = rng.random()
+    outcome = Outcome.PRIORITY_REVIEW if score > 0.9 else Outcome.ROUTINE_REVIEW
+    slide = replace(scan.slide, barcode=barcode, outcome=outcome, score=score, complete=True)
+    return store.slides.add(uuid.uuid4().hex, replace(scan, slide=slide, resumable=False))
+
+
+def _sign(store: Store, slide_id: int) -> None:
+    slide = store.slides.stored(slide_id)
     statement = Statement(Adequacy.SATISFACTORY, Result.NILM)
     evidence = Evidence(slide.field_count, False, "")
     when = "2030-01-01T00:00:00Z"
     signoff = Signoff(slide.uid, (), "benchmark", when, True, statement, evidence, ())
-    reviews.add_signoff(db, slide, signoff, received=False)
+    store.reviews.add_signoff(slide, SignoffRecord(signoff, False, False))
 
 
-def fill(
-    db: sqlite3.Connection, screener: Screener, slides: int, cells: int
-) -> dict[str, list[str]]:
+def fill(store: Store, screener: Screener, slides: int, cells: int) -> dict[str, list[str]]:
     """Half of the slides are signed. Returns the requests that make up each thing timed."""
-    with Scan(db, screener, "first", Setup(UM_PER_PX)) as scan:
-        scan.add("drawn", draw_smear(800, 640, 0).pixels)
-    rng = random.Random(0)
-    with transaction(db):
+    with begin_scan(store, "first", Setup(UM_PER_PX), screener.bundle) as scan:
+        scan.add("drawn", draw_smear(800, 640, 0).pixels, screener)
+    rng, first, frame = random.Random(0), store.slides.scan_record(1), store.frames.record(1, 1)
+    with store.transaction():
         for number in range(2, slides):
-            slide_id = _copy_slide(db, f"CY-{number:06}", cells, rng)
-            chain.enter_all(db, slide_id)
+            slide_id = _add_slide(store, first, f"CY-{number:06}", rng)
+            for _ in range(cells // CELLS_IN_A_FIELD):
+                store.frames.add(slide_id, _copies(frame, False, rng))
             if number % 2:
-                _sign(db, slide_id)
-        timed = _copy_slide(db, "timed", TIMED_SLIDE_CELLS, rng)
-        db.execute(
-            "INSERT INTO fields SELECT id, source_width, source_height, width, height, um_per_px,"
-            " x'' FROM frames, fields WHERE slide_id = ? AND frame_id = 1",
-            (timed,),
-        )
-        chain.enter_all(db, timed)
-        shown = gallery.ranking(db, timed, gallery.GALLERY_LENGTH)
-        db.executemany(
-            "INSERT INTO crops SELECT ?, um_per_px, jpeg FROM crops WHERE cell_id = 1", zip(shown)
-        )
-        checksums.record_all(db)
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                _sign(store, slide_id)
+    timed = _add_slide(store, first, "timed", rng)
+    for _ in range(TIMED_SLIDE_CELLS // CELLS_IN_A_FIELD):
+        store.frames.add(timed, _copies(frame, True, rng))
+    shown = store.frames.ranking(timed)[:GALLERY_LENGTH]
     return {
         "worklist": ["/"],
         "signed list": ["/?shelf=signed"],
@@ -122,8 +114,9 @@ def main() -> None:
     with ExitStack() as stores:
         for slides in options.slides:
             folder = Path(stores.enter_context(TemporaryDirectory()))
-            work = fill(stores.enter_context(open_store(folder)), screener, slides, options.cells)
-            app = create_app(Settings(folder), Station(folder, CameraRig(), DEFAULT_BUNDLE))
+            stores.enter_context((store := Store(folder)).connected())
+            work = fill(store, screener, slides, options.cells)
+            app = create_app(Settings(folder), Station(folder, DEFAULT_BUNDLE))
             benches.append((app.test_client(), work))
         print(f"{'slides':26}{options.slides[0]:>10}{options.slides[1]:>10}   ratio")
         ratios = []

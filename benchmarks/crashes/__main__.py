@@ -26,11 +26,12 @@ from unittest import mock
 from benchmarks.crashes.disk import Disk, NoDisk, loop_disk
 from benchmarks.crashes.jobs import JOBS, STICK, STORE, Broken, Job, output_of, shown_slides
 from benchmarks.crashes.victim import Instant, count_steps, killed_at
+from benchmarks.released import RELEASED
 from edge.base.durable import flush_and_forget, sync_folder
 from edge.base.errors import EdgeError
-from edge.store import database
+from edge.store import opening
+from edge.store.store import Store
 
-FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
 # From within one call to beyond a commit, as powers of ten of a second.
 DELAY_EXPONENTS = (-5.5, -2.5)
 ENDINGS = ("none done", "part done", "all done", "FAILED")
@@ -65,9 +66,11 @@ def _quietly(act: Callable[[], None]) -> None:
 
 
 def rehearse(job: Job, start: Path) -> Rehearsal:
-    shutil.copytree(FIXTURES / f"schema-{job.schema}", start)
+    shutil.copytree(RELEASED, start)
     with chdir(start):
         STICK.mkdir()
+        if job.migrated:
+            Store(STORE).slides.ids()
         if job.prepare:
             job.prepare()
     with _copy_of(start, start.parent) as work, chdir(work):
@@ -79,13 +82,13 @@ def rehearse(job: Job, start: Path) -> Rehearsal:
 
 
 def _without_sync(act: Callable[[], None]) -> None:
-    prepare = database._prepare
+    prepare = opening._prepare
 
     def carelessly(db: sqlite3.Connection, path: Path) -> None:
         prepare(db, path)
         db.execute("PRAGMA synchronous = OFF")
 
-    with mock.patch.object(database, "_prepare", carelessly), mock.patch("os.fsync"):
+    with mock.patch.object(opening, "_prepare", carelessly), mock.patch("os.fsync"):
         act()
 
 

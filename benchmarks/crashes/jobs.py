@@ -1,4 +1,4 @@
-"""The work that is cut off. Each job runs in a copy of a folder of tests/fixtures.
+"""The work that is cut off. Each job runs in a copy of the released store's folder.
 
 A job makes a fixed series of facts true, and prints a line as it acknowledges each. Whenever it
 dies, the facts that can be observed must be the start of that series, and no fewer than it had
@@ -18,10 +18,11 @@ from click.testing import CliRunner
 from edge.bundle.files import load_bundle
 from edge.cli.main import main
 from edge.rules.signoff import Adequacy, Result, Statement
-from edge.station import signing
-from edge.store import gallery, installed_bundles, learned, reviews, worklist
-from edge.store.database import FILE_NAME, open_store
-from edge.store.schema import SCHEMA_VERSION
+from edge.station.review import Review
+from edge.store import installed_bundles, worklist
+from edge.store.location import FILE_NAME
+from edge.store.schema import OLDEST_VERSION
+from edge.store.store import Store
 
 STORE, STICK = Path("store"), Path("stick")
 REVIEWER, PIN = "Zoë 李", "314159"
@@ -36,13 +37,16 @@ class Broken(Exception):
 
 @dataclass(frozen=True)
 class Job:
-    """`acknowledges` is the start of each printed line that stands for one more fact."""
+    """`acknowledges` is the start of each printed line that stands for one more fact.
+
+    Unless the store is `migrated` beforehand, the job finds it as the release left it.
+    """
 
     act: Callable[[], None]
     observe: Callable[[], Sequence[object]]
     acknowledges: str | tuple[str, ...]
     prepare: Callable[[], None] | None = None
-    schema: int = SCHEMA_VERSION
+    migrated: bool = True
 
 
 def output_of(*arguments: str | Path) -> list[str]:
@@ -63,8 +67,7 @@ def shown_slides() -> dict[str, list[str]]:
 
 
 def _scan() -> None:
-    with open_store(STORE) as db:
-        resume = ["--resume"] * bool(gallery.unfinished(db, 1)[0].slide.slide == "new")
+    resume = ["--resume"] * bool(Store(STORE).slides.find("new"))
     options = ("--um-per-px=0.25", "--bundle=bundle", "--threads=1", "--json")
     _edge_screen("run", "frames", "frames/a.jpg", "--slide=new", *options, *resume)
 
@@ -81,22 +84,22 @@ def _scanned() -> list[str]:
 
 def _sign() -> None:
     done = len(_signed())
-    with open_store(STORE) as db:
+    with (store := Store(STORE)).connected():
         if not done:
-            reviews.mark_cell(db, gallery.ranking(db, UNSIGNED)[1], "LSIL", REVIEWER)
+            store.reviews.mark(store.frames.ranking(UNSIGNED)[1], "LSIL", REVIEWER)
             print("Stored a mark.", flush=True)
         for result, reason in ((Result.LSIL, ""), (Result.HSIL, "Read again"))[max(0, done - 1) :]:
-            version = signing.version_of(db, gallery.stored_slide(db, UNSIGNED))
+            version = Review(store).version(UNSIGNED)
             statement = Statement(Adequacy.SATISFACTORY, result, amendment_reason=reason)
-            signing.sign(db, STORE, UNSIGNED, statement, REVIEWER, PIN, version)
+            Review(store).sign(UNSIGNED, statement, REVIEWER, PIN, version)
             print("Stored a sign-off.", flush=True)
 
 
 def _signed() -> list[object]:
-    with open_store(STORE) as db:
-        marks = [*reviews.marks_of(db, UNSIGNED).items()][1:]
-        standing = reviews.standing(db, gallery.stored_slide(db, UNSIGNED))
-        if bool(standing.final) != (UNSIGNED in worklist.slides_on(db, worklist.Shelf.SIGNED)):
+    with (store := Store(STORE)).connected():
+        marks = [*store.reviews.marks(UNSIGNED).items()][1:]
+        standing = store.reviews.standing(store.slides.stored(UNSIGNED))
+        if bool(standing.final) != (UNSIGNED in store.worklist.slides_on(worklist.Shelf.SIGNED)):
             raise Broken("The worklist disagrees with the sign-offs.")
     return [*marks, *((signoff.statement, signoff.labels) for signoff in standing.history)]
 
@@ -129,29 +132,29 @@ def _installed() -> list[str]:
 def _learn() -> None:
     """What `edge-screen learn` does with a change that has passed its trial."""
     bundle = load_bundle(Path("bundle")).identity
-    with open_store(STORE) as db:
-        if site := learned.site_of(db, learned.version_in_use(db, bundle)):
-            learned.adopt(db, bundle, replace(site, lower_margin=0.5), {})
+    with (store := Store(STORE)).connected():
+        if site := store.learned.site(store.learned.in_use(bundle)):
+            store.learned.adopt(bundle, replace(site, lower_margin=0.5), {})
     print("Accepted.", flush=True)
 
 
 def _learnt() -> list[object]:
-    with open_store(STORE) as db:
-        first, *later = learned.versions(db, load_bundle(Path("bundle")).identity)
-        if first.in_use == bool(later):
+    with (store := Store(STORE)).connected():
+        first, *later = store.learned.versions()
+        if (store.learned.in_use(first.bundle) == first.version) == bool(later):
             raise Broken("A version was stored and not put in use, or the reverse.")
-        return [site.version for v in later if (site := learned.site_of(db, v.version))]
+        return [site.version for v in later if (site := store.learned.site(v.version))]
 
 
 def _migrate() -> None:
-    with open_store(STORE):
+    with Store(STORE).connected():
         print("Opened.", flush=True)
 
 
 def _migrated() -> list[int]:
     with closing(sqlite3.connect(STORE / FILE_NAME)) as db:
         (version,) = db.execute("PRAGMA user_version").fetchone()
-    return [] if version == 1 else [version]
+    return [] if version == OLDEST_VERSION else [version]
 
 
 def _backed_up() -> list[list[str]]:
@@ -165,10 +168,15 @@ def _back_up_and_lose_the_store() -> None:
 
 def _restored() -> list[object]:
     shown = shown_slides()
-    with open_store(STORE) as db:
-        slides = [gallery.stored_slide(db, number) for number, _ in enumerate(shown, 1)]
+    with (store := Store(STORE)).connected():
+        slides = [store.slides.stored(number) for number, _ in enumerate(shown, 1)]
         return [
-            (shown[s.slide.slide], s.resumable, reviews.standing(db, s), reviews.marks_of(db, s.id))
+            (
+                shown[s.slide.barcode],
+                s.resumable,
+                store.reviews.standing(s),
+                store.reviews.marks(s.id),
+            )
             for s in slides
         ]
 
@@ -179,12 +187,12 @@ JOBS = {
     "export": Job(_export, _exported, "Wrote", _export_once_before),
     "bundle install": Job(lambda: _edge_screen("bundle", "install", "bundle"), _installed, "Check"),
     "learning step": Job(_learn, _learnt, "Accepted"),
-    "migration": Job(_migrate, _migrated, "Opened", schema=1),
+    "migration": Job(_migrate, _migrated, "Opened", migrated=False),
     "backup": Job(lambda: _edge_screen("backup", STICK), _backed_up, "Wrote"),
     "restore": Job(
         lambda: _edge_screen("restore", STICK / "backup"),
         _restored,
-        ("  amended", "  Zoë", "  unfinished"),
+        ("  amended", "  Zoë", "  unfinished", "  deep"),
         _back_up_and_lose_the_store,
     ),
 }

@@ -1,1 +1,1 @@
-"""The figures of docs/speed.md. They need Linux, whose /proc gives a process's peak memory."""
+"""The figures of docs/evidence.md. They need Linux, whose /proc gives a process's peak memory."""

@@ -14,19 +14,19 @@ from edge.cli.main import main
 
 # None of these calls another.
 STAGES = {
-    "Reading and decoding": ["scan:read_image"],
-    "Hashing": ["scan:digest_of"],
-    "Reducing": ["scan:Views", "views:Views.at"],
-    "Frame checks": ["scan:check_frame", "scan:require_colour"],
+    "Reading and decoding": ["capture.files:read_image"],
+    "Hashing": ["scanning.scan:pixel_digest"],
+    "Reducing": ["screening.preparing:Views"],
+    "Frame checks": ["screening.preparing:check_frame", "screening.preparing:require_colour"],
     "Registration": [
-        "workup:Landscape",
-        *(f"registration.ground:Ground.{step}" for step in ("place", "recognise", "add")),
+        "scanning.scan:FrameLandmarks",
+        *(f"scanning.slide_map:SlideMap.{step}" for step in ("place", "recognise", "add")),
     ],
-    "Finder": ["screener:Screener.locate"],
-    "Members and FMMN": ["screener:Screener.judge"],
-    "Review crops": ["workup:review_crop"],
-    "Field picture": ["field_pictures:FieldAlbum.compress"],
-    "Store": ["store.results:add_frame"],
+    "Finder": ["screening.screener:Screener.locate"],
+    "Members and FMMN": ["screening.screener:Screener.judge"],
+    "Review crops": ["scanning.scan:review_crop"],
+    "Field picture": ["imaging.field_pictures:FieldAlbum.compress"],
+    "Store": ["store.frames:Frames.add", "store.slides:Slides.update"],
     "JSON": ["cli.json_lines:print_frame"],
 }
 

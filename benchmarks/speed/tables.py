@@ -1,4 +1,4 @@
-"""Tables in Markdown, as docs/speed.md has them."""
+"""Tables in Markdown, as docs/evidence.md has them."""
 
 from collections.abc import Iterable, Sequence
 

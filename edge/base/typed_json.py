@@ -40,9 +40,7 @@ def _read_tuple(items: list[object], kind: Any) -> tuple[object, ...]:
 
 for _kinds in ((str,), (bool,), (int,), (bytes,), (float, int)):
     _converter.register_structure_hook(_kinds[0], _only(_kinds, lambda value, kind: kind(value)))
-_converter.register_structure_hook_func(
-    _is_tuple, _only((list,), _read_tuple)
-)
+_converter.register_structure_hook_func(_is_tuple, _only((list,), _read_tuple))
 _converter.register_structure_hook_factory(
     is_dataclass, lambda kind: _only((dict,), make_dict_structure_fn(kind, _converter))
 )

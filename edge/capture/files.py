@@ -26,9 +26,7 @@ class FileSource:
     origin = Origin.FILES
     um_per_px = None
 
-    def __init__(
-        self, *given: PathName, warn: Callable[[str], None] = log.warning
-    ) -> None:
+    def __init__(self, *given: PathName, warn: Callable[[str], None] = log.warning) -> None:
         self.paths = [path for each in given for path in _expanded(os.fspath(each), warn)]
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ from edge.store import lost_work
 from edge.store.failures import explained
 from edge.store.location import FILE_NAME
 from edge.store.opening import open_read_only, open_writable
+from edge.store.reading import snapshot
 
 
 class _ThreadState(threading.local):
@@ -40,13 +41,8 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self.connected() as db:
-            if db.in_transaction:
-                yield db
-                return
-            db.execute("BEGIN")
-            with db:
-                yield db
+        with self.connected() as db, snapshot(db):
+            yield db
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

@@ -21,7 +21,9 @@ from edge.store.writing import Values, as_json, changing, insert
 
 
 def _cell_values(cell: Cell) -> Values:
-    values: dict[str, Any] = asdict(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
+    values: dict[str, Any] = asdict(cell) | {
+        "members": json.dumps(cell.members, separators=(",", ":"))
+    }
     opinion = values.pop("fmmn") or {}
     return values | {f"fmmn_{name}": value for name, value in opinion.items()}
 

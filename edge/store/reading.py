@@ -4,12 +4,26 @@ Other queries only find out which keys to ask for.
 """
 
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from edge.base.errors import DamageError, NotStoredError
 from edge.base.i18n import _
 from edge.store import chain, checksums
 from edge.store.chain import NO_SLIDE, Key, Kind
+
+
+@contextmanager
+def snapshot(db: sqlite3.Connection) -> Iterator[None]:
+    """The block's reads agree with each other."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        db.rollback()  # A commit would fail after any read had met a damaged page.
 
 
 def checked_rows(

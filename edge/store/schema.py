@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edge.store import chain, schema_2
 from edge.store.chain import NO_SLIDE, Kind
+from edge.store.reading import snapshot
 
 SCHEMA_VERSION = 3
 OLDEST_VERSION = 2
@@ -25,8 +26,7 @@ def bring_up_to_date(db: sqlite3.Connection) -> None:
     """All at once or not at all. Another program may be doing the same."""
     while version_of(db) < SCHEMA_VERSION:
         # Read apart from the writing: a transaction that has met a damaged page may write no more.
-        db.execute("BEGIN")
-        with db:
+        with snapshot(db):
             state = _state(db)
             changes = schema_2.changes(db) if state[0] == OLDEST_VERSION else []
         db.execute("BEGIN IMMEDIATE")

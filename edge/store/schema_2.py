@@ -7,7 +7,7 @@ and so goes on reading as damaged.
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,15 +76,22 @@ class Change:
     values: Values
 
 
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    try:
+        with suppress(DamageError, KeyError):
+            yield
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+
+
 def changes(db: sqlite3.Connection) -> list[Change]:
     found: list[Change] = []
-    for slide_id in slide_ids(db):
-        try:
-            with suppress(DamageError):
+    with _unless_damaged():
+        for slide_id in slide_ids(db):
+            with _unless_damaged():
                 found.extend(_changes_to(db, slide_id))
-        except sqlite3.Error as error:
-            if not is_damage(error):
-                raise
     return found
 
 
@@ -98,9 +105,9 @@ def _changes_to(db: sqlite3.Connection, slide_id: int) -> Iterator[Change]:
     for frame_id in map(int, chain.keys_entered(db, slide_id, Kind.FRAME)):
         if frame_id in fields and not checksums.recorded(db, "footprints", frame_id):
             continue  # That release kept no position once a scan was finished.
-        with suppress(DamageError, KeyError):
+        with _unless_damaged():
             (frame,), *_ = checked_rows(db, slide_id, Kind.FRAME, frame_id)
-            if footprint := checked_large_row(db, "footprints", frame_id):
+            if frame_id in fields and (footprint := checked_large_row(db, "footprints", frame_id)):
                 overlaps = tuple(
                     overlap_of(fields[other], Move(*move), slide["um_per_px"])
                     for other, *move in np.frombuffer(footprint["links"], _LINK).tolist()

@@ -100,7 +100,11 @@ def _frame(records: RecordReader, name: str, at: int) -> FrameRecord:
     rows, field = records.get(_Frame, f"{name}/{at}"), None
     row = rows.frame
     fault, detail = coded_fault(row["status"], row["reason"] and _text(row, "reason"))
-    frame = row | {"cells": [*map(_cell, rows.cells)], "fault": fault and fault.value, "detail": detail}
+    frame = row | {
+        "cells": [*map(_cell, rows.cells)],
+        "fault": fault and fault.value,
+        "detail": detail,
+    }
     for picture in rows.fields:
         field = {"picture": picture, "crops": [*rows.crops], "position": {}, "footprint": None}
     return from_json(FrameRecord, {"frame": frame, "digest": row["digest"], "field": field})

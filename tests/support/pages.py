@@ -8,17 +8,16 @@ import pytest
 from jinja2 import FileSystemBytecodeCache
 
 from edge.bundle.files import DEFAULT_BUNDLE
+from edge.capture.rigs import PracticeRig
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.signoff import Adequacy, Result, Statement
-from edge.scanning.scan import Scan
-from edge.station import signing
-from edge.station.rigs import PracticeRig
+from edge.station.review import Review
 from edge.station.station import Station
-from edge.store import chain, gallery, people
-from edge.store.database import open_store
+from edge.store import chain, people
 from edge.web.app import create_app
 from edge.web.settings import Settings
+from tests.support.stores import open_store, scan_of
 
 AWKWARD = ("=1+1", "<script>alert(1)</script>", "../x", "Zoë 李")
 REVIEWER, PASSWORD, PIN = "<i>Zoë</i> 李", "correct horse", "314159"
@@ -34,11 +33,11 @@ def stocked_store(tmp_path_factory, screener, smears):
     fields |= dict.fromkeys((*AWKWARD, "open"), smears[:1])
     with open_store(folder) as db, pytest.MonkeyPatch.context() as patch:
         patch.setattr(people, "HASH_METHOD", QUICK_HASH)
-        people.add_person(db, REVIEWER, PASSWORD, PIN)
+        db.people.add(REVIEWER, PASSWORD, PIN)
         for slide, drawn in fields.items():
-            with Scan(db, screener, slide, Setup(UM_PER_PX)) as scan:
+            with scan_of(db, screener, slide, Setup(UM_PER_PX)) as scan:
                 for number, smear in enumerate(drawn):
-                    scan.add(f"<b>{number}.png", smear.pixels)
+                    scan.add(f"<b>{number}.png", smear.pixels, screener)
                 if slide != "open":
                     scan.finish()
     return folder
@@ -53,19 +52,23 @@ def store(stocked_store, data_folder, monkeypatch):
 
 
 @pytest.fixture
-def sign(data_folder):
+def sign():
     def sign(db, slide_id, result=Result.LSIL, adequacy=Adequacy.SATISFACTORY, **more):
-        version = signing.version_of(db, gallery.stored_slide(db, slide_id))
+        version = Review(db).version(slide_id)
         statement = Statement(adequacy, result, **more)
-        return signing.sign(db, data_folder, slide_id, statement, REVIEWER, PIN, version)
+        return Review(db).sign(slide_id, statement, REVIEWER, PIN, version)
 
     return sign
 
 
-def rewrite(db, statement, values=()):
+def rewrite(store, statement, values=()):
     """Set a store up by SQL, as if it had been written so. Plain SQL would read as damage."""
-    db.execute(statement, values)
-    chain.begin_chain(db)
+    with store._database.writing() as db:
+        db.execute(statement, values)
+        for slide_id in store.slides.ids():
+            for kind in chain.SLIDE_KINDS:
+                for key in chain.keys_present(db, slide_id, kind):
+                    chain.enter(db, slide_id, kind, key)
 
 
 class Visitor:
@@ -113,7 +116,7 @@ def visit(data_folder, compiled_templates):
     with ExitStack() as stations:
 
         def visit(address="127.0.0.1", rig=None, **settings):
-            station = Station(data_folder, rig or PracticeRig(0), DEFAULT_BUNDLE)
+            station = Station(data_folder, DEFAULT_BUNDLE, rig=rig or PracticeRig(0))
             stations.callback(station.close)
             app = create_app(Settings(data_folder, **settings), station)
             app.testing, app.jinja_env.bytecode_cache = True, compiled_templates

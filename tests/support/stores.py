@@ -1,29 +1,62 @@
-"""Copies of the kept stores, whose tiny bundle makes them quick to work with."""
+"""Stores to test with, and copies of the released one, whose tiny bundle is quick to work with."""
 
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from benchmarks.crashes.disk import NoDisk, loop_disk
+from edge.imaging.decoding import read_image
 from edge.rules.signoff import Adequacy, Statement
-from edge.station import signing
-from edge.store import gallery
-from edge.store.database import FILE_NAME, folder_of
+from edge.scanning.scan import Scan, begin_scan
+from edge.station.review import Review
+from edge.store.location import FILE_NAME
+from edge.store.store import Store
 
-FIXTURES = Path(__file__).parent / "released"
-KEPT = FIXTURES / "0.2.0"
-SLIDES = ("amended", "Zoë/2", "unfinished")
+ROOT = Path(__file__).parents[2]
+RELEASED = Path(__file__).parent / "released"
+KEPT = RELEASED / "0.2.0"
+SLIDES = ("amended", "Zoë/2", "unfinished", "deep")
 SCAN = ("--um-per-px=0.25", "--threads=1", "--bundle", KEPT / "bundle", "--json")
+
+
+@contextmanager
+def open_store(folder):
+    with (store := Store(folder)).connected():
+        yield store
+
+
+def sql(store, statement, values=()):
+    """On the store's own connection, behind its back."""
+    with store._database.connected() as db:
+        return db.execute(statement, values).fetchall()
+
+
+def scan_of(store, screener, barcode, setup, resume=False):
+    if resume:
+        return Scan(store, store.slides.id_of(barcode))
+    return begin_scan(store, barcode, setup, screener.bundle)
+
+
+def add_file(scan, screener, path, source=None):
+    return scan.add(source or str(path), read_image(path), screener)
+
+
+def copy_kept(folder):
+    """Slide 1 is signed and amended, 2 has an abnormal mark, and 3 has two frames of three.
+
+    4 is unfinished too, and unfamiliar. The copy is brought up to today's schema.
+    """
+    with open_store(shutil.copytree(KEPT / "store", folder)):
+        return folder
 
 
 @pytest.fixture
 def kept(data_folder):
-    """Slide 1 is signed and amended, 2 has an abnormal mark, and 3 has two frames of three."""
-    return shutil.copytree(KEPT / "store", data_folder)
+    return copy_kept(data_folder)
 
 
 @pytest.fixture
@@ -57,9 +90,9 @@ def disk(tmp_path):
 
 
 def sign_kept(db, slide_id, result, **more):
-    version = signing.version_of(db, gallery.stored_slide(db, slide_id))
+    version = Review(db).version(slide_id)
     statement = Statement(Adequacy.SATISFACTORY, result, **more)
-    return signing.sign(db, folder_of(db), slide_id, statement, "Zoë 李", "314159", version)
+    return Review(db).sign(slide_id, statement, "Zoë 李", "314159", version)
 
 
 def tamper(folder, *statements):

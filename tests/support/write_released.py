@@ -1,13 +1,16 @@
-"""Write the store and bundle that every later release must open: python -m tests.write_fixtures
+"""Write the store, backup, parcels and bundle that every later release must open.
 
-It replaces tests/fixtures/schema-N for the present schema only. Run it before a schema is
-released, and never after. All is synthetic: the models judge a nucleus by how dark it is.
+    python -m tests.support.write_released VERSION
+
+Run it once, at the commit that is released. All is synthetic: the models judge a nucleus by how
+dark it is.
 """
 
 import hashlib
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,16 +34,13 @@ from edge.rules.fmmn import Fmmn
 from edge.rules.outcome import Sign, SlideRule
 from edge.rules.signoff import Adequacy, Result, Statement
 from edge.rules.triage import Triage
-from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
 from edge.screening.site import NEVER, Kind, Site
-from edge.station import signing
-from edge.store import gallery, learned, people, reviews
-from edge.store.calibrations import save_calibration
-from edge.store.database import FILE_NAME, open_store
-from edge.store.schema import SCHEMA_VERSION
+from edge.station.review import Review
+from edge.store import people
+from edge.store.location import FILE_NAME
+from tests.support.stores import RELEASED, add_file, open_store, scan_of, sql
 
-FOLDER = Path(__file__).parent / "fixtures" / f"schema-{SCHEMA_VERSION}"
 CLASSES = ("HSIL", "LSIL", "NILM")
 REVIEWER, PASSWORD, PIN = "Zoë 李", "correct horse", "314159"
 WIDTH, HEIGHT = 480, 384
@@ -96,7 +96,7 @@ def tiny_bundle():
         measured={},
         debris_above=0.5,
         triage=Triage(1.0, 0.0, 0.01, "NILM"),
-        familiar={"depth": Range(0.1, 5.0)},
+        familiar={"depth": Range(0.1, 2.2)},
     )
     return seal(manifest, files | {PICTURE: picture})
 
@@ -108,38 +108,46 @@ def write_frames(folder):
     for at, name in enumerate("abc"):
         left = at * WIDTH // 2
         smear.crop((left, 0, left + WIDTH, HEIGHT)).save(folder / f"{name}.jpg", quality=90)
+    deep = Image.fromarray(np.uint8(255 * (np.asarray(smear) / 255) ** 1.7))
+    for name, left in (("deep-a", 0), ("deep-b", WIDTH // 2)):
+        deep.crop((left, 0, left + WIDTH, HEIGHT)).save(folder.parent / f"{name}.jpg", quality=90)
 
 
 def sign(db, slide_id, result, **more):
-    version = signing.version_of(db, gallery.stored_slide(db, slide_id))
+    version = Review(db).version(slide_id)
     statement = Statement(Adequacy.SATISFACTORY, result, **more)
-    signing.sign(db, FOLDER / "store", slide_id, statement, REVIEWER, PIN, version)
+    Review(db).sign(slide_id, statement, REVIEWER, PIN, version)
 
 
 def fill(db, screener):
     people.HASH_METHOD = "scrypt:256:8:1"
-    people.add_person(db, REVIEWER, PASSWORD, PIN)
+    db.people.add(REVIEWER, PASSWORD, PIN)
     empty = np.full((HEIGHT, WIDTH, 3), 235, np.uint8)
-    save_calibration(db, calibration := calibrate("40x", [empty], UM_PER_PX))
+    db.calibrations.save(calibration := calibrate("40x", [empty], UM_PER_PX))
     setup = Setup(UM_PER_PX)
-    with Scan(db, screener, "amended", replace(setup, calibration=calibration)) as scan:
-        scan.add_file("frames/a.jpg")
-        scan.add_file("frames/a.jpg", "again.jpg")
-        scan.add("blank", empty)
+    with scan_of(db, screener, "amended", replace(setup, calibration=calibration)) as scan:
+        add_file(scan, screener, "frames/a.jpg")
+        add_file(scan, screener, "frames/a.jpg", "again.jpg")
+        scan.add("blank", empty, screener)
         scan.finish()
-    reviews.mark_cell(db, gallery.ranking(db, 1)[0], "LSIL", REVIEWER)
+    db.reviews.mark(db.frames.ranking(1)[0], "LSIL", REVIEWER)
     sign(db, 1, Result.LSIL, note="Koilocytes")
     sign(db, 1, Result.HSIL, amendment_reason="Read again")
-    with Scan(db, screener, "Zoë/2", setup) as scan:
-        scan.add_file("frames/c.jpg")
+    with scan_of(db, screener, "Zoë/2", setup) as scan:
+        add_file(scan, screener, "frames/c.jpg")
         scan.add_unreadable("cut.jpg", "It is cut off.")
         scan.finish()
-    reviews.mark_cell(db, gallery.ranking(db, 2)[0], "HSIL", None)
-    with Scan(db, screener, "unfinished", setup) as scan:
-        scan.add_file("frames/a.jpg")
-        scan.add_file("frames/b.jpg")
+    db.reviews.mark(db.frames.ranking(2)[0], "HSIL", None)
+    with scan_of(db, screener, "unfinished", setup) as scan:
+        add_file(scan, screener, "frames/a.jpg")
+        add_file(scan, screener, "frames/b.jpg")
+    with scan_of(db, screener, "deep", setup) as scan:
+        add_file(scan, screener, "deep-a.jpg")
+        inked = np.full_like(empty, 20)
+        inked[:, :40] = 235
+        scan.add("inked", inked, screener)
     site = Site(np.eye(4, dtype=np.float32), hyperboxes(len(Kind)), NEVER, NEVER, False)
-    learned.adopt(db, screener.bundle.identity, site, {"normal_slides": 1, "abnormal_slides": 1})
+    db.learned.adopt(screener.bundle.identity, site, {"normal_slides": 1, "abnormal_slides": 1})
 
 
 def output_of(*arguments):
@@ -150,14 +158,15 @@ def output_of(*arguments):
 
 def write_expected(db):
     """What this release makes of the store. A later one may add to it, and change none of it."""
-    slides = [row[0] for row in db.execute("SELECT slide FROM slides ORDER BY id")]
+    slides = [slide.barcode for slide in Review(db).slides()]
     shown = "".join(output_of("show", slide, "--json") for slide in slides)
     Path("shown.jsonl").write_text(shown, encoding="utf-8")
     output_of("export", "--format=csv", "--out=exported.csv")
+    for kind in ("slides", "signatures"):
+        output_of("export", f"--format={kind}", f"--out={kind}.parcel")
+    output_of("backup", "backup")
     pictures = {
-        table: [
-            hashlib.sha256(row[0]).hexdigest() for row in db.execute(f"SELECT jpeg FROM {table}")
-        ]
+        table: [hashlib.sha256(row[0]).hexdigest() for row in sql(db, f"SELECT jpeg FROM {table}")]
         for table in ("fields", "crops")
     }
     Path("pictures.json").write_text(json.dumps(pictures, indent=1) + "\n")
@@ -165,13 +174,12 @@ def write_expected(db):
 
 if __name__ == "__main__":
     bundle = tiny_bundle()
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    FOLDER.mkdir(parents=True)
-    os.chdir(FOLDER)
+    (folder := RELEASED.resolve() / sys.argv[1]).mkdir()
+    os.chdir(folder)
     save_bundle(bundle, Path("bundle"))
     write_frames(Path("frames"))
-    with open_store(FOLDER / "store") as store:
+    with open_store(folder / "store") as store:
         fill(store, Screener(bundle))
         write_expected(store)
     shutil.rmtree("store/locks")
-    print(f"Wrote {FOLDER}, with a store of {Path('store', FILE_NAME).stat().st_size} bytes.")
+    print(f"Wrote {folder}, with a store of {Path('store', FILE_NAME).stat().st_size} bytes.")

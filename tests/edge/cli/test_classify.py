@@ -33,7 +33,7 @@ def test_a_cell_is_judged_as_it_is_in_its_frame(edge_screen, bundle, smears, tmp
     """In one whose background is white already, since a lone cell's is left as it is."""
     pixels = smears[0].pixels.copy()
     pixels[-80:] = 255
-    cell = Screener(bundle, all_models=True).screen(pixels, UM_PER_PX)[0]
+    cell = Screener(bundle, all_models=True).screen(pixels, UM_PER_PX).cells[0]
     crop = crop_nucleus(pixels, cell.x, cell.y, 30, UM_PER_PX)
     Image.fromarray(crop).save(tmp_path / "cell.png")
     result = edge_screen("classify", tmp_path / "cell.png", "--um-per-px", UM_PER_PX, "--json")

@@ -5,10 +5,9 @@ import tracemalloc
 import pytest
 
 from edge.imaging.synthetic import UM_PER_PX
-from edge.store import results
-from edge.store.database import open_store
 from edge.web.settings import Settings
 from tests.support.image_variants import LOSSLESS, REFUSED, turned
+from tests.support.stores import open_store, sql
 
 SAME = LOSSLESS | {
     f"turned {kind}": lambda pixels, kind=kind: turned(pixels, 6, kind)
@@ -41,10 +40,13 @@ def check_frames(frames):
 def stored_frames(data_folder):
     """All that were read have one digest, so the same pixels, and so the same cells."""
     with open_store(data_folder) as db:
-        assert not results.find_slide(db, "S1").complete
-        digests = db.execute("SELECT DISTINCT digest FROM frames WHERE digest IS NOT NULL")
+        assert not db.slides.get(db.slides.id_of("S1")).complete
+        digests = sql(db, "SELECT DISTINCT digest FROM frames WHERE digest IS NOT NULL")
         assert len(digests.fetchall()) == 1
-        return {frame.source.split("/")[-1]: frame for frame in results.frames_of(db, "S1")}
+        return {
+            frame.source.split("/")[-1]: frame
+            for frame in db.frames.of_slide(db.slides.id_of("S1"))
+        }
 
 
 def test_run_reads_them_alike_or_names_the_cause(edge_screen, brought, data_folder):

@@ -5,9 +5,8 @@ from PIL import Image
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.signoff import Result
-from edge.scanning.scan import Scan
-from edge.store import gallery, results, reviews
 from tests.support.pages import rewrite
+from tests.support.stores import scan_of
 
 
 def pink(seed):
@@ -19,12 +18,12 @@ def pink(seed):
 @pytest.fixture
 def reviewed(store, screener, sign):
     for seed in (1, 2):
-        with Scan(store, screener, f"pink {seed}", Setup(UM_PER_PX)) as scan:
-            scan.add("field", pink(seed))
+        with scan_of(store, screener, f"pink {seed}", Setup(UM_PER_PX)) as scan:
+            scan.add("field", pink(seed), screener)
             scan.finish()
-        number = results.number_of(store, f"pink {seed}")
-        for cell in gallery.cells_as_found(store, number):
-            reviews.mark_cell(store, cell, "LSIL", None)
+        number = store.slides.id_of(f"pink {seed}")
+        for cell in store.frames.cells_as_found(number):
+            store.reviews.mark(cell, "LSIL", None)
         sign(store, number)
     return store
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge.base.faults import Oddity
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.rules import familiarity
+from edge.imaging.views import Views
 from edge.rules.outcome import Tally
 from tests.support.pages import rewrite
 
@@ -32,39 +33,42 @@ def test_familiar_material_has_no_reason(screened, field):
 @pytest.mark.parametrize(
     ("change", "times", "reason"),
     [
-        (np.copy, 4, familiarity.TOO_LARGE),
-        (np.copy, 0.45, familiarity.TOO_SMALL),
-        (lambda pixels: 255 - (255 - pixels) // 3, 1, familiarity.PALE),
-        (lambda pixels: pixels[..., [0, 2, 1]], 1, familiarity.OFF_COLOUR),
+        (np.copy, 4, Oddity.CELLS_TOO_LARGE),
+        (np.copy, 0.45, Oddity.CELLS_TOO_SMALL),
+        (lambda pixels: 255 - (255 - pixels) // 3, 1, Oddity.PALE),
+        (lambda pixels: pixels[..., [0, 2, 1]], 1, Oddity.OFF_COLOUR),
     ],
 )
 def test_odd_material_is_named_and_not_triaged(screened, edge_screen, field, change, times, reason):
     frame, slide = screened(change(field), UM_PER_PX * times)
-    assert (slide["unfamiliar"], slide["unfamiliar_reason"]) == (True, reason)
+    assert (slide["unfamiliar"], slide["oddity"]) == (True, reason)
+    assert slide["unfamiliar_reason"] == reason.sentence
     assert all(cell["members"] for cell in frame["cells"])
-    assert reason in edge_screen("show", "S").out
+    assert reason.sentence in edge_screen("show", "S").out
 
 
 def test_the_reviewer_and_the_report_are_told_why(store, visit):
-    said = familiarity.PALE
-    rewrite(store, "UPDATE slides SET unfamiliar = 1, unfamiliar_reason = ? WHERE id = 1", (said,))
+    said = Oddity.PALE.sentence
+    rewrite(
+        store, "UPDATE slides SET unfamiliar = 1, unfamiliar_reason = ? WHERE id = 1", ("pale",)
+    )
     visitor = visit()
     assert all(said in visitor.get(page).text for page in ("/slides/1", "/slides/1/report"))
     assert said not in visitor.get("/slides/2").text
 
 
 def test_a_few_odd_fields_or_cells_do_not_make_a_slide_unfamiliar():
-    odd = {familiarity.PALE: 5, familiarity.TOO_LARGE: 5}
-    assert Tally(fields=10, odd=odd, judged=4, unusual=4).unfamiliar_reason is None
-    assert Tally(fields=9, odd=odd).unfamiliar_reason == familiarity.TOO_LARGE
-    assert Tally(fields=10, judged=40, unusual=21).unfamiliar_reason == familiarity.ODD_CELLS
+    odd = {Oddity.PALE: 5, Oddity.CELLS_TOO_LARGE: 5}
+    assert Tally(fields=10, odd=odd, judged=4, unusual=4).oddity is None
+    assert Tally(fields=9, odd=odd).oddity == Oddity.CELLS_TOO_LARGE
+    assert Tally(fields=10, judged=40, unusual=21).oddity == Oddity.UNUSUAL_CELLS
 
 
 def test_real_fields_at_a_wrong_scale_are_noticed(screener, real_data):
     fields = [
         np.asarray(Image.open(p)) for p in sorted((real_data / "cric/images").iterdir())[::24]
     ]
-    for times, reason in ((0.5, familiarity.TOO_SMALL), (2, familiarity.TOO_LARGE)):
-        noticed = [reason in screener.locate(f, 0.228 * times).oddities for f in fields]
+    for times, reason in ((0.5, Oddity.CELLS_TOO_SMALL), (2, Oddity.CELLS_TOO_LARGE)):
+        noticed = [reason in screener.locate(Views(f, 0.228 * times)).oddities for f in fields]
         assert np.mean(noticed) > 0.5
-    assert np.mean([bool(screener.locate(f, 0.228).oddities) for f in fields]) < 0.3
+    assert np.mean([bool(screener.locate(Views(f, 0.228)).oddities) for f in fields]) < 0.3

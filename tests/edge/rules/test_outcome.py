@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.base.records import Cell, FmmnOpinion, Frame, Specimen, Status, Verdict
+from edge.base.faults import FrameFault
+from edge.base.records import Cell, FmmnOpinion, Frame, Specimen, Status
 from edge.rules.outcome import Sign, SlideRule, Tally, judge_slide
-from edge.scanning import advice
 
 HIGH_GRADE = Sign("high-grade", ("HSIL",), 0.6, 0.001, 0.04, 0.004)
 RULE = SlideRule((HIGH_GRADE, Sign("abnormal", ("HSIL", "LSIL"), 0.7, 0.01, 0.2, 0.02)), 0.9)
@@ -22,7 +22,7 @@ def judged(specimen=Specimen.CONVENTIONAL, high=0, low=0, **counts):
 
 def cell(hsil, certainty=1.0):
     votes = {"a": {"NILM": 1 - hsil, "LSIL": 0, "HSIL": hsil}}
-    return Cell(0, 0, Verdict("HSIL", hsil, hsil > 0.5, votes, FmmnOpinion("HSIL", 1)), certainty)
+    return Cell("HSIL", hsil, hsil > 0.5, votes, FmmnOpinion("HSIL", 1), 0, 0, certainty)
 
 
 @pytest.mark.parametrize(
@@ -72,23 +72,23 @@ def test_a_doubtful_nucleus_is_weaker_evidence():
 
 
 def test_learning_can_add_a_sign_and_cannot_take_one_away():
-    def marks(belief, abnormality):
+    def tally_bits(belief, abnormality):
         plain = cell(belief)
-        return RULE.marks(replace(plain, verdict=replace(plain.verdict, abnormality=abnormality)))
+        return RULE.tally_bits(replace(plain, abnormality=abnormality))
 
-    assert marks(0.9, 0.1) == marks(0.9, 0.9) == 0b111
-    assert (marks(0.1, 0.1), marks(0.1, 0.9)) == (0, 0b100)
+    assert tally_bits(0.9, 0.1) == tally_bits(0.9, 0.9) == 0b111
+    assert (tally_bits(0.1, 0.1), tally_bits(0.1, 0.9)) == (0, 0b100)
 
 
 def test_a_second_look_adds_its_evidence_and_no_cell():
     again = replace(cell(0.9), second_look=True)
-    frame = Frame("b", Status.SCREENED, None, (again,))
-    tally = Tally(cells=1).plus(frame, [RULE.marks(again)], 0, RULE)
+    frame = Frame("b", Status.SCREENED, (again,))
+    tally = Tally(cells=1).plus(frame, [RULE.tally_bits(again)], 0, RULE)
     assert (tally.cells, tally.flagged, tally.suspicious["high-grade"]) == (1, 1, 1)
 
 
 def test_only_obscured_frames_count_against_adequacy():
     tally = Tally()
-    for reason in (advice.OBSCURED, advice.BLURRED, advice.BLANK):
-        tally = tally.plus(Frame("a", Status.REJECTED, reason), [], 0, RULE)
+    for reason in (FrameFault.OBSCURED, FrameFault.BLURRED, FrameFault.BLANK):
+        tally = tally.plus(Frame.set_aside("a", reason), [], 0, RULE)
     assert (tally.obscured, tally.fields) == (1, 0)

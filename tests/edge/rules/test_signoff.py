@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.base.errors import CallError
+from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
 from edge.rules.signoff import (
@@ -19,12 +20,10 @@ from edge.rules.signoff import (
     State,
     Statement,
     check_statement,
-    parse_signoff,
     standing_of,
 )
-from edge.scanning.scan import Scan
-from edge.store import gallery, results, reviews
 from tests.support.pages import PIN, REVIEWER, rewrite
+from tests.support.stores import scan_of, sql
 
 statements = st.builds(
     Statement,
@@ -43,7 +42,7 @@ def signed(number, result, amends=(), fields=3):
 
 
 def standing(db, slide_id):
-    return reviews.standing(db, gallery.stored_slide(db, slide_id))
+    return db.reviews.standing(db.slides.stored(slide_id))
 
 
 @given(statements, st.booleans(), st.booleans())
@@ -62,7 +61,7 @@ def test_no_accepted_statement_reassures_on_too_little(statement, needs_glass, a
 @given(statements)
 def test_a_signoff_survives_json(statement):
     signoff = Signoff(**vars(signed(1, None)) | {"statement": statement})
-    assert parse_signoff(json.loads(json.dumps(asdict(signoff)))) == signoff
+    assert from_json(Signoff, json.loads(json.dumps(asdict(signoff)))) == signoff
 
 
 @pytest.mark.parametrize(
@@ -106,13 +105,13 @@ def test_signing_needs_the_reviewers_pin_on_loopback_too(store, visitor):
 
 def test_an_amendment_is_a_new_record_and_the_machines_output_stays(store, sign, edge_screen):
     before = edge_screen("show", "S1", "--json").out
-    first_cell, second_cell = gallery.ranking(store, 1, 2)
-    reviews.mark_cell(store, first_cell, OTHER_ABNORMAL, None)
-    reviews.mark_cell(store, second_cell, NOT_A_CELL, None)
+    first_cell, second_cell = store.frames.ranking(1, 2)
+    store.reviews.mark(first_cell, OTHER_ABNORMAL, None)
+    store.reviews.mark(second_cell, NOT_A_CELL, None)
     first = sign(store, 1, Result.AGC)
     with pytest.raises(CallError, match="marked abnormal"):
         sign(store, 1, Result.NILM, glass_read=True, amendment_reason="Reactive")
-    reviews.mark_cell(store, first_cell, None, None)
+    store.reviews.mark(first_cell, None, None)
     with pytest.raises(CallError, match="reason"):
         sign(store, 1, Result.NILM, glass_read=True)
     second = sign(store, 1, Result.NILM, glass_read=True, amendment_reason="Reactive")
@@ -122,12 +121,12 @@ def test_an_amendment_is_a_new_record_and_the_machines_output_stays(store, sign,
     assert edge_screen("show", "S1", "--json").out == before
     for change in ("UPDATE signoffs SET record = '{}'", "DELETE FROM signoffs"):
         with pytest.raises(sqlite3.IntegrityError, match="never"):
-            store.execute(change)
+            sql(store, change)
 
 
 def test_a_form_from_before_a_change_signs_nothing(store, visitor):
     stale = visitor.version(1)
-    reviews.mark_cell(store, gallery.ranking(store, 1, 1)[0], OTHER_ABNORMAL, None)
+    store.reviews.mark(store.frames.ranking(1, 1)[0], OTHER_ABNORMAL, None)
     assert "changed while" in visitor.sign(1, version=stale).text
     sent_twice = visitor.version(1)
     assert [visitor.sign(1, version=sent_twice).status_code for _ in "12"] == [303, 400]
@@ -136,12 +135,12 @@ def test_a_form_from_before_a_change_signs_nothing(store, visitor):
 
 def test_a_slide_is_never_both_scanned_and_signed(store, sign, screener):
     with (
-        Scan(store, screener, "open", Setup(UM_PER_PX), resume=True),
+        scan_of(store, screener, "open", Setup(UM_PER_PX), resume=True),
         pytest.raises(CallError, match="still being scanned"),
     ):
         sign(store, 6)
     sign(store, 6)
-    assert not results.can_resume(store, "open")
+    assert not store.slides.can_resume(store.slides.id_of("open"))
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,15 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 from edge.base.records import Cell, FmmnOpinion, Verdict
 from edge.capture.setup import Setup
+from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.index import LandmarkIndex
 from edge.imaging.registration.landmarks import KEY_BITS, LANDMARK, PROBE_TURNS
 from edge.imaging.registration.move import Move
+from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.imaging.views import Views
-from edge.scanning.scan import Scan
-from edge.scanning.slide_map import Ground, Landscape
-from edge.store.database import open_store
-from edge.store.results import frames_of
+from edge.scanning.slide_map import SlideMap
+from tests.support.stores import open_store, scan_of
 
 WIDTH, HEIGHT = 800, 600
 
@@ -32,27 +32,26 @@ def view(smear):
     return lambda x, y: whole.crop((x, y, x + WIDTH, y + HEIGHT))
 
 
-def place(ground, picture, um_per_px=UM_PER_PX):
-    return ground.place(Landscape(Views(np.asarray(picture), um_per_px).texture))
+def place(slide_map, picture, um_per_px=UM_PER_PX):
+    return slide_map.place(FrameLandmarks(Views(np.asarray(picture), um_per_px).texture))
 
 
-def ground_of(pictures, um_per_px=UM_PER_PX, nuclei=()):
-    textures, placements = {}, []
-    ground = Ground(um_per_px, textures.get)
-    for number, picture in enumerate(pictures):
-        placements.append(place(ground, picture, um_per_px))
-        _, sightings = ground.recognise(placements[-1], np.reshape(nuclei, (-1, 2)))
-        footprint = placements[-1].footprint(sightings)
-        textures[number] = footprint.texture
-        ground.add(number, footprint)
-    return ground, placements
+def map_of(pictures, um_per_px=UM_PER_PX, nuclei=()):
+    footprints, placements = [], []
+    slide_map = SlideMap(um_per_px, footprints.__getitem__)
+    for picture in pictures:
+        placements.append(place(slide_map, picture, um_per_px))
+        _, sightings = slide_map.recognise(placements[-1], np.reshape(nuclei, (-1, 2)))
+        footprints.append(placements[-1].landmarks.footprint(sightings))
+        slide_map.add(footprints[-1], FieldPosition(placements[-1].overlaps_found))
+    return slide_map, placements
 
 
 @settings(max_examples=25)
 @given(st.integers(-480, 480), st.integers(-360, 360))
 def test_an_overlap_is_found_to_a_micrometre(view, across, down):
-    _, (_, placed) = ground_of([view(600, 450), view(600 + across, 450 + down)])
-    assert placed.links[0].shift == pytest.approx(complex(across, down) * UM_PER_PX, abs=1)
+    _, (_, placed) = map_of([view(600, 450), view(600 + across, 450 + down)])
+    assert placed.moves[0].shift == pytest.approx(complex(across, down) * UM_PER_PX, abs=1)
     shared = (1 - abs(across) / WIDTH) * (1 - abs(down) / HEIGHT)
     assert placed.new_share == pytest.approx(1 - shared, abs=0.015)
 
@@ -62,7 +61,7 @@ def test_an_overlap_as_thin_as_two_nuclei_is_found(real_data):
     for path in sorted(real_data.glob("cric/images/*"))[:8]:
         field = Image.open(path)
         halves = [field.crop((0, 0, 721, 1020)), field.crop((655, 0, 1376, 1020))]
-        found += bool(ground_of(halves, 0.228)[1][1].links)
+        found += bool(map_of(halves, 0.228)[1][1].overlaps_found)
     assert found >= 5
 
 
@@ -70,11 +69,11 @@ def test_an_overlap_as_thin_as_two_nuclei_is_found(real_data):
 def test_a_slide_put_back_askew_under_another_lamp_is_known_again(smear, view, degrees):
     turned = Image.fromarray(smear.pixels).rotate(degrees, Image.Resampling.BICUBIC)
     again = ImageEnhance.Brightness(turned.crop((600, 450, 1400, 1050))).enhance(0.7)
-    ground, _ = ground_of([view(600, 450), view(0, 0)], nuclei=[(750, 550)])
+    slide_map, _ = map_of([view(600, 450), view(0, 0)], nuclei=[(750, 550)])
     moved = (350 + 250j) * np.exp(-1j * np.radians(degrees)) + 400 + 300j
-    placed = place(ground, again)
+    placed = place(slide_map, again)
     assert placed.is_duplicate
-    assert ground.recognise(placed, np.array([(moved.real, moved.imag)]))[0].all()
+    assert slide_map.recognise(placed, np.array([(moved.real, moved.imag)]))[0].all()
 
 
 @given(st.complex_numbers(max_magnitude=500), st.floats(-0.1, 0.1))
@@ -86,13 +85,13 @@ def test_a_move_and_its_way_back_cancel(shift, angle):
 
 @pytest.mark.parametrize("quarter_turns", [1, 2, 3])
 def test_a_field_on_its_side_or_end_for_end_is_known_again(view, quarter_turns):
-    ground, _ = ground_of([view(600, 450)], nuclei=[(700, 100)])
+    slide_map, _ = map_of([view(600, 450)], nuclei=[(700, 100)])
     marked = np.zeros((HEIGHT, WIDTH))
     marked[100, 300] = 1
     nucleus = np.argwhere(np.rot90(marked, quarter_turns))[:, ::-1]
-    placed = place(ground, view(1000, 450).rotate(90 * quarter_turns, expand=True))
+    placed = place(slide_map, view(1000, 450).rotate(90 * quarter_turns, expand=True))
     assert placed.new_share == pytest.approx(0.5, abs=0.01)
-    assert ground.recognise(placed, nucleus)[0].all()
+    assert slide_map.recognise(placed, nucleus)[0].all()
 
 
 def test_dust_on_the_sensor_does_not_make_sparse_fields_one():
@@ -103,13 +102,13 @@ def test_dust_on_the_sensor_does_not_make_sparse_fields_one():
             ImageDraw.Draw(picture).ellipse((x, y, x + 14, y + 14), (90, 90, 90))
         return picture
 
-    assert ground_of([sparse_field(0), sparse_field(1)])[1][1].new_share == 1
+    assert map_of([sparse_field(0), sparse_field(1)])[1][1].new_share == 1
 
 
 def test_unrelated_real_fields_of_any_size_do_not_overlap(real_data):
     paths = [min(slide.iterdir()) for slide in sorted(real_data.glob("lbc/*/*"))]
     paths += sorted(real_data.glob("cric/images/*"))[:8]
-    _, placements = ground_of([Image.open(path) for path in paths], 0.47)
+    _, placements = map_of([Image.open(path) for path in paths], 0.47)
     assert [placement.new_share for placement in placements] == [1] * len(paths)
 
 
@@ -131,36 +130,36 @@ def test_the_index_finds_each_holder_of_a_key_among_many_fields(monkeypatch):
 
 
 def test_only_a_nucleus_that_was_found_before_is_a_repeat(view):
-    ground, _ = ground_of([view(0, 0)], nuclei=[(500, 300)])
+    slide_map, _ = map_of([view(0, 0)], nuclei=[(500, 300)])
     nuclei = np.array([(302, 301), (312, 300), (400, 100), (700, 300)])
-    repeats, _ = ground.recognise(place(ground, view(200, 0)), nuclei)
+    repeats, _ = slide_map.recognise(place(slide_map, view(200, 0)), nuclei)
     assert repeats.tolist() == [True, False, False, False]
 
 
 class EdgeBlindScreener:
     """Finds one nucleus, at a given place, and sees that it is abnormal only when it is whole."""
 
-    crop_um, finder_um_per_px = 20, UM_PER_PX
+    crop_um = 20
 
     def __init__(self, bundle):
         self.bundle, self.x = bundle, 0
 
-    def locate(self, pixels, um_per_px, scaled):
+    def locate(self, views):
         return SimpleNamespace(nuclei=np.array([(self.x, 300)]), oddities=())
 
-    def judge(self, pixels, um_per_px, survey, wanted, site):
+    def judge(self, views, detections, wanted, site):
         belief = float(self.x < WIDTH - 40)
         votes = {"only": dict.fromkeys(self.bundle.manifest.classes, 0.0) | {"HSIL": belief}}
         verdict = Verdict("HSIL", belief, bool(belief), votes, FmmnOpinion("HSIL", 1))
-        return tuple(Cell(x, y, verdict) for x, y in survey.nuclei[wanted].tolist())
+        return tuple(Cell(**vars(verdict), x=x, y=y) for x, y in detections.nuclei[wanted].tolist())
 
 
 def test_a_cell_cut_by_an_edge_gets_one_second_look_and_counts_once(view, bundle, data_folder):
     screener, frames = EdgeBlindScreener(bundle), []
-    with open_store(data_folder) as db, Scan(db, screener, "S1", Setup(UM_PER_PX)) as scan:
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", Setup(UM_PER_PX)) as scan:
         for left in (0, 300, 500):
             screener.x = WIDTH - 5 - left
-            frames.append(scan.add(str(left), np.asarray(view(left, 0))))
-        assert list(frames_of(db, "S1")) == frames
+            frames.append(scan.add(str(left), np.asarray(view(left, 0)), screener))
+        assert list(db.frames.of_slide(db.slides.id_of("S1"))) == frames
     assert [[cell.second_look for cell in frame.cells] for frame in frames] == [[False], [True], []]
     assert (scan.slide.cell_count, scan.slide.flagged_count) == (1, 1)

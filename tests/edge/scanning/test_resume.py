@@ -8,10 +8,8 @@ from edge.base.errors import CallError
 from edge.base.locks import is_being_scanned
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
-from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
-from edge.store.database import open_store
-from edge.store.results import seal_slide
+from tests.support.stores import add_file, open_store, scan_of
 
 SETUP = Setup(UM_PER_PX)
 
@@ -26,8 +24,8 @@ def run(edge_screen):
 
 @pytest.fixture
 def cut_short(data_folder, screener, frames):
-    with open_store(data_folder) as db, Scan(db, screener, "S1", SETUP) as scan:
-        scan.add_file(str(frames / "a.png"))
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", SETUP) as scan:
+        add_file(scan, screener, str(frames / "a.png"))
 
 
 def test_the_same_command_again_ends_as_if_never_interrupted(cut_short, run, frames, edge_screen):
@@ -67,10 +65,10 @@ def test_a_stored_file_that_fails_once_does_not_leave_the_slide_incomplete(cut_s
 
 def test_a_second_failure_under_one_name_leaves_the_slide_incomplete(data_folder, screener, smears):
     with open_store(data_folder) as db:
-        with Scan(db, screener, "S1", SETUP) as scan:
+        with scan_of(db, screener, "S1", SETUP) as scan:
             scan.add_unreadable("image.jpg", "Damaged.")
-            scan.add("image.jpg", smears[0].pixels)
-        with Scan(db, screener, "S1", SETUP, resume=True) as scan:
+            scan.add("image.jpg", smears[0].pixels, screener)
+        with scan_of(db, screener, "S1", SETUP, resume=True) as scan:
             scan.add_unreadable("image.jpg", "Damaged too.")
             assert not scan.finish().complete
 
@@ -86,23 +84,23 @@ def test_a_scan_is_resumed_only_as_it_was_begun(cut_short, run, frames, change):
 def test_a_scan_is_not_resumed_with_another_bundle(cut_short, data_folder, bundle):
     other = Screener(replace(bundle, identity="other"))
     with open_store(data_folder) as db, pytest.raises(CallError, match="another bundle"):
-        Scan(db, other, "S1", SETUP, resume=True)
+        scan_of(db, other, "S1", SETUP, resume=True)
 
 
 def test_a_slide_sealed_in_mid_scan_takes_no_more_frames(data_folder, screener, smears):
-    with open_store(data_folder) as db, Scan(db, screener, "S1", SETUP) as scan:
-        scan.add("a", smears[0].pixels)
-        seal_slide(db, 1)
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", SETUP) as scan:
+        scan.add("a", smears[0].pixels, screener)
+        db.slides.seal(1)
         with pytest.raises(CallError, match="signed"):
-            scan.add("b", smears[0].pixels[5:, 5:])
+            scan.add("b", smears[0].pixels[5:, 5:], screener)
 
 
 def test_no_other_thread_or_process_gets_a_slide_being_scanned(data_folder, screener, frames):
     again = [sys.executable, "-m", "edge", "run", frames, "--slide", "S1", "--resume"]
-    with open_store(data_folder) as db, Scan(db, screener, "S1", SETUP):
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", SETUP):
         assert is_being_scanned(data_folder, "S1")
         with pytest.raises(CallError, match="being scanned"):
-            Scan(db, screener, "S1", SETUP, resume=True)
+            scan_of(db, screener, "S1", SETUP, resume=True)
         other = subprocess.run(again, capture_output=True, text=True, check=False)
     assert (other.returncode, "being scanned" in other.stderr) == (2, True)
     assert not is_being_scanned(data_folder, "S1")

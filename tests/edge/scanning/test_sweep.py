@@ -9,9 +9,9 @@ from itertools import chain, repeat
 import pytest
 
 from edge.base.errors import CallError, CameraError
+from edge.base.faults import FrameFault
 from edge.base.locks import camera_lock
-from edge.base.records import Origin, Specimen
-from edge.capture.files import FileSource
+from edge.base.records import Specimen
 from edge.capture.setup import Setup
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
 from edge.capture.source import opened
@@ -19,12 +19,10 @@ from edge.cli.main import main
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules import outcome
 from edge.scanning import advice
-from edge.scanning.scan import Scan
+from edge.scanning.slide_map import SlideMap
 from edge.scanning.sweep import MAX_WAITING, Sweep
-from edge.store import results
-from edge.store.calibrations import save_calibration
-from edge.store.database import open_store
 from tests.support.picamera2_stand_in import Hardware
+from tests.support.stores import open_store, scan_of
 
 SIZE = (600, 480)
 START, NEXT = Pose(0, 0), Pose(600, 0)
@@ -38,14 +36,14 @@ def smear():
 @pytest.fixture
 def sweeping(data_folder, screener, smear):
     @contextmanager
-    def sweeping(poses, slide="S1", resume=False, origin=Origin.SIMULATOR):
+    def sweeping(poses, slide="S1", resume=False, free_running=False):
         rig = SimulatedRig(smear, UM_PER_PX, poses, SIZE)
-        rig.origin = origin
+        rig.free_running = free_running
         with open_store(data_folder) as db, opened(rig):
             fresh = Setup.calibrated(rig.calibration(), origin=rig.origin)
-            setup = results.setup_of(db, slide) if resume else fresh
-            with Scan(db, screener, slide, setup, resume) as scan:
-                yield Sweep(scan, rig, reopening_wait_s=0)
+            setup = db.slides.setup(db.slides.id_of(slide)) if resume else fresh
+            with scan_of(db, screener, slide, setup, resume) as scan:
+                yield Sweep(scan, rig, screener, reopening_wait_s=0)
 
     return sweeping
 
@@ -73,17 +71,17 @@ def test_overlap_and_revisits_add_neither_cells_nor_area(sweep):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        (Fault.DEFOCUS, advice.BLURRED),
-        (Fault.SHAKE, advice.BLURRED),
-        (Fault.LAMP_OFF, advice.DARK),
-        (Fault.NO_SLIDE, advice.BLANK),
-        (Fault.INK, advice.OBSCURED),
-        (Fault.LABEL, advice.NOT_A_SMEAR),
+        (Fault.DEFOCUS, FrameFault.BLURRED),
+        (Fault.SHAKE, FrameFault.BLURRED),
+        (Fault.LAMP_OFF, FrameFault.DARK),
+        (Fault.NO_SLIDE, FrameFault.BLANK),
+        (Fault.INK, FrameFault.OBSCURED),
+        (Fault.LABEL, FrameFault.NOT_A_SMEAR),
     ],
 )
 def test_a_bad_field_is_rejected_once_and_screened_when_put_right(sweep, fault, reason):
     slide, (bad, good) = sweep([*[Pose(0, 0, fault)] * 6, *[START] * 6])
-    assert (bad.status, bad.reason, bad.cells) == ("rejected", reason, ())
+    assert (bad.status, bad.fault, bad.cells) == ("rejected", reason, ())
     assert slide.cell_count == len(good.cells) > 0
 
 
@@ -112,7 +110,7 @@ def test_a_paused_camera_shows_the_view_and_captures_nothing(sweeping):
         running.stop()
         yield START
 
-    with sweeping(hand(), origin=Origin.CAMERA) as running:
+    with sweeping(hand(), free_running=True) as running:
         running.pause()
         slide = running.run()
     view = running.view
@@ -137,7 +135,7 @@ def test_fields_captured_while_another_is_screened_are_all_stored(sweeping, scre
     said = []
     monkeypatch.setattr(screener, "locate", slowly)
     monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 0.001)
-    with sweeping(hand(), origin=Origin.CAMERA) as running:
+    with sweeping(hand(), free_running=True) as running:
         slide = running.run(frames.append)
     assert [frame.status for frame in frames] == ["screened"] * (MAX_WAITING + 1)
     assert slide.complete
@@ -152,17 +150,14 @@ def test_a_pause_skips_none_of_the_simulated_fields(sweeping):
         threading.Timer(0.3, running.resume).start()
         slide = running.run(frames.append)
     view = running.view
-    assert (view.fields, view.last_frame, view.slide) == (2, frames[1], slide)
-    assert (view.advice, view.last_picture.source_width) == (advice.CAPTURED, 600)
+    assert (view.fields, len(frames), view.slide) == (2, 2, slide)
+    assert view.advice == advice.CAPTURED
 
 
-def test_files_are_swept_one_by_one(data_folder, screener, frames):
-    source = FileSource(str(frames / name) for name in ("a.png", "absent.png", "b.png"))
-    seen = []
-    with open_store(data_folder) as db, Scan(db, screener, "S1", Setup(UM_PER_PX)) as scan:
-        slide = Sweep(scan, source).run(seen.append)
-    assert [frame.status for frame in seen] == ["screened", "unreadable", "screened"]
-    assert not slide.complete
+def test_a_live_frame_is_placed_once(sweep, monkeypatch):
+    placed, place = [], SlideMap.place
+    monkeypatch.setattr(SlideMap, "place", lambda *given: placed.append(1) or place(*given))
+    assert len(sweep(by_hand([START, NEXT]))[1]) == len(placed) == 2
 
 
 def test_adequacy_does_not_end_a_sweep(sweeping, monkeypatch):
@@ -190,7 +185,7 @@ def run_camera(monkeypatch, capsys, smear, data_folder):
     """`edge-screen run camera`, with a technician who acts on what has been printed so far."""
     rig = SimulatedRig(smear, UM_PER_PX, [], SIZE)
     with open_store(data_folder) as db:
-        save_calibration(db, rig.calibration())
+        db.calibrations.save(rig.calibration())
 
     def run_camera(stops, last_act, *arguments):
         printed, keyboard = [], os.pipe()

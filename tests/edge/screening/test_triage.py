@@ -17,7 +17,9 @@ IS_ABNORMAL = (False, True, True, True)
 
 
 def cells_of(screener, smears, site=None):
-    return [cell for smear in smears for cell in screener.screen(smear.pixels, UM_PER_PX, site)]
+    return [
+        cell for smear in smears for cell in screener.screen(smear.pixels, UM_PER_PX, site).cells
+    ]
 
 
 @given(arrays(float, (3, 50, 4), elements=st.floats(-6, 6)), st.floats(0.05, 0.6))

@@ -10,20 +10,21 @@ from benchmarks.flips import CAUGHT, WRONG, flip_bytes
 from edge.base.errors import BundleError, DamageError
 from edge.bundle.files import load_bundle
 from edge.rules.signoff import Result
-from edge.store import chain, checksums, gallery, learned
-from edge.store.calibrations import find_calibration
-from edge.store.database import FILE_NAME, open_store
+from edge.store import chain, checksums
 from edge.store.digests import digest_of
+from edge.store.location import FILE_NAME
 from edge.store.schema import SCHEMA_VERSION
-from edge.transfer.backup.writing import ACCOUNTS
-from tests.support.stores import KEPT, SCAN, dump, flip, sign_kept, tamper
+from edge.store.store import Store
+from tests.support.stores import KEPT, SCAN, dump, flip, open_store, sign_kept, sql, tamper
 
+ACCOUNTS = {"people", "logins", "attempts", "cookie_key"}
 UNLOCK = ("DROP TRIGGER signoffs_are_never_changed", "DROP TRIGGER signoffs_are_never_deleted")
 
 
-def test_no_flipped_byte_changes_a_result_in_silence():
-    verdicts = flip_bytes(60, seed=1)
-    assert (verdicts[WRONG], verdicts[CAUGHT] > 30) == (0, True)
+@pytest.mark.parametrize("migrated", [True, False], ids=["today's store", "a released store"])
+def test_no_flipped_byte_changes_a_result_in_silence(migrated):
+    verdicts = flip_bytes(40, 1, migrated)
+    assert (verdicts[WRONG], verdicts[CAUGHT] > 20) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_a_changed_or_dropped_signoff_gives_no_result(kept, edge_screen, tmp_pat
 
 
 def test_an_entry_rewritten_to_match_breaks_the_chain(kept, edge_screen):
-    with open_store(kept) as db:
+    with Store(kept)._database.connected() as db:
         db.execute("UPDATE marks SET label = 'NILM' WHERE id = 2")
         digest = chain.digest_present(db, chain.Kind.MARK, 2)
         db.execute("UPDATE chain SET digest = ? WHERE kind = 'mark' AND key = 2", (digest,))
@@ -91,13 +92,15 @@ def test_damage_is_never_built_on(kept, edge_screen):
 def test_the_other_slides_are_still_listed(kept, edge_screen, visit):
     tamper(kept, "UPDATE slides SET score = 0 WHERE id = 3")
     listed = edge_screen("list", "--json")
-    assert (listed.status, len(listed.lines), "unfinished" in listed.err) == (1, 2, True)
+    assert (listed.status, len(listed.lines), "unfinished" in listed.err) == (1, 3, True)
     visitor = visit()
     assert all(text in visitor.get("/").text for text in ("Zoë/2", "unfinished is damaged"))
     assert [visitor.get(path).status_code for path in ("/slides/3", "/scan")] == [500, 200]
 
 
-@pytest.mark.parametrize("read", [gallery.field_jpeg, lambda db, n: gallery.crop_of(db, n)[0]])
+@pytest.mark.parametrize(
+    "read", [lambda db, n: db.pictures.field(n).jpeg, lambda db, n: db.pictures.crop(n).jpeg]
+)
 def test_a_flipped_byte_in_a_picture_is_caught_and_a_backup_mends_it(
     kept, edge_screen, tmp_path, read
 ):
@@ -119,12 +122,12 @@ def test_a_damaged_calibration_footprint_or_manifest_screens_nothing_wrongly(kep
         "UPDATE footprints SET sightings = x''",
     )
     with open_store(kept) as db, pytest.raises(DamageError, match="calibrate it again"):
-        find_calibration(db, None)
+        db.calibrations.all()
     assert edge_screen("run", KEPT / "frames", "--slide=unfinished", "--resume", *SCAN).status == 1
     tamper(kept, "UPDATE bundles SET manifest = replace(manifest, 'HSIL', 'LSIL')")
     assert edge_screen("run", KEPT / "frames/a.jpg", "--slide=new", *SCAN).status == 0
     with open_store(kept) as db:
-        assert [gallery.stored_slide(db, n).abnormal for n in (1, 4)] == [("HSIL", "LSIL")] * 2
+        assert [db.slides.stored(n).abnormal for n in (1, 5)] == [("HSIL", "LSIL")] * 2
 
 
 @pytest.mark.parametrize(
@@ -136,8 +139,8 @@ def test_a_damaged_choice_of_learned_version_is_refused_until_undone(kept, edge_
     assert edge_screen("verify").status == 1
     with open_store(kept) as db:
         with pytest.raises(DamageError, match="--undo"):
-            learned.version_in_use(db, bundle)
-        assert learned.undo(db, bundle) is learned.version_in_use(db, bundle) is None
+            db.learned.in_use(bundle)
+        assert db.learned.undo(bundle) is db.learned.in_use(bundle) is None
 
 
 def test_a_flipped_byte_in_any_file_of_a_bundle_is_refused(edge_screen, data_folder):
@@ -156,12 +159,13 @@ def test_a_flipped_byte_in_any_file_of_a_bundle_is_refused(edge_screen, data_fol
 def test_a_store_that_has_lost_its_latest_work_says_so_until_that_is_accepted(
     kept, at, tmp_path, loss
 ):
+    before = (kept / FILE_NAME).read_bytes()
     with open_store(kept) as db:
         sign_kept(db, 2, Result.HSIL)
         cut = shutil.copytree(
             kept, tmp_path / "cut", ignore=shutil.ignore_patterns("*-shm", "*.sqlite")
         )
-    shutil.copy(KEPT / "store" / FILE_NAME, cut)
+    (cut / FILE_NAME).write_bytes(before)
     if loss == "log flipped":
         flip(cut / f"{FILE_NAME}-wal", -100)
     else:
@@ -192,9 +196,7 @@ def test_a_later_store_is_refused_by_every_command_and_left_alone(kept, at, tmp_
 def test_every_table_is_vouched_for_or_holds_only_accounts(kept):
     queries = " ".join(query for queries in chain._ROWS.values() for query in queries)
     with open_store(kept) as db:
-        tables = {
-            row[0] for row in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        }
+        tables = {row[0] for row in sql(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
     bare = {name for name in tables if f"SELECT * FROM {name} " not in queries}
     assert bare - checksums.KEY_COLUMNS.keys() == {*ACCOUNTS, "chain", "checksums"}
 

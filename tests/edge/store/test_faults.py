@@ -8,7 +8,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -16,14 +15,23 @@ from edge.base.errors import StoreError
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
 from edge.rules.signoff import Result
-from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
-from edge.store import room, worklist
-from edge.store.database import FILE_NAME, open_store
-from edge.transfer.dossier import dossier_of
-from tests.support.stores import FIXTURES, KEPT, SCAN, SLIDES, sign_kept
+from edge.store import room
+from edge.store.location import FILE_NAME
+from edge.store.worklist import Shelf
+from edge.transfer.summary import summary_of
+from tests.support.stores import (
+    KEPT,
+    ROOT,
+    SCAN,
+    SLIDES,
+    add_file,
+    copy_kept,
+    open_store,
+    scan_of,
+    sign_kept,
+)
 
-ROOT = Path(__file__).parents[1]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
 
 
@@ -65,7 +73,7 @@ def test_a_short_soak_accounts_for_every_frame():
 
 
 def test_a_scan_that_cannot_fit_is_refused_before_its_id_is_used(disk, at, shown):
-    data = shutil.copytree(KEPT / "store", disk.root / "data")
+    data = copy_kept(disk.root / "data")
     before = shown(data)
     fill(disk.root, leaving_mb=room.RESERVE_MB + 2 * room.FRAME_MB)
     result = at(data, "run", KEPT / "frames", "--slide=new", *SCAN)
@@ -76,14 +84,14 @@ def test_a_scan_that_cannot_fit_is_refused_before_its_id_is_used(disk, at, shown
 @pytest.mark.parametrize("reserve_mb", [room.RESERVE_MB, 0], ids=["foreseen", "in the commit"])
 def test_a_disk_that_fills_in_mid_scan_stops_it_cleanly(disk, at, shown, monkeypatch, reserve_mb):
     monkeypatch.setattr(room, "RESERVE_MB", reserve_mb)
-    data = shutil.copytree(KEPT / "store", disk.root / "data")
+    data = copy_kept(disk.root / "data")
     before, screener = shown(data), Screener(load_bundle(KEPT / "bundle"))
 
     def scan_until_full():
-        with open_store(data) as db, Scan(db, screener, "new", Setup(0.25)) as scan:
-            scan.add_file(KEPT / "frames/a.jpg")
+        with open_store(data) as db, scan_of(db, screener, "new", Setup(0.25)) as scan:
+            add_file(scan, screener, KEPT / "frames/a.jpg")
             fill(disk.root, leaving_mb=reserve_mb / 2)
-            scan.add_file(KEPT / "frames/b.jpg")
+            add_file(scan, screener, KEPT / "frames/b.jpg")
 
     with pytest.raises(StoreError, match=r"full.*kept"):
         scan_until_full()
@@ -92,7 +100,7 @@ def test_a_disk_that_fills_in_mid_scan_stops_it_cleanly(disk, at, shown, monkeyp
     assert (now, slide["complete"], at(data, "verify").status) == (before, False, 0)
     if reserve_mb:
         with open_store(data) as db:
-            assert sign_kept(db, 2, Result.HSIL) == dossier_of(db, 2).standing.final
+            assert sign_kept(db, 2, Result.HSIL) == summary_of(db, 2).standing.final
     (disk.root / "filler").unlink()
     assert at(data, "run", KEPT / "frames", "--slide=new", "--resume", *SCAN).lines[-1]["complete"]
 
@@ -113,13 +121,13 @@ def test_an_export_backup_or_install_that_does_not_fit_leaves_nothing(disk, kept
 def test_a_store_that_cannot_be_written_can_be_read_and_saved(
     disk, at, shown, tmp_path, state, monkeypatch
 ):
-    kept = (FIXTURES / "schema-1" if state == "older" else KEPT) / "store"
-    data, writable = shutil.copytree(kept, disk.root / "data"), tmp_path / "writable"
+    data, writable = disk.root / "data", tmp_path / "writable"
+    shutil.copytree(KEPT / "store", data) if state == "older" else copy_kept(data)
     if "log" in state:
         killed = (
-            "import os, pathlib, sys; from edge.store import database, reviews\n"
-            "with database.open_store(pathlib.Path(sys.argv[1])) as db:\n"
-            "    reviews.mark_cell(db, 1, 'HSIL', None); os._exit(0)"
+            "import edge, os, sys\n"
+            "with (station := edge.Station(sys.argv[1])).connected():\n"
+            "    station.review.mark(1, 'HSIL'); os._exit(0)"
         )
         assert python("-c", killed, data).returncode == 0
     if state == "log without index":
@@ -143,7 +151,7 @@ def test_a_store_that_cannot_be_written_can_be_read_and_saved(
 
 
 def test_the_pages_show_a_read_only_store(disk, visit, data_folder):
-    data_folder.symlink_to(shutil.copytree(KEPT / "store", disk.root / "data"))
+    data_folder.symlink_to(copy_kept(disk.root / "data"))
     disk.unmount()
     disk.mount(read_only=True)
     visitor = visit()
@@ -158,7 +166,7 @@ def test_a_clock_that_jumps_or_reads_1970_reorders_nothing(kept, at, monkeypatch
         assert at(kept, "run", KEPT / "frames/a.jpg", "--slide", name, *SCAN).status == 0
         with open_store(kept) as db:
             signoff = sign_kept(db, 1, result, amendment_reason=name)
-            assert dossier_of(db, 1).standing.final == signoff
+            assert summary_of(db, 1).standing.final == signoff
     assert (signoff.signed_at[:4], signoff.clock_trusted) == ("1970", False)
     assert [line["slide"] for line in at(kept, "list", "--json").lines] == [*SLIDES, "2099", "1970"]
     for kind in ("csv", "fhir", "html", "slides", "signatures", "cells"):
@@ -168,8 +176,8 @@ def test_a_clock_that_jumps_or_reads_1970_reorders_nothing(kept, at, monkeypatch
     assert at(kept, "backup", tmp_path / "backup").status == 0
     assert at(tmp_path / "new", "restore", tmp_path / "backup").status == 0
     with open_store(tmp_path / "new") as db:
-        assert dossier_of(db, 1).standing.final == signoff
-        assert worklist.slides_on(db, worklist.Shelf.SIGNED) == [1]
+        assert summary_of(db, 1).standing.final == signoff
+        assert db.worklist.slides_on(Shelf.SIGNED) == [1]
 
 
 @pytest.mark.parametrize("older", [False, True], ids=["new", "to be migrated"])
@@ -177,13 +185,15 @@ def test_several_at_once_make_or_migrate_one_store(tmp_path, older):
     def count(folder, together):
         together.wait()
         with open_store(folder) as db:
-            return sum(worklist.count_shelves(db).values())
+            return sum(db.worklist.counts().values())
 
     with ThreadPoolExecutor(4) as pool:
         for folder in (tmp_path / str(number) for number in range(8)):
             if older:
-                shutil.copytree(FIXTURES / "schema-1" / "store", folder)
-            assert [*pool.map(count, [folder] * 4, [threading.Barrier(4)] * 4)] == [3 * older] * 4
+                shutil.copytree(KEPT / "store", folder)
+            assert [*pool.map(count, [folder] * 4, [threading.Barrier(4)] * 4)] == [
+                len(SLIDES) * older
+            ] * 4
 
 
 def test_two_programs_scan_into_one_store_while_a_third_reads_it(kept, at):

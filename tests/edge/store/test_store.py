@@ -1,5 +1,4 @@
 import io
-import sqlite3
 
 import numpy as np
 import pytest
@@ -11,44 +10,42 @@ from edge.imaging import field_pictures
 from edge.imaging.field_pictures import FieldAlbum
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
-from edge.scanning.scan import Scan
-from edge.store import database
-from edge.store.database import FILE_NAME, open_store
-from edge.store.results import find_slide, frames_of
+from edge.store import opening
+from edge.store.location import FILE_NAME
 from edge.store.schema import SCHEMA_VERSION
+from tests.support.stores import open_store, scan_of, sql
 
 
 def test_the_store_is_durable_versioned_and_private(data_folder):
     with open_store(data_folder) as db:
         pragmas = ("journal_mode", "synchronous", "user_version")
-        settings = [db.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas]
+        settings = [sql(db, f"PRAGMA {name}")[0][0] for name in pragmas]
         assert settings == ["wal", 2, SCHEMA_VERSION]
         assert all(path.stat().st_mode & 0o077 == 0 for path in data_folder.iterdir())
 
 
 def test_each_cell_has_a_crop_and_the_bundle_is_on_record(data_folder, screener, smears):
-    with open_store(data_folder) as db:
-        frame = Scan(db, screener, "S1", Setup(UM_PER_PX)).add("a", smears[0].pixels)
-        crops = db.execute("SELECT jpeg FROM crops").fetchall()
-        (manifest,) = db.execute("SELECT manifest FROM slides JOIN bundles ON identity = bundle")
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", Setup(UM_PER_PX)) as scan:
+        frame = scan.add("a", smears[0].pixels, screener)
+        crops = sql(db, "SELECT jpeg FROM crops")
+        (manifest,) = sql(db, "SELECT manifest FROM slides JOIN bundles ON identity = bundle")
     assert [Image.open(io.BytesIO(row[0])).size for row in crops] == [(160, 160)] * len(frame.cells)
     assert manifest[0].encode() == screener.bundle.manifest_text
 
 
 def test_a_frame_that_does_not_fit_on_the_disk_leaves_no_trace(data_folder, screener, smears):
-    with open_store(data_folder) as db:
-        scan = Scan(db, screener, "S1", Setup(UM_PER_PX))
-        first = scan.add("a", smears[0].pixels)
-        db.execute(f"PRAGMA max_page_count = {db.execute('PRAGMA page_count').fetchone()[0] + 2}")
-        with pytest.raises(sqlite3.OperationalError, match="full"):
-            scan.add("b", smears[1].pixels)
-        assert list(frames_of(db, "S1")) == [first]
-        assert find_slide(db, "S1") == scan.slide
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", Setup(UM_PER_PX)) as scan:
+        first = scan.add("a", smears[0].pixels, screener)
+        sql(db, f"PRAGMA max_page_count = {sql(db, 'PRAGMA page_count')[0][0] + 2}")
+        with pytest.raises(StoreError, match="full"):
+            scan.add("b", smears[1].pixels, screener)
+        assert list(db.frames.of_slide(db.slides.id_of("S1"))) == [first]
+        assert db.slides.get(db.slides.id_of("S1")) == scan.slide
 
 
 def test_a_store_from_a_later_release_is_left_alone(data_folder):
     with open_store(data_folder) as db:
-        db.execute(f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
+        sql(db, f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
     with pytest.raises(StoreError, match="later"), open_store(data_folder):
         pass
 
@@ -62,12 +59,12 @@ def test_a_damaged_store_is_reported_and_not_replaced(edge_screen, data_folder):
 
 
 def test_every_screened_field_is_kept_with_its_scale(data_folder, screener, smears):
-    with open_store(data_folder) as db, Scan(db, screener, "S1", Setup(UM_PER_PX)) as scan:
+    with open_store(data_folder) as db, scan_of(db, screener, "S1", Setup(UM_PER_PX)) as scan:
         for pixels in (smears[0].pixels, np.full_like(smears[0].pixels, 250)):
-            scan.add("a", pixels)
+            scan.add("a", pixels, screener)
         scan.finish()
-        (field,) = db.execute("SELECT * FROM fields")
-        assert not db.execute("SELECT * FROM footprints").fetchall()
+        (field,) = sql(db, "SELECT * FROM fields")
+        assert not sql(db, "SELECT * FROM footprints")
     kept = np.asarray(Image.open(io.BytesIO(field["jpeg"])), float)
     assert (field["width"], field["height"], field["um_per_px"]) == (400, 320, 2 * UM_PER_PX)
     assert abs(kept - Image.fromarray(smears[0].pixels).reduce(2)).mean() < 2
@@ -83,9 +80,9 @@ def test_fields_grow_coarser_to_stay_within_the_budget(smears, monkeypatch):
 
 
 def test_commits_are_durable_also_on_macos_and_where_sqlite_can_keep_no_log(tmp_path, monkeypatch):
-    connect = database._connect
+    connect = opening._connect
     # This file layer has no shared memory, which the log needs.
-    monkeypatch.setattr(database, "_connect", lambda path: connect(path, "vfs=unix-dotfile"))
+    monkeypatch.setattr(opening, "_connect", lambda path: connect(path, "vfs=unix-dotfile"))
     with open_store(tmp_path) as db:
         pragmas = ("journal_mode", "synchronous", "fullfsync")
-        assert [db.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas] == ["delete", 3, 1]
+        assert [sql(db, f"PRAGMA {name}")[0][0] for name in pragmas] == ["delete", 3, 1]

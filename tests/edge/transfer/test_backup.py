@@ -4,23 +4,36 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from edge.base.errors import DamageError
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
 from edge.rules.signoff import Result, State
-from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
-from edge.store import gallery, learned, reviews
-from edge.store.calibrations import all_calibrations
-from edge.store.database import FILE_NAME, open_store, read_store
+from edge.station.station import Station
 from edge.store.installed_bundles import read_choice
+from edge.store.location import FILE_NAME
+from edge.store.store import Store
 from edge.transfer.backup import writing
-from edge.transfer.backup.restoring import restore_slides
-from edge.transfer.dossier import dossier_of
-from edge.transfer.received_scan import is_received
-from tests.support.stores import KEPT, SCAN, dump, flip, sign_kept, tamper
+from edge.transfer.backup.layout import CONTENTS_FILE, slide_file
+from edge.transfer.backup.reading import open_backup
+from edge.transfer.backup.restoring_slides import restore_slides
+from edge.transfer.summary import summary_of
+from tests.support.stores import (
+    KEPT,
+    SCAN,
+    SLIDES,
+    add_file,
+    copy_kept,
+    dump,
+    flip,
+    open_store,
+    scan_of,
+    sign_kept,
+    tamper,
+)
 
 FINISH = ("run", KEPT / "frames/c.jpg", "--slide=unfinished", "--resume", *SCAN)
 
@@ -44,7 +57,7 @@ def test_a_rig_is_restored_as_it_was_but_for_its_accounts(kept, at, back_up, sho
     at(kept, "bundle", "install", KEPT / "bundle")
     backup, new = back_up(kept), tmp_path / "new"
     assert b"scrypt" in (kept / FILE_NAME).read_bytes()
-    assert b"scrypt" not in (backup / FILE_NAME).read_bytes()
+    assert not any(b"scrypt" in path.read_bytes() for path in backup.rglob("*.record"))
     assert at(new, "restore", "--same-rig", backup).status == at(new, "verify").status == 0
     assert read_choice(new) == read_choice(kept)
     states = []
@@ -52,8 +65,13 @@ def test_a_rig_is_restored_as_it_was_but_for_its_accounts(kept, at, back_up, sho
         assert at(folder, *FINISH).status == 0
         at(folder, "export", "--format=html", "--out", folder / "report")
         with open_store(folder) as db:
-            version = learned.version_in_use(db, load_bundle(KEPT / "bundle").identity)
-            review = version, all_calibrations(db), reviews.marks_of(db, 2), is_received(db, 1)
+            version = db.learned.in_use(load_bundle(KEPT / "bundle").identity)
+            review = (
+                version,
+                db.calibrations.all(),
+                db.reviews.marks(2),
+                db.slides.stored(1).received,
+            )
         states.append((shown(folder), (folder / "report").read_text(), review))
     assert states[0] == states[1]
 
@@ -67,14 +85,18 @@ def test_rigs_merge_twice_changes_nothing_and_no_setting_is_put_in_use(
     backups = back_up(other), back_up(kept)
     assert at(laptop, "restore", *backups).status == 0
     once = dump(laptop)
-    assert at(laptop, "restore", *backups, back_up(laptop)).out.count("Nothing new") == 8
+    assert at(laptop, "restore", *backups, back_up(laptop)).out.count("Nothing new") == 10
     assert dump(laptop) == once
     ours, renamed, *rest = (merged := shown(laptop))
     assert (merged[ours], renamed[:9]) == (shown(other)["amended"], "amended (")
     assert [merged[slide] for slide in rest] == [*shown(kept).values()][1:]
     with open_store(laptop) as db:
-        (version,) = learned.versions(db, load_bundle(KEPT / "bundle").identity)
-        assert (version.in_use, all_calibrations(db), is_received(db, 2)) == (False, [], True)
+        (version,) = db.learned.versions()
+        assert (
+            db.learned.in_use(version.bundle),
+            db.calibrations.all(),
+            db.slides.stored(2).received,
+        ) == (None, [], True)
     assert (read_choice(laptop).current, len([*laptop.glob("bundles/*/")])) == ("shipped", 1)
     # Its frames have other numbers here than on its rig.
     assert at(laptop, *FINISH).lines == at(kept, *FINISH).lines
@@ -85,14 +107,14 @@ def test_an_older_backup_undoes_nothing_and_a_newer_one_catches_up(kept, twin, a
     older = back_up(kept)
     at(kept, *FINISH)
     with open_store(kept) as db:
-        reviews.mark_cell(db, gallery.ranking(db, 2)[0], None, None)
+        db.reviews.mark(db.frames.ranking(2)[0], None, None)
         signoff = sign_kept(db, 2, Result.NILM, glass_read=True)
     before = dump(kept)
     assert (at(kept, "restore", "--same-rig", older).status, dump(kept)) == (0, before)
     assert at(twin, "restore", back_up(kept)).status == at(twin, "verify").status == 0
     assert shown(twin) == shown(kept)
     with open_store(twin) as db:
-        assert (dossier_of(db, 2).standing.final, reviews.marks_of(db, 2)) == (signoff, {})
+        assert (summary_of(db, 2).standing.final, db.reviews.marks(2)) == (signoff, {})
 
 
 def test_signatures_made_in_both_are_both_kept_and_give_no_result(kept, twin, at, back_up):
@@ -101,15 +123,15 @@ def test_signatures_made_in_both_are_both_kept_and_give_no_result(kept, twin, at
             sign_kept(db, 2, result)
     assert "disagree" in at(kept, "restore", back_up(twin)).out
     with open_store(kept) as db:
-        assert dossier_of(db, 2).standing.state is State.DISPUTED
+        assert summary_of(db, 2).standing.state is State.DISPUTED
 
 
 def test_an_abnormal_mark_in_a_backup_is_not_lost_under_a_signature(kept, twin, at, back_up):
     with open_store(kept) as db, open_store(twin) as other:
         sign_kept(db, 3, Result.NILM, glass_read=True)
-        reviews.mark_cell(other, cell := gallery.ranking(other, 3)[0], "HSIL", None)
+        other.reviews.mark(cell := other.frames.ranking(3)[0], "HSIL", None)
         assert "never saw" in at(kept, "restore", back_up(twin)).out
-        assert reviews.marks_of(db, 3) == {cell: "HSIL"}
+        assert db.reviews.marks(3) == {cell: "HSIL"}
 
 
 def test_a_scan_that_went_on_differently_is_not_mixed(kept, twin, at, back_up):
@@ -128,21 +150,19 @@ marking = st.lists(
 @given(marking, marking)
 def test_merging_marks_keeps_every_abnormal_one_made_here_and_settles_at_once(ours, theirs):
     with tempfile.TemporaryDirectory() as scratch:
-        here, there = (shutil.copytree(KEPT / "store", Path(scratch, name)) for name in "ab")
+        here, there = (copy_kept(Path(scratch, name)) for name in "ab")
         present = []
         for folder, marks in ((there, theirs), (here, ours)):
             with open_store(folder) as db:
-                cells = gallery.cells_as_found(db, 3)
+                cells = db.frames.cells_as_found(3)
                 for cell, label in marks:
-                    reviews.mark_cell(db, cells[cell], label, folder.name)
-                present += [
-                    cell for cell, label in reviews.marks_of(db, 3).items() if label == "HSIL"
-                ]
-        with open_store(here) as db, read_store(there) as backup:
+                    db.reviews.mark(cells[cell], label, folder.name)
+                present += [cell for cell, label in db.reviews.marks(3).items() if label == "HSIL"]
+        with open_store(here) as db, open_backup(there) as backup:
             for _ in range(2):
                 receipts = list(restore_slides(db, backup, same_rig=False))
             assert {receipt.message for receipt in receipts} == {"Nothing new."}
-            assert all(reviews.marks_of(db, 3)[cell] == "HSIL" for cell in present)
+            assert all(db.reviews.marks(3)[cell] == "HSIL" for cell in present)
 
 
 def test_a_backup_during_a_scan_is_of_one_instant(kept, at, shown, tmp_path):
@@ -152,15 +172,15 @@ def test_a_backup_during_a_scan_is_of_one_instant(kept, at, shown, tmp_path):
     )
 
     def scan():
-        with open_store(kept) as db, Scan(db, screener, "live", Setup(0.25)) as live:
+        with open_store(kept) as db, scan_of(db, screener, "live", Setup(0.25)) as live:
             while not backed_up.is_set():
-                live.add_file(KEPT / "frames/a.jpg")
+                add_file(live, screener, KEPT / "frames/a.jpg")
                 begun.set()
 
     (scanning := threading.Thread(target=scan)).start()
     try:
         assert begun.wait(120)
-        backup = writing.write_backup(kept, tmp_path / "backup")
+        backup = writing.write_backup(Store(kept), tmp_path / "backup")
     finally:
         backed_up.set()
         scanning.join()
@@ -172,7 +192,8 @@ def test_a_backup_during_a_scan_is_of_one_instant(kept, at, shown, tmp_path):
 
 def test_a_copy_that_reads_back_wrong_is_not_called_a_backup(kept, at, tmp_path, monkeypatch):
     def failing_stick(path):
-        flip(path, path.read_bytes().index(b"Koilocytes"))
+        if b"Koilocytes" in path.read_bytes():
+            flip(path, path.read_bytes().index(b"Koilocytes"))
 
     monkeypatch.setattr(writing, "flush_and_forget", failing_stick)
     (stick := tmp_path / "stick").mkdir()
@@ -196,14 +217,58 @@ def test_what_is_sound_in_a_damaged_store_is_saved_and_a_backup_gives_the_rest(
     assert shown(new) == whole
 
 
-@pytest.mark.parametrize("length", [0, 12 * 4096, 50_000])
-def test_a_cut_off_backup_does_not_keep_out_the_next(kept, at, back_up, shown, tmp_path, length):
-    cut, whole = back_up(kept), back_up(kept)
-    (cut / FILE_NAME).write_bytes((cut / FILE_NAME).read_bytes()[:length])
+@pytest.mark.parametrize("length", [0, 2000])
+@pytest.mark.parametrize(("name", "sound"), [(CONTENTS_FILE, SLIDES), (slide_file(1), SLIDES[1:])])
+def test_a_cut_off_file_of_a_backup_keeps_out_neither_its_other_slides_nor_the_next_backup(
+    kept, at, back_up, shown, tmp_path, name, sound, length
+):
+    cut, whole, new = back_up(kept), back_up(kept), tmp_path / "new"
+    (cut / name).write_bytes((cut / name).read_bytes()[:length])
     assert at(kept, "verify", cut).status == 1
-    result = at(tmp_path / "new", "restore", cut, whole)
-    assert (result.status, str(cut) in result.err) == (1, True)
-    assert shown(tmp_path / "new") == shown(kept)
+    result = at(new, "restore", cut)
+    assert (result.status, str(cut) in result.err, tuple(shown(new))) == (1, True, sound)
+    assert at(new, "restore", cut, whole).status == 1
+    assert shown(new) == shown(kept)
+
+
+def test_a_slide_missing_from_a_backup_is_named(kept, at, back_up, tmp_path):
+    ((backup := back_up(kept)) / slide_file(2)).unlink()
+    assert "Zoë/2: Its file is missing" in at(kept, "verify", backup).out
+    assert "Zoë/2: Refused" in at(tmp_path / "new", "restore", backup).out
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from([CONTENTS_FILE, slide_file(1)]), st.integers(-1500, 1500))
+def test_a_flipped_byte_in_a_backup_is_reported_or_changes_nothing(kept, tmp_path, name, place):
+    def everything():
+        with open_backup(backup) as opened, opened.slide(1) as copy:
+            return opened.contents, copy.record, [*map(copy.frame, range(3))]
+
+    station, backup = Station(kept), tmp_path / "backup"
+    if not backup.exists():
+        station.transfer.back_up(backup)
+    before = everything()
+    flip(backup / name, place)
+    try:
+        assert station.transfer.verify(backup).problems or everything() == before
+    finally:
+        flip(backup / name, place)
+
+
+def test_a_damaged_picture_does_not_cost_a_signed_result_its_backup(
+    kept, at, back_up, shown, tmp_path
+):
+    older, damaged, new = back_up(kept), tmp_path / "damaged", tmp_path / "new"
+    tamper(kept, "DELETE FROM crops WHERE cell_id = 1", "UPDATE fields SET jpeg = x'00'")
+    assert at(kept, "backup", damaged).status == 1
+    result = at(new, "restore", damaged)
+    assert (result.status, "the backup lacks: 2" in result.out) == (1, True)
+    assert shown(new) == shown(kept)
+    assert Station(new).review.summary("amended").standing.final.statement.result == "HSIL"
+    with pytest.raises(DamageError):
+        Station(new).review.cell_picture(1)
+    assert at(new, "verify").status == 1
+    assert at(new, "restore", older).status == at(new, "verify").status == 0
 
 
 def test_a_backup_replaces_nothing_and_wrong_calls_say_why(kept, at, tmp_path):

@@ -14,8 +14,7 @@ from PIL import Image
 from convert.layouts import read_datasets
 from edge.rules import wording
 from edge.rules.signoff import NOT_A_CELL, Adequacy, Result
-from edge.store import gallery, reviews
-from edge.store.database import FILE_NAME
+from edge.store.location import FILE_NAME
 from edge.transfer.files import safe_name
 from edge.transfer.formats import FORMATS
 from edge.transfer.table import as_text
@@ -98,7 +97,7 @@ def test_a_safe_name_is_one_plain_name_on_any_disk(text):
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_fhir_says_when_its_time_is_doubtful(store, sign, exported, monkeypatch, trusted):
-    monkeypatch.setattr("edge.station.signing.clock_is_trusted", lambda: trusted)
+    monkeypatch.setattr("edge.station.review.clock_is_trusted", lambda: trusted)
     sign(store, 1)
     assert ("clock may have been wrong" in exported("fhir").read_text("utf-8")) != trusted
 
@@ -128,10 +127,10 @@ def test_fhir_is_valid_and_preliminary_until_signed(store, sign, exported):
 def test_html_stands_alone_and_shows_signed_abnormal_cells_however_low_they_rank(
     store, sign, exported, bundle
 ):
-    ranking = gallery.ranking(store, 1)
-    reviews.mark_cell(store, ranking[-1], bundle.manifest.abnormal[0], None)
+    ranking = store.frames.ranking(1)
+    store.reviews.mark(ranking[-1], bundle.manifest.abnormal[0], None)
     sign(store, 1, note=AWKWARD[1])
-    reviews.mark_cell(store, ranking[0], NOT_A_CELL, None)
+    store.reviews.mark(ranking[0], NOT_A_CELL, None)
     html = exported("html", "S1").read_text("utf-8")
     assert re.findall(r'alt="Cell (\d+)"', html) == [*map(str, [len(ranking), *range(1, 31)])]
     assert "Not a cell" not in html
@@ -145,7 +144,7 @@ def test_synthetic_slides_say_so_and_are_not_trained_on_unasked(
     store, sign, exported, edge_screen, tmp_path, bundle
 ):
     rewrite(store, "UPDATE slides SET origin = 'simulator' WHERE id = 1")
-    reviews.mark_cell(store, 1, bundle.manifest.abnormal[0], None)
+    store.reviews.mark(1, bundle.manifest.abnormal[0], None)
     sign(store, 1)
     assert rows_of(exported("csv"))[0]["synthetic"] == "yes"
     assert all("SYNTHETIC" in exported(kind).read_text("utf-8") for kind in ("html", "fhir"))
@@ -158,8 +157,8 @@ def test_signed_cells_are_read_by_training_with_one_group_a_slide(
 ):
     labels = [*bundle.manifest.classes[:2], NOT_A_CELL]
     for slide_id in range(1, 7):
-        for cell, label in zip(gallery.ranking(store, slide_id, 3), labels, strict=True):
-            reviews.mark_cell(store, cell, label, None)
+        for cell, label in zip(store.frames.ranking(slide_id)[:3], labels, strict=True):
+            store.reviews.mark(cell, label, None)
         if slide_id < 6:
             sign(store, slide_id)
     folder = exported("cells", "--um-per-px", 0.2)

@@ -11,14 +11,13 @@ from edge.base.errors import CallError
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
 from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
-from edge.scanning.scan import Scan
-from edge.store import checks, gallery, people, results, reviews, worklist
-from edge.store.database import open_store
+from edge.station.review import Review
 from edge.store.worklist import Shelf
-from edge.transfer.dossier import dossier_of
 from edge.transfer.formats import FORMATS
 from edge.transfer.receiving import receive
+from edge.transfer.summary import summary_of
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
+from tests.support.stores import open_store, scan_of
 
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -26,7 +25,7 @@ with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
 @pytest.fixture
 def laptop(tmp_path):
     with open_store(tmp_path / "laptop") as db:
-        people.add_person(db, REVIEWER, PASSWORD, PIN)
+        db.people.add(REVIEWER, PASSWORD, PIN)
         yield db
 
 
@@ -60,47 +59,40 @@ def test_slides_go_to_a_second_store_and_signatures_come_back(
     at(away, "import", out)
     for slide in (*AWKWARD, "S1"):
         assert at(away, "show", slide, "--json") == at(data_folder, "show", slide, "--json")
-    there = results.number_of(laptop, "S1")
-    for numbers, picture in (
-        (gallery.ranking, gallery.crop_of),
-        (gallery.field_numbers, gallery.field_jpeg),
-    ):
-        pictures = [picture(store, number) for number in numbers(store, 1)]
-        assert [picture(laptop, number) for number in numbers(laptop, there)] == pictures
-
-    reviews.mark_cell(laptop, gallery.ranking(laptop, there)[3], OTHER_ABNORMAL, None)
+    there = laptop.slides.id_of("S1")
+    for theirs, ours in zip(laptop.frames.ids(there), store.frames.ids(1), strict=True):
+        assert laptop.frames.record(there, theirs) == store.frames.record(1, ours)
+    laptop.reviews.mark(laptop.frames.ranking(there)[3], OTHER_ABNORMAL, None)
     first = sign(laptop, there, Result.AGC, note=AWKWARD[0])
     second = sign(laptop, there, Result.AIS, amendment_reason=AWKWARD[3])
     at(away, "export", "--format=signatures", "--out", back)
     assert "2 signatures added" in at(data_folder, "import", back)
     assert "Nothing new" in at(data_folder, "import", back)
 
-    home = dossier_of(store, 1)
+    home = summary_of(store, 1)
     assert (home.standing.state, home.standing.history) == (State.AMENDED, (first, second))
-    assert (
-        home.labels == reviews.marks_of(store, 1) == {gallery.ranking(store, 1)[3]: OTHER_ABNORMAL}
-    )
-    assert worklist.slides_on(store, Shelf.SIGNED) == [1]
+    assert home.labels == store.reviews.marks(1) == {store.frames.ranking(1)[3]: OTHER_ABNORMAL}
+    assert store.worklist.slides_on(Shelf.SIGNED) == [1]
     assert b"scrypt" not in out.read_bytes()
 
 
 def test_signatures_that_disagree_give_no_result_until_a_reviewer_settles_it(store, laptop, sign):
     receive(laptop, packed(store, "slides", 1))
-    worst = gallery.ranking(store, 1)[0]
-    reviews.mark_cell(store, worst, OTHER_ABNORMAL, None)
+    worst = store.frames.ranking(1)[0]
+    store.reviews.mark(worst, OTHER_ABNORMAL, None)
     sign(store, 1, Result.HSIL)
-    reviews.mark_cell(laptop, gallery.ranking(laptop, 1)[0], NOT_A_CELL, None)
+    laptop.reviews.mark(laptop.frames.ranking(1)[0], NOT_A_CELL, None)
     sign(laptop, 1, Result.NILM, glass_read=True)
 
     (receipt,) = receive(store, packed(laptop, "signatures", 1))
     assert receipt.needs_attention
-    assert 1 in worklist.slides_on(store, Shelf.AWAITING)
-    assert reviews.marks_of(store, 1) == {worst: OTHER_ABNORMAL}
+    assert 1 in store.worklist.slides_on(Shelf.AWAITING)
+    assert store.reviews.marks(1) == {worst: OTHER_ABNORMAL}
     assert b"NILM" not in packed(store, "csv", 1).getvalue() + packed(store, "fhir", 1).getvalue()
 
     settled = sign(store, 1, Result.HSIL, amendment_reason="Read together")
     receive(laptop, packed(store, "signatures", 1))
-    assert dossier_of(laptop, 1).standing.final == dossier_of(store, 1).standing.final == settled
+    assert summary_of(laptop, 1).standing.final == summary_of(store, 1).standing.final == settled
 
 
 @pytest.mark.parametrize(
@@ -110,38 +102,38 @@ def test_no_result_stands_over_an_abnormal_mark_that_the_signer_never_saw(
     store, laptop, sign, visitor, tmp_path, finding
 ):
     receive(laptop, packed(store, "slides", 1))
-    reviews.mark_cell(store, worst := gallery.ranking(store, 1)[0], OTHER_ABNORMAL, None)
+    store.reviews.mark(worst := store.frames.ranking(1)[0], OTHER_ABNORMAL, None)
     for reason in ("", "Looked again"):
         sign(laptop, 1, *finding, glass_read=True, amendment_reason=reason)
         (receipt,) = receive(store, packed(laptop, "signatures", 1))
         assert receipt.needs_attention
         assert "marked abnormal" in receipt.message
-        assert dossier_of(store, 1).standing.state is State.CONTESTED
-        assert 1 in worklist.slides_on(store, Shelf.AWAITING)
+        assert summary_of(store, 1).standing.state is State.CONTESTED
+        assert 1 in store.worklist.slides_on(Shelf.AWAITING)
     assert b"NILM" not in packed(store, "csv", 1).getvalue() + packed(store, "fhir", 1).getvalue()
     assert all("abnormal mark" in visitor.get(path).text for path in ("/", "/slides/1/report"))
     assert "Do not report" in receive(laptop, packed(store, "signatures", 1))[0].message
     with open_store(tmp_path / "third") as third:
         receive(third, packed(store, "slides", 1))
-        assert dossier_of(third, 1).standing.state is State.CONTESTED
+        assert summary_of(third, 1).standing.state is State.CONTESTED
 
-    reviews.mark_cell(store, worst, None, None)
-    assert dossier_of(store, 1).standing.final is None
+    store.reviews.mark(worst, None, None)
+    assert summary_of(store, 1).standing.final is None
     settled = sign(store, 1, *finding, glass_read=True, amendment_reason="It is debris")
     assert not receive(laptop, packed(store, "signatures", 1))[0].needs_attention
-    assert dossier_of(laptop, 1).standing.final == dossier_of(store, 1).standing.final == settled
+    assert summary_of(laptop, 1).standing.final == summary_of(store, 1).standing.final == settled
 
 
 def test_an_abnormal_result_or_a_mark_that_the_signer_saw_is_not_contested(store, laptop, sign):
     for slide_id in (1, 2):
-        reviews.mark_cell(store, gallery.ranking(store, slide_id)[0], OTHER_ABNORMAL, None)
+        store.reviews.mark(store.frames.ranking(slide_id)[0], OTHER_ABNORMAL, None)
     sign(store, 2)
     receive(laptop, packed(store, "slides", 1, 2))
     sign(laptop, 1, Result.HSIL)
-    reviews.mark_cell(laptop, gallery.ranking(laptop, 2)[0], None, None)
+    laptop.reviews.mark(laptop.frames.ranking(2)[0], None, None)
     sign(laptop, 2, Result.NILM, glass_read=True, amendment_reason="It is debris")
     assert not any(r.needs_attention for r in receive(store, packed(laptop, "signatures", 1, 2)))
-    assert set(worklist.slides_on(store, Shelf.SIGNED)) == {1, 2}
+    assert set(store.worklist.slides_on(Shelf.SIGNED)) == {1, 2}
 
 
 @pytest.mark.parametrize(("disputed", "count"), [(False, 2), (True, 3)])
@@ -176,36 +168,41 @@ def test_a_truncated_parcel_is_named_and_the_others_come_in(
     (cut := tmp_path / "cut.parcel").write_bytes(whole.read_bytes()[:-50])
     result = edge_screen("import", cut, whole)
     assert (result.status, str(cut) in result.err, str(whole) in result.err) == (1, True, False)
-    assert dossier_of(store, 1).standing.final == signoff
+    assert summary_of(store, 1).standing.final == signoff
 
 
 def test_a_signature_does_not_cover_fields_scanned_since(store, laptop, sign, screener, smears):
     early = packed(store, "slides", 6)
     receive(laptop, early)
-    assert not results.can_resume(laptop, "open")
+    assert not laptop.slides.can_resume(laptop.slides.id_of("open"))
     sign(laptop, 1, Result.NILM, glass_read=True)
-    with Scan(store, screener, "open", Setup(UM_PER_PX), resume=True) as scan:
-        scan.add("more", smears[1].pixels)
+    with scan_of(store, screener, "open", Setup(UM_PER_PX), resume=True) as scan:
+        scan.add("more", smears[1].pixels, screener)
         scan.finish()
     receive(store, packed(laptop, "signatures", 1))
     receive(laptop, packed(store, "slides", 6))
     assert receive(laptop, early)[0].message.startswith("Nothing new")
     for db, slide_id in ((store, 6), (laptop, 1)):
-        assert dossier_of(db, slide_id).standing.state is State.OUTDATED
-        assert slide_id in worklist.slides_on(db, Shelf.AWAITING)
-    assert results.find_slide(laptop, "open") == results.find_slide(store, "open")
-    assert list(results.frames_of(laptop, "open")) == list(results.frames_of(store, "open"))
+        assert summary_of(db, slide_id).standing.state is State.OUTDATED
+        assert slide_id in db.worklist.slides_on(Shelf.AWAITING)
+    assert laptop.slides.get(laptop.slides.id_of("open")) == store.slides.get(
+        store.slides.id_of("open")
+    )
+    assert list(laptop.frames.of_slide(laptop.slides.id_of("open"))) == list(
+        store.frames.of_slide(store.slides.id_of("open"))
+    )
 
 
 def test_two_rigs_slides_of_one_id_are_never_mixed(store, laptop, sign, screener):
-    Scan(laptop, screener, "S1", Setup(UM_PER_PX)).finish()
+    with scan_of(laptop, screener, "S1", Setup(UM_PER_PX)) as scan:
+        scan.finish()
     sign(laptop, 1, Result.HSIL)
     assert receive(store, packed(laptop, "signatures", 1))[0].slide_id is None
     (receipt,) = receive(laptop, packed(store, "slides", 1))
-    assert (receipt.slide[:4], receipt.needs_attention) == ("S1 (", True)
+    assert (receipt.barcode[:4], receipt.needs_attention) == ("S1 (", True)
     signoff = sign(laptop, receipt.slide_id)
     receive(store, packed(laptop, "signatures", receipt.slide_id))
-    assert dossier_of(store, 1).standing.history == (signoff,)
+    assert summary_of(store, 1).standing.history == (signoff,)
 
 
 @pytest.mark.parametrize(
@@ -221,16 +218,18 @@ def test_two_rigs_slides_of_one_id_are_never_mixed(store, laptop, sign, screener
 def test_a_signature_from_elsewhere_meets_the_same_rules(store, laptop, sign, edit):
     receive(laptop, packed(store, "slides", 2))
     sign(laptop, 1, Result.NILM, glass_read=True)
-    parcel = edited(packed(laptop, "signatures", 1), "0.json", lambda v: edit(v["signoffs"][0]))
+    parcel = edited(
+        packed(laptop, "signatures", 1), "0.json", lambda v: edit(v["signoffs"][0]["signoff"])
+    )
     assert receive(store, parcel)[0].slide_id is None
-    assert dossier_of(store, 2).standing.history == ()
+    assert summary_of(store, 2).standing.history == ()
 
 
 def test_a_damaged_slide_is_left_out_whole_and_the_others_come_in(store, laptop):
     content = bytearray(packed(store, "slides", 1, 2).getvalue())
-    content[content.index(gallery.field_jpeg(store, 2)) + 999] ^= 1
+    content[content.index(store.pictures.field(2).jpeg) + 999] ^= 1
     assert [r.slide_id is None for r in receive(laptop, io.BytesIO(content))] == [True, False]
-    assert [slide.slide for slide in results.all_slides(laptop)] == [AWKWARD[0]]
+    assert [slide.barcode for slide in Review(laptop).slides()] == [AWKWARD[0]]
 
 
 def test_what_is_not_a_whole_parcel_is_refused(store, laptop, visitor, edge_screen, tmp_path):
@@ -263,13 +262,13 @@ def test_whatever_a_parcel_holds_it_is_refused_or_can_be_shown(store, laptop, na
         holder[key] = odd
 
     def as_new(value):
-        value["uid"] = value["slide"] = f"{len(checks.slide_numbers(laptop)):032}"
+        value["uid"] = value["barcode"] = f"{len(laptop.slides.ids()):032}"
 
-    before = checks.slide_numbers(laptop)
+    before = laptop.slides.ids()
     parcel = edited(edited(packed(store, "slides", 2), "0.json", as_new), name, edit)
     (receipt,) = receive(laptop, parcel)
     if receipt.slide_id is None:
-        assert checks.slide_numbers(laptop) == before
+        assert laptop.slides.ids() == before
     else:
         for kind in ("csv", "fhir", "html", "slides"):
             assert packed(laptop, kind, receipt.slide_id).getvalue()

@@ -10,11 +10,11 @@ import pytest
 
 from edge.bundle import interpreter
 from edge.bundle.files import DEFAULT_BUNDLE
-from edge.store.database import open_store
 from edge.store.installed_bundles import bundle_in_use
 from edge.upkeep.doctor import board, examination, microscope, models, storage, time_of_day
 from edge.upkeep.doctor.finding import Level
 from tests.support.pages import rewrite
+from tests.support.stores import open_store
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a rig runs Linux")
 

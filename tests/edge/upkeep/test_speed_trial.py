@@ -1,6 +1,5 @@
 import json
 import sys
-from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -9,6 +8,7 @@ from benchmarks.speed.runs import Job
 from benchmarks.speed.stages import STAGES
 from edge.imaging.synthetic import UM_PER_PX
 from edge.upkeep import speed_trial
+from tests.support.stores import KEPT
 
 
 def test_bench_counts_what_a_run_does_and_keeps_nothing(edge_screen, frames, data_folder):
@@ -53,7 +53,7 @@ def test_bench_gives_no_figure_for_what_it_cannot_time(
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_benchmark_meets_every_stage_of_a_run(tmp_path, monkeypatch):
-    small = Path(__file__).parent / "fixtures" / "schema-2"
+    small = KEPT
     monkeypatch.chdir(tmp_path)
     run = Job([small / "frames"], UM_PER_PX, small / "bundle").run("benchmarks.speed.stages")
     seconds = json.loads(run.notes)

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from edge.base.errors import CallError
 from edge.cli.main import main
 from edge.store import people
-from edge.store.attempts import TooManyAttempts
-from edge.store.database import open_store
+from edge.store.attempts import TooManyAttemptsError
 from tests.support.pages import PASSWORD, PIN, REVIEWER
+from tests.support.stores import open_store
 
 ELSEWHERE = "192.0.2.7"
 NEW = {"password": "another secret", "password_again": "another secret"}
@@ -53,15 +53,15 @@ def test_there_is_no_default_account_and_the_first_is_made_at_the_rig(visit, dat
     stranger, at_the_rig = visit(ELSEWHERE, host="0.0.0.0"), visit(host="0.0.0.0")
     assert stranger.post("/people/first", name="Stranger", **NEW).location == "/login"
     with open_store(data_folder) as db:
-        assert people.everyone(db) == []
+        assert db.people.everyone() == []
         at_the_rig.post("/people/first", name="First", **NEW)
         at_the_rig.post("/people/first", name="Second", **NEW)
-        assert people.everyone(db) == [people.Person("First", False, True, True)]
+        assert db.people.everyone() == [people.Person("First", False, True, True)]
 
 
 @pytest.mark.parametrize("ending", ["logout", "disable", "password", "time"])
 def test_a_login_ends_for_copies_of_its_cookie_too(store, visit, monkeypatch, ending):
-    people.add_person(store, "Technician", PASSWORD)
+    store.people.add("Technician", PASSWORD)
     visitor, restarted = visit(host="0.0.0.0"), visit(host="0.0.0.0")
     visitor.log_in("Technician")
     name = visitor.client.application.config["SESSION_COOKIE_NAME"]
@@ -72,8 +72,8 @@ def test_a_login_ends_for_copies_of_its_cookie_too(store, visit, monkeypatch, en
     later = time.time() + people.LOGIN_LASTS_S
     {
         "logout": lambda: visitor.post("/logout"),
-        "disable": lambda: people.set_active(store, "Technician", False),
-        "password": lambda: people.change_secrets(store, "Technician", "another secret"),
+        "disable": lambda: store.people.set_active("Technician", False),
+        "password": lambda: store.people.change_secrets("Technician", "another secret"),
         "time": lambda: monkeypatch.setattr(time, "time", lambda: later),
     }[ending]()
     assert restarted.get("/").status_code == 303
@@ -97,10 +97,10 @@ def test_one_address_cannot_try_every_name(store, monkeypatch):
     monkeypatch.setattr(people, "FREE_FAILURES_OF_AN_ADDRESS", 2)
     for name in "ab":
         with pytest.raises(CallError, match="wrong"):
-            people.check_password(store, name, PASSWORD, ELSEWHERE)
-    with pytest.raises(TooManyAttempts):
-        people.check_password(store, "c", PASSWORD, ELSEWHERE)
-    assert people.check_password(store, REVIEWER, PASSWORD, "127.0.0.1").name == REVIEWER
+            store.people.check_password(name, PASSWORD, ELSEWHERE)
+    with pytest.raises(TooManyAttemptsError):
+        store.people.check_password("c", PASSWORD, ELSEWHERE)
+    assert store.people.check_password(REVIEWER, PASSWORD, "127.0.0.1").name == REVIEWER
 
 
 @pytest.mark.parametrize("jump_s", [0, -1e9])
@@ -109,12 +109,12 @@ def test_a_locked_pin_opens_after_the_wait_even_if_the_clock_fell_back(store, mo
     monkeypatch.setattr(time, "time", lambda: now)
     for _ in range(5):
         with pytest.raises(CallError, match="PIN is wrong"):
-            people.check_pin(store, REVIEWER, "000000")
+            store.people.check_pin(REVIEWER, "000000")
     now += jump_s
-    with pytest.raises(TooManyAttempts, match="1 minute"):
-        people.check_pin(store, REVIEWER, PIN)
+    with pytest.raises(TooManyAttemptsError, match="1 minute"):
+        store.people.check_pin(REVIEWER, PIN)
     now += 61
-    assert people.check_pin(store, REVIEWER, PIN).reviewer
+    assert store.people.check_pin(REVIEWER, PIN).reviewer
 
 
 def test_every_post_needs_the_token_and_our_own_origin(visitor):
@@ -144,22 +144,22 @@ def test_foreign_host_headers_are_refused(visit, host, header, known):
 
 
 def test_only_an_administrator_adds_people_or_makes_a_reviewer(store, visitor):
-    people.add_person(store, "Technician", PASSWORD)
+    store.people.add("Technician", PASSWORD)
     own, admin = ({"by": name, "by_password": PASSWORD} for name in ("Technician", REVIEWER))
     pin, change = {"pin": "271828", "pin_again": "271828"}, "/people/change?name=Technician"
     assert visitor.post("/people/new", name="Friend", **NEW, **own).status_code == 400
     assert visitor.post(change, **pin, **own).status_code == 400
     assert visitor.post(f"/people/change?name={REVIEWER}", **pin, **own).status_code == 400
     assert visitor.post(change, **pin, **admin).status_code == 303
-    assert people.check_pin(store, "Technician", "271828").reviewer
+    assert store.people.check_pin("Technician", "271828").reviewer
     assert visitor.post(change, **NEW, **own).status_code == 303
     assert visitor.post("/people/new", name="Friend", **NEW, **admin).status_code == 303
     assert visitor.post(change, active="no", **admin).status_code == 303
     with pytest.raises(CallError, match="PIN is wrong"):
-        people.check_pin(store, "Technician", "271828")
+        store.people.check_pin("Technician", "271828")
     with pytest.raises(CallError, match="last administrator"):
-        people.set_active(store, REVIEWER, False)
-    assert people.find_person(store, REVIEWER).active
+        store.people.set_active(REVIEWER, False)
+    assert store.people.find(REVIEWER).active
 
 
 @pytest.mark.parametrize(
@@ -168,8 +168,8 @@ def test_only_an_administrator_adds_people_or_makes_a_reviewer(store, visitor):
 )
 def test_weak_or_malformed_accounts_are_refused(store, name, password, pin):
     with pytest.raises(CallError):
-        people.add_person(store, name, password, pin)
-    assert len(people.everyone(store)) == 1
+        store.people.add(name, password, pin)
+    assert len(store.people.everyone()) == 1
 
 
 def test_the_command_line_makes_an_account_and_keeps_only_hashes(data_folder, edge_screen):
@@ -178,7 +178,7 @@ def test_the_command_line_makes_an_account_and_keeps_only_hashes(data_folder, ed
     assert added.exit_code == 0
     assert "Zoë 李" in edge_screen("user", "list").out
     with open_store(data_folder) as db:
-        assert people.check_pin(db, "Zoe\u0308 李", PIN).administrator
+        assert db.people.check_pin("Zoe\u0308 李", PIN).administrator
         dump = "".join(db.iterdump())
     assert PASSWORD not in dump
     assert f"'{PIN}'" not in dump

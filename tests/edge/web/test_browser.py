@@ -8,16 +8,15 @@ import socket
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, MAX_REASON_LENGTH, Result
 from edge.scanning import advice
-from edge.store.database import open_store
 from edge.web.server import answers
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
+from tests.support.stores import ROOT, open_store, sql
 
 PATIENCE_MS = 120_000
 TOUCH_SCREEN, PHONE = {"width": 800, "height": 480}, {"width": 360, "height": 700}
@@ -63,7 +62,7 @@ def serve():
             command,
             stdout=subprocess.PIPE,
             text=True,
-            cwd=Path(__file__).parents[1],
+            cwd=ROOT,
             env=os.environ | environment,
         )
         servers.append(server)
@@ -258,5 +257,5 @@ def test_the_server_tells_systemd_that_it_answers_and_refuses_a_taken_port(
     assert (taken.status, "another --port" in taken.err) == (2, True)
     assert answers("127.0.0.1", port)
     with open_store(data_folder) as db:
-        db.execute("PRAGMA user_version = 99")
+        sql(db, "PRAGMA user_version = 99")
     assert not answers("127.0.0.1", port)

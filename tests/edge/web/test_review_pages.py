@@ -16,12 +16,13 @@ from PIL import Image
 
 import edge
 from edge.base import i18n
+from edge.imaging.shown_crops import OUTSIDE_THE_FIELD
 from edge.rules import wording
 from edge.rules.signoff import NOT_A_CELL, Result
-from edge.store import gallery, reviews, worklist
-from edge.store.cell_pictures import OUTSIDE_THE_FIELD
+from edge.store import worklist
 from edge.store.worklist import Shelf
 from tests.support.pages import AWKWARD, REVIEWER, rewrite
+from tests.support.stores import sql
 
 
 class Page(HTMLParser):
@@ -86,7 +87,7 @@ def test_the_worklist_is_most_suspicious_first_and_loses_signed_slides(store, vi
 
 def test_pages_of_the_worklist_miss_no_slide(store, monkeypatch):
     monkeypatch.setattr(worklist, "PAGE_LENGTH", 3)
-    pages = [worklist.shelf_page(store, Shelf.AWAITING, number) for number in (0, 1)]
+    pages = [store.worklist.page(Shelf.AWAITING, number) for number in (0, 1)]
     assert [page.more for page in pages] == [True, False]
     assert sorted(entry.id for page in pages for entry in page.entries) == [1, 2, 3, 4, 5, 6]
 
@@ -94,14 +95,14 @@ def test_pages_of_the_worklist_miss_no_slide(store, monkeypatch):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("sS1.=+/xëË李*?[]^%_'-", min_size=1, max_size=3))
 def test_search_takes_its_text_literally(store, text):
-    slides = [row[0] for row in store.execute("SELECT slide FROM slides")]
-    found = {entry.slide.slide for entry in worklist.search(store, text).entries}
+    slides = [row[0] for row in sql(store, "SELECT slide FROM slides")]
+    found = {entry.slide.barcode for entry in store.worklist.search(text).entries}
     assert found == {slide for slide in slides if text.lower() in slide.lower()}
 
 
 def test_the_gallery_has_the_thirty_worst_cells_and_more_on_demand(store, visitor):
     first, second = (shown(visitor, f"/slides/1?page={page}", "cells") for page in (0, 1))
-    scores = dict(store.execute("SELECT id, abnormality FROM cells WHERE frame_id <= 2"))
+    scores = dict(sql(store, "SELECT id, abnormality FROM cells WHERE frame_id <= 2"))
     assert len(first) == 30
     assert second
     assert first + second == sorted(scores, key=lambda cell: -scores[cell])[:60]
@@ -112,10 +113,10 @@ def test_the_mirrored_part_of_a_crop_is_not_shown(store, visitor):
     rewrite(store, "UPDATE cells SET x = 40, y = 600 WHERE id = 1")
     rewrite(store, "UPDATE cells SET x = 600, y = 600 WHERE id = 2")
     shown_crop = np.asarray(Image.open(io.BytesIO(visitor.get("/cells/1.jpg").data)), int)
-    stored = np.asarray(Image.open(io.BytesIO(gallery.crop_of(store, 1)[0])), int)
+    stored = np.asarray(Image.open(io.BytesIO(store.pictures.crop(1).jpeg)), int)
     assert np.abs(shown_crop[:, :32] - OUTSIDE_THE_FIELD).max() <= 3
     assert np.abs(shown_crop - stored)[:, 42:].mean() < 2
-    assert visitor.get("/cells/2.jpg").data == gallery.crop_of(store, 2)[0]
+    assert visitor.get("/cells/2.jpg").data == store.pictures.crop(2).jpeg
 
 
 def test_a_full_disk_is_warned_of_before_work_is_put_into_it(visitor, monkeypatch):
@@ -126,9 +127,9 @@ def test_a_full_disk_is_warned_of_before_work_is_put_into_it(visitor, monkeypatc
 
 
 def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
-    ranking = gallery.ranking(store, 1)
+    ranking = store.frames.ranking(1)
     texts = Page(visitor.get(f"/cells/{ranking[0]}").text).texts
-    (votes,) = store.execute("SELECT members FROM cells WHERE id = ?", (ranking[0],)).fetchone()
+    (votes,) = sql(store, "SELECT members FROM cells WHERE id = ?", (ranking[0],))[0]
     ran = {member.name for member in bundle.manifest.members if member.name in votes}
     assert len(ran) >= 2
     assert {"FMMN", *ran} <= set(texts)
@@ -136,14 +137,14 @@ def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
     assert visitor.post(f"/cells/{ranking[29]}", label=NOT_A_CELL).location == "/slides/1"
     assert visitor.post(f"/cells/{ranking[1]}", label="benign-ish").status_code == 400
     visitor.post(f"/cells/{ranking[0]}", label="")
-    assert reviews.marks_of(store, 1) == {ranking[29]: NOT_A_CELL}
+    assert store.reviews.marks(1) == {ranking[29]: NOT_A_CELL}
     assert shown(visitor, "/slides/1?marked=1", "cells") == [ranking[29]]
 
 
 def test_marks_after_a_signature_are_called_unsigned(store, visitor, sign):
     sign(store, 1, Result.NILM, glass_read=True)
     assert "since the signature" not in visitor.get("/slides/1").text
-    reviews.mark_cell(store, gallery.ranking(store, 1, 1)[0], NOT_A_CELL, None)
+    store.reviews.mark(store.frames.ranking(1, 1)[0], NOT_A_CELL, None)
     assert "since the signature" in visitor.get("/slides/1").text
 
 

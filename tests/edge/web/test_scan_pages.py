@@ -10,14 +10,14 @@ from edge.base.errors import CameraError
 from edge.base.locks import camera_lock
 from edge.base.records import Origin
 from edge.capture import simulator
+from edge.capture.rigs import CameraRig, PracticeRig
 from edge.imaging.calibration import Calibration
 from edge.imaging.synthetic import UM_PER_PX
 from edge.scanning import advice
-from edge.station.rigs import CameraRig, PracticeRig
-from edge.store import results
-from edge.store.calibrations import all_calibrations
-from edge.store.database import open_store
+from edge.station.review import Review
+from edge.station.station import Station
 from tests.support.pages import Visitor
+from tests.support.stores import open_store
 
 ON_RIG = {"source": "rig", "specimen": "conventional", "objective": "simulated"}
 FROM_FILES = {"source": "files", "specimen": "liquid-based", "um_per_px": "0,25"}
@@ -26,10 +26,10 @@ FROM_FILES = {"source": "files", "specimen": "liquid-based", "um_per_px": "0,25"
 class BenchCamera(CameraRig):
     """The camera's rig, with the simulator where the camera would be."""
 
-    def trouble(self):
-        return None
+    def probe(self):
+        return ("simulator",)
 
-    def on_smear(self, slide, calibration):
+    def on_smear(self, barcode, exposure):
         return simulator.demo_rig(columns=1, rows=1)
 
     on_empty_glass = PracticeRig.on_empty_glass
@@ -57,13 +57,13 @@ def test_two_browsers_at_once_start_only_one_scan(visit, db):
             lambda s: Visitor(app, "127.0.0.1").post("/scan", slide=s, **ON_RIG), "ABC"
         )
         assert sorted(answer.status_code for answer in answers) == [303, 400, 400]
-    assert len(results.all_slides(db)) == 1
+    assert len(Review(db).slides()) == 1
 
 
 def test_a_camera_that_another_program_has_uses_up_no_slide_id(visit, db, data_folder):
     with camera_lock(data_folder):
         assert "camera is in use" in visit().post("/scan", slide="A", **ON_RIG).text
-    assert results.all_slides(db) == []
+    assert Review(db).slides() == []
 
 
 def test_a_scan_put_aside_resumes_after_a_restart_and_counts_no_field_twice(visit, db):
@@ -76,8 +76,8 @@ def test_a_scan_put_aside_resumes_after_a_restart_and_counts_no_field_twice(visi
     assert "under way" in visitor.send("/transfer/upload", b"").json["error"]
     assert visit().get("/scan/1/status").json["phase"] == "elsewhere"
     visitor.post("/scan/1/aside")
-    kept = list(results.frames_of(db, "A"))
-    assert not results.find_slide(db, "A").complete
+    kept = list(db.frames.of_slide(db.slides.id_of("A")))
+    assert not db.slides.get(db.slides.id_of("A")).complete
 
     visitor = visit()
     assert "already stored" in visitor.post("/scan", slide="A", **ON_RIG).text
@@ -85,8 +85,8 @@ def test_a_scan_put_aside_resumes_after_a_restart_and_counts_no_field_twice(visi
     status = status_when(visitor, lambda status: status["advice"] == advice.SOURCE_ENDED)
     assert status["fields"] == 6
     assert visitor.post("/scan/1/finish").location == "/slides/1"
-    assert list(results.frames_of(db, "A"))[: len(kept)] == kept
-    slide = results.find_slide(db, "A")
+    assert list(db.frames.of_slide(db.slides.id_of("A")))[: len(kept)] == kept
+    slide = db.slides.get(db.slides.id_of("A"))
     assert (slide.complete, slide.origin) == (True, Origin.SIMULATOR)
 
 
@@ -100,7 +100,7 @@ def test_a_scan_that_loses_its_camera_says_so_and_stays_incomplete(visit, db, mo
     visitor.post("/scan", slide="A", **ON_RIG)
     status_when(visitor, lambda status: status["phase"] == "aside")
     assert "stopped answering" in visitor.get("/scan/1").text
-    assert results.can_resume(db, "A")
+    assert db.slides.can_resume(db.slides.id_of("A"))
 
 
 def test_uploaded_images_give_what_run_gives(visit, db, frames, edge_screen, data_folder):
@@ -116,10 +116,10 @@ def test_uploaded_images_give_what_run_gives(visit, db, frames, edge_screen, dat
     assert visitor.send("/scan/1/image?name=late.png", b"").status_code == 400
 
     edge_screen("run", frames, "--slide", "run", "--um-per-px", UM_PER_PX)
-    uploaded, run = (list(results.frames_of(db, slide)) for slide in ("up", "run"))
+    uploaded, run = (list(db.frames.of_slide(db.slides.id_of(slide))) for slide in ("up", "run"))
     assert [frame.source for frame in uploaded] == ["a.png", "b.png", "c.png"]
     assert [frame.cells for frame in uploaded] == [frame.cells for frame in run]
-    assert results.find_slide(db, "up").complete
+    assert db.slides.get(db.slides.id_of("up")).complete
     assert not list((data_folder / "spool").iterdir())
     assert all(path.stat().st_mode & 0o077 == 0 for path in data_folder.rglob("*"))
 
@@ -130,13 +130,13 @@ def test_a_broken_upload_leaves_the_slide_incomplete(visit, db):
     answer = visitor.send("/scan/1/image?name=a.png", b"\x89PNG").json
     assert (answer["screened"], "a.png" in answer["message"]) == (False, True)
     visitor.post("/scan/1/finish")
-    assert not results.find_slide(db, "up").complete
+    assert not db.slides.get(db.slides.id_of("up")).complete
 
 
 def unread_after_finishing(visitor, db):
     visitor.post("/scan/1/finish")
     sources = visitor.get("/scan/1/status").json.get("unread", {}).get("sources", [])
-    assert results.find_slide(db, "up").complete == (not sources)
+    assert db.slides.get(db.slides.id_of("up")).complete == (not sources)
     return sources
 
 
@@ -191,7 +191,7 @@ def test_an_upload_that_the_rig_was_too_busy_for_leaves_the_slide_incomplete(vis
 )
 def test_a_scan_without_an_id_or_a_plausible_scale_is_refused(visit, db, wrong):
     assert visit().post("/scan", **{"slide": "A", **FROM_FILES, **wrong}).status_code == 400
-    assert results.all_slides(db) == []
+    assert Review(db).slides() == []
 
 
 @pytest.mark.parametrize(("rig", "stored"), [(BenchCamera, 1), (PracticeRig, 0)])
@@ -204,9 +204,9 @@ def test_the_guided_calibration_measures_the_scale(visit, db, rig, stored):
     assert visitor.post("/calibrate/live.jpg").mimetype == "image/jpeg"
     assert visitor.post(last_step).location == "/scan"
 
-    made: Calibration = rig.calibrations(db)[-1]
+    made: Calibration = Station(db.folder, rig=rig).calibrating.calibrations()[-1]
     assert (made.um_per_px, made.scale_from) == (pytest.approx(UM_PER_PX, rel=0.01), "micrometer")
-    assert len(all_calibrations(db)) == stored
+    assert len(db.calibrations.all()) == stored
     assert visitor.post("/scan", slide="A", **ON_RIG | {"objective": "40x"}).status_code == 303
-    assert results.setup_of(db, "A").calibration == made
+    assert db.slides.setup(db.slides.id_of("A")).calibration == made
     assert visitor.post(last_step).status_code == 400

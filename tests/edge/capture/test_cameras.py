@@ -1,17 +1,15 @@
-"""One contract for every source of frames, then what only the camera has to do."""
+"""One contract for every camera, then what only the Raspberry Pi's has to do."""
 
 import sys
 import threading
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from edge.base.errors import CameraError
-from edge.capture.files import FileSource
 from edge.capture.picamera import PiCamera, probe_camera
 from edge.capture.simulator import Pose, SimulatedRig
-from edge.capture.source import UnreadableShotError, opened
+from edge.capture.source import opened
 from edge.imaging.calibration import Exposure
 from tests.support.picamera2_stand_in import Hardware, Picamera2
 
@@ -27,17 +25,12 @@ def hardware(monkeypatch):
     return hardware
 
 
-@pytest.fixture(params=["files", "simulator", "picamera2"])
-def source(request, tmp_path, hardware):
+@pytest.fixture(params=["simulator", "picamera2"])
+def source(request, hardware):
     if request.param == "simulator":
         poses = [Pose(at * WIDTH, 0) for at in range(len(SCENES))]
         return SimulatedRig(np.hstack(SCENES), 0.25, poses, SIZE)
-    if request.param == "picamera2":
-        return PiCamera()
-    paths = [str(tmp_path / f"{at}.png") for at in range(len(SCENES))]
-    for path, scene in zip(paths, SCENES, strict=True):
-        Image.fromarray(scene).save(path)
-    return FileSource(paths)
+    return PiCamera()
 
 
 def colour(shot):
@@ -52,21 +45,13 @@ def test_frames_are_fresh_rgb_and_the_callers_to_keep(source):
     assert all(shot.source for shot in shots)
 
 
-def test_a_source_goes_on_after_being_reopened(source):
+def test_a_camera_goes_on_after_being_reopened(source):
     source.close()
     with opened(source):
         first, exposure = source.grab(), source.exposure
     source.close()
     with opened(source):
         assert (colour(first), colour(source.grab()), source.exposure) == (0, 1, exposure)
-
-
-def test_an_unreadable_file_does_not_end_its_source(tmp_path):
-    Image.fromarray(SCENES[2]).save(tmp_path / "b.png")
-    source = FileSource([str(tmp_path / "absent.png"), str(tmp_path / "b.png")])
-    with pytest.raises(UnreadableShotError):
-        source.grab()
-    assert (colour(source.grab()), source.grab()) == (2, None)
 
 
 def test_the_camera_is_configured_once_and_locked_after_settling(hardware):

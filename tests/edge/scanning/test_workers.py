@@ -7,13 +7,14 @@ import threading
 import pytest
 from PIL import Image
 
+from edge.capture import files
+from edge.capture.files import FileSource
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.scanning import batch
-from edge.scanning.batch import crew_for, screen_files
-from edge.scanning.scan import Scan
-from edge.store.database import open_store
-from edge.store.results import frames_of
+from edge.scanning import workers
+from edge.scanning.finite import scan_fields
+from edge.scanning.workers import screeners_for
+from tests.support.stores import open_store, scan_of, sql
 
 SETUP = Setup(UM_PER_PX)
 
@@ -31,23 +32,23 @@ def paths(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def crew(paths, bundle):
+def screeners(paths, bundle):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "MAX_MODELS_MB", 1000)
-        return crew_for(paths, bundle, 3)
+        patch.setattr(workers, "MAX_MODELS_MB", 1000)
+        return screeners_for(FileSource(*paths), bundle, 3)
 
 
-def test_any_number_of_workers_stores_the_same(data_folder, paths, crew):
+def test_any_number_of_workers_stores_the_same(data_folder, paths, screeners):
     with open_store(data_folder) as db:
         kept = []
-        for workers in (crew[:1], crew):
-            slide, reported = f"S{len(workers)}", []
-            with Scan(db, crew[0], slide, SETUP) as scan:
-                screen_files(scan, paths, workers, reported.append)
-            assert reported == list(frames_of(db, slide))
-            kept.append((reported, scan.tally))
+        for some in (screeners[:1], screeners):
+            slide, reported = f"S{len(some)}", []
+            with scan_of(db, screeners[0], slide, SETUP) as scan:
+                scan_fields(scan, FileSource(*paths), some, reported.append)
+            assert reported == list(db.frames.of_slide(db.slides.id_of(slide)))
+            kept.append((reported, scan.progress.tally))
         for table in ("crops", "fields"):
-            jpegs = [jpeg for (jpeg,) in db.execute(f"SELECT jpeg FROM {table} ORDER BY rowid")]
+            jpegs = [jpeg for (jpeg,) in sql(db, f"SELECT jpeg FROM {table} ORDER BY rowid")]
             assert jpegs == jpegs[: len(jpegs) // 2] * 2
     assert kept[0] == kept[1]
     assert [frame.source for frame in reported] == paths
@@ -55,35 +56,42 @@ def test_any_number_of_workers_stores_the_same(data_folder, paths, crew):
 
 
 @pytest.mark.parametrize(("megapixels", "most"), [(100, 3), (0.6, 2), (0.1, 1)])
-def test_frames_are_read_only_so_far_ahead(data_folder, paths, crew, monkeypatch, megapixels, most):
-    monkeypatch.setattr(batch, "MAX_MEGAPIXELS_IN_HAND", megapixels)
-    monkeypatch.setattr(batch, "FRAMES_PER_WORKER", 1)
-    read, read_image, ahead = [], batch.read_image, []
-    monkeypatch.setattr(batch, "read_image", lambda path: read.append(path) or read_image(path))
-    with open_store(data_folder) as db, Scan(db, crew[0], "S1", SETUP) as scan:
-        screen_files(scan, paths[:1] * 8, crew, lambda _: ahead.append(len(read) - len(ahead)))
+def test_frames_are_read_only_so_far_ahead(
+    data_folder, paths, screeners, monkeypatch, megapixels, most
+):
+    monkeypatch.setattr(workers, "MAX_MEGAPIXELS_IN_HAND", megapixels)
+    monkeypatch.setattr(workers, "FRAMES_PER_WORKER", 1)
+    read, read_image, ahead = [], files.read_image, []
+    monkeypatch.setattr(files, "read_image", lambda path: read.append(path) or read_image(path))
+    with open_store(data_folder) as db, scan_of(db, screeners[0], "S1", SETUP) as scan:
+        scan_fields(
+            scan,
+            FileSource(*paths[:1] * 8),
+            screeners,
+            lambda _: ahead.append(len(read) - len(ahead)),
+        )
     assert max(ahead) <= most
 
 
 def test_large_frames_get_one_worker(tmp_path, bundle):
     Image.new("1", (4056, 3040)).save(tmp_path / "large.png")
-    assert len(crew_for([str(tmp_path / "large.png")] * 8, bundle, 4)) == 1
+    assert len(screeners_for(FileSource(*[tmp_path / "large.png"] * 8), bundle, 4)) == 1
 
 
 def test_a_failure_in_a_worker_comes_in_its_turn_and_ends_all(
-    data_folder, paths, crew, monkeypatch
+    data_folder, paths, screeners, monkeypatch
 ):
-    def read(path, read_image=batch.read_image):
+    def read(path, read_image=files.read_image):
         if path == paths[2]:
             raise MemoryError
         return read_image(path)
 
-    monkeypatch.setattr(batch, "read_image", read)
+    monkeypatch.setattr(files, "read_image", read)
     reported, before = [], set(threading.enumerate())
-    with open_store(data_folder) as db, Scan(db, crew[0], "S1", SETUP) as scan:
+    with open_store(data_folder) as db, scan_of(db, screeners[0], "S1", SETUP) as scan:
         with pytest.raises(MemoryError):
-            screen_files(scan, paths, crew, reported.append)
-        assert list(frames_of(db, "S1")) == reported
+            scan_fields(scan, FileSource(*paths), screeners, reported.append)
+        assert list(db.frames.of_slide(db.slides.id_of("S1"))) == reported
     assert [frame.source for frame in reported] == paths[:2]
     assert set(threading.enumerate()) <= before
 
