@@ -76,6 +76,11 @@ class Statement:
     note: str = ""
     amendment_reason: str = ""
 
+    def __post_init__(self) -> None:
+        # A program may give plain words, and "NILM" must not slip past the rules for NILM.
+        object.__setattr__(self, "adequacy", Adequacy(self.adequacy))
+        object.__setattr__(self, "result", None if self.result is None else Result(self.result))
+
     @property
     def abnormal(self) -> bool:
         return self.result not in (None, Result.NILM)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Unpack
 
@@ -63,35 +63,21 @@ class Scanning:
                 scan_fields(scan, source, screeners, on_frame)
                 return scan.finish()
 
-    @contextmanager
     def sweep(
         self, barcode: str, all_models: bool = False, **options: Unpack[ScanOptions]
-    ) -> Iterator[Sweep]:
+    ) -> AbstractContextManager[Sweep]:
         """A sweep with the camera, for this thread to `run`. It has the camera within the block.
 
         Nothing is stored unless both the camera and the slide can be had.
         """
-        request, rig, models = ScanRequest(barcode, **options), self._microscope.rig, self._models
-        rig.probe()
-        screener = Screener(models.bundle, models.threads, True) if all_models else models.screener
-        with ExitStack() as held:
-            held.enter_context(self._store.connected())
-            plan = plan_scan(self._store, self._calibrating, request, rig.origin, with_camera=True)
-            calibration = plan.setup.calibration
-            held.enter_context(locks.camera_lock(self._store.folder))
-            camera = rig.on_smear(plan.barcode, calibration.exposure if calibration else None)
-            held.enter_context(opened(camera))
-            if calibration and camera.free_running:  # The wrong camera must not use up the ID.
-                if (shot := camera.grab()) is None:
-                    raise CameraError("The camera gives no picture: check its cable.")
-                FlatField(calibration).check_size(shot.pixels)
-            frames = 0 if request.resume else SWEEP_FRAMES
-            yield Sweep(held.enter_context(plan.open(screener.bundle, frames)), camera, screener)
+        request, models = ScanRequest(barcode, **options), self._models
+        return self._sweep(request, Screener(models.bundle, models.threads, all_models))
 
     def start_sweep(self, barcode: str, **options: Unpack[ScanOptions]) -> LiveScan:
         """The same sweep in the background, until it is finished or put aside."""
         with self._microscope.alone():
-            scan = self._microscope.last_scan = LiveScan(self.sweep(barcode, **options))
+            sweep = self._sweep(ScanRequest(barcode, **options), self._models.screener)
+            scan = self._microscope.last_scan = LiveScan(sweep)
         return scan
 
     def live(self, barcode: str) -> LiveScan | None:
@@ -141,6 +127,23 @@ class Scanning:
             with self.uploads.held_back(slide_id), Scan(self._store, slide_id) as scan:
                 scan.finish()
         return self._store.slides.get(slide_id)
+
+    @contextmanager
+    def _sweep(self, request: ScanRequest, screener: Screener) -> Iterator[Sweep]:
+        (rig := self._microscope.rig).probe()
+        with ExitStack() as held:
+            held.enter_context(self._store.connected())
+            plan = plan_scan(self._store, self._calibrating, request, rig.origin, with_camera=True)
+            calibration = plan.setup.calibration
+            held.enter_context(locks.camera_lock(self._store.folder))
+            camera = rig.on_smear(plan.barcode, calibration.exposure if calibration else None)
+            held.enter_context(opened(camera))
+            if calibration and camera.free_running:  # The wrong camera must not use up the ID.
+                if (shot := camera.grab()) is None:
+                    raise CameraError("The camera gives no picture: check its cable.")
+                FlatField(calibration).check_size(shot.pixels)
+            frames = 0 if request.resume else SWEEP_FRAMES
+            yield Sweep(held.enter_context(plan.open(screener.bundle, frames)), camera, screener)
 
 
 def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:

@@ -1,6 +1,7 @@
 """Exporting results, taking in parcels, and backing up, checking and restoring the data folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -94,10 +95,21 @@ class Transfer:
         if Path(backup).resolve() == self._store.folder.resolve():
             raise CallError(f"{backup} is the data folder itself: name a backup.")
 
-    def restore(self, backup: PathName, same_rig: bool = False) -> Iterator[Step]:
-        """The work is done as the steps are taken from this."""
+    def restore(
+        self,
+        backup: PathName,
+        same_rig: bool = False,
+        on_step: Callable[[Step], None] | None = None,
+    ) -> list[Step]:
+        """`on_step` gets each step as soon as it is durable."""
         self.check_restorable(backup)
-        return restore(self._store, Path(backup), same_rig)
+        steps = []
+        with closing(restore(self._store, Path(backup), same_rig)) as taken:
+            for step in taken:
+                steps.append(step)
+                if on_step:
+                    on_step(step)
+        return steps
 
     def verify(self, backup: PathName | None = None) -> Audit:
         """That backup, or the data folder."""

@@ -7,6 +7,7 @@ import click
 from edge.base.errors import EdgeError
 from edge.cli.terminal import complain, printable
 from edge.station.station import Station
+from edge.transfer.backup.restoring import Step
 
 
 @click.command("restore")
@@ -35,16 +36,16 @@ def command(backups: tuple[Path, ...], same_rig: bool) -> None:
 
 def _restore(station: Station, source: Path, same_rig: bool) -> bool:
     """Whether all of it came in. A bad backup must not keep out the results in the others."""
+
+    def report(step: Step) -> None:
+        if step.failed:
+            complain(f"{source}: {step.message}")
+        else:
+            click.echo(printable(f"  {step.message}"))
+
     click.echo(printable(f"From {source}"))
-    whole = True
     try:
-        for step in station.transfer.restore(source, same_rig):
-            if step.failed:
-                whole = False
-                complain(f"{source}: {step.message}")
-            else:
-                click.echo(printable(f"  {step.message}"))
+        return not any(step.failed for step in station.transfer.restore(source, same_rig, report))
     except EdgeError as error:
         complain(str(error))
         return False
-    return whole

@@ -1,6 +1,6 @@
 """Merging a backup into the store: its slides, and then its settings."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +23,7 @@ class Step:
     failed: bool = False
 
 
-def restore(store: Store, folder: Path, same_rig: bool) -> Iterator[Step]:
+def restore(store: Store, folder: Path, same_rig: bool) -> Generator[Step, None, None]:
     """Each step comes once it is durable."""
     with store.connected(), open_backup(folder) as backup:
         refused = partial = 0

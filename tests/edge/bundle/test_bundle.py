@@ -15,6 +15,7 @@ from edge.bundle import selftest
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle, save_bundle, seal
 from edge.bundle.manifest import parse_manifest
 from edge.screening.screener import Screener
+from tests.support.stores import ROOT
 
 FILES = sorted(path.name for path in DEFAULT_BUNDLE.iterdir())
 json_values = st.recursive(
@@ -92,14 +93,15 @@ def test_a_manifest_with_any_value_changed_is_refused_or_read_faithfully(bundle,
     assert json.loads(manifest.to_json()) == content
 
 
-def test_the_model_card_describes_the_shipped_bundle(bundle):
+def test_the_model_card_and_the_evidence_describe_the_shipped_bundle(bundle):
     card, measured = (
         (DEFAULT_BUNDLE.parent / "MODEL_CARD.md").read_text("utf-8"),
         bundle.manifest.measured,
     )
     assert bundle.identity[:12] in card
-    assert f"{measured['test']['cells']['auc']:.3f}" in card
-    assert f"{measured['test']['fields']['abnormal_found_and_flagged']:.1%}" in card
+    evidence = (ROOT / "docs" / "evidence.md").read_text("utf-8")
+    assert f"{measured['test']['cells']['auc']:.3f}" in evidence
+    assert f"{measured['test']['fields']['abnormal_found_and_flagged']:.1%}" in evidence
     assert min(measured["same_label_on_test"].values()) >= 0.98
 
 

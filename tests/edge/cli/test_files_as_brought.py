@@ -42,7 +42,7 @@ def stored_frames(data_folder):
     with open_store(data_folder) as db:
         assert not db.slides.get(db.slides.id_of("S1")).complete
         digests = sql(db, "SELECT DISTINCT digest FROM frames WHERE digest IS NOT NULL")
-        assert len(digests.fetchall()) == 1
+        assert len(digests) == 1
         return {
             frame.source.split("/")[-1]: frame
             for frame in db.frames.of_slide(db.slides.id_of("S1"))

@@ -6,7 +6,7 @@ from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.signoff import Result
 from tests.support.pages import rewrite
-from tests.support.stores import scan_of
+from tests.support.stores import scan_of, sql
 
 
 def pink(seed):
@@ -58,7 +58,7 @@ def test_learning_changes_new_slides_only_and_can_be_undone(reviewed, edge_scree
 
 def test_a_damaged_version_that_is_learnt_anew_can_be_undone(reviewed, edge_screen):
     assert edge_screen("learn").status == 0
-    reviewed.execute("UPDATE learned_versions SET hyperboxes = x'00'")
+    sql(reviewed, "UPDATE learned_versions SET hyperboxes = x'00'")
     assert edge_screen("learn").status == edge_screen("verify").status == 0
     assert "bundle alone" in edge_screen("learn", "--undo").out
 

@@ -1,12 +1,11 @@
 import json
-import sqlite3
 from dataclasses import asdict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, StoreError
 from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
@@ -105,7 +104,7 @@ def test_signing_needs_the_reviewers_pin_on_loopback_too(store, visitor):
 
 def test_an_amendment_is_a_new_record_and_the_machines_output_stays(store, sign, edge_screen):
     before = edge_screen("show", "S1", "--json").out
-    first_cell, second_cell = store.frames.ranking(1, 2)
+    first_cell, second_cell = store.frames.ranking(1)[:2]
     store.reviews.mark(first_cell, OTHER_ABNORMAL, None)
     store.reviews.mark(second_cell, NOT_A_CELL, None)
     first = sign(store, 1, Result.AGC)
@@ -120,13 +119,13 @@ def test_an_amendment_is_a_new_record_and_the_machines_output_stays(store, sign,
     assert (second.amends, len(first.labels), len(second.labels)) == ((first.uid,), 2, 1)
     assert edge_screen("show", "S1", "--json").out == before
     for change in ("UPDATE signoffs SET record = '{}'", "DELETE FROM signoffs"):
-        with pytest.raises(sqlite3.IntegrityError, match="never"):
+        with pytest.raises(StoreError, match="never"):
             sql(store, change)
 
 
 def test_a_form_from_before_a_change_signs_nothing(store, visitor):
     stale = visitor.version(1)
-    store.reviews.mark(store.frames.ranking(1, 1)[0], OTHER_ABNORMAL, None)
+    store.reviews.mark(store.frames.ranking(1)[:1][0], OTHER_ABNORMAL, None)
     assert "changed while" in visitor.sign(1, version=stale).text
     sent_twice = visitor.version(1)
     assert [visitor.sign(1, version=sent_twice).status_code for _ in "12"] == [303, 400]
@@ -159,3 +158,10 @@ def test_a_slide_is_never_both_scanned_and_signed(store, sign, screener):
 def test_a_malformed_statement_is_refused(store, visitor, fields):
     assert visitor.sign(2, **fields).status_code == 400
     assert standing(store, 2).state is State.UNSIGNED
+
+
+def test_a_result_given_as_a_plain_word_meets_the_same_rules():
+    with pytest.raises(CallError, match="marked abnormal"):
+        check_statement(Statement("satisfactory", "NILM", glass_read=True), False, True, False)
+    with pytest.raises(ValueError, match="normal"):
+        Statement("satisfactory", "normal")

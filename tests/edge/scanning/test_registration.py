@@ -49,9 +49,11 @@ def map_of(pictures, um_per_px=UM_PER_PX, nuclei=()):
 
 @settings(max_examples=25)
 @given(st.integers(-480, 480), st.integers(-360, 360))
-def test_an_overlap_is_found_to_a_micrometre(view, across, down):
+def test_an_overlap_is_found_to_a_micrometre_at_its_middle(view, across, down):
     _, (_, placed) = map_of([view(600, 450), view(600 + across, 450 + down)])
-    assert placed.moves[0].shift == pytest.approx(complex(across, down) * UM_PER_PX, abs=1)
+    move, middle = placed.moves[0], complex(WIDTH - across, HEIGHT - down) / 2 * UM_PER_PX
+    moved = move.turn * middle + move.shift - middle
+    assert moved == pytest.approx(complex(across, down) * UM_PER_PX, abs=1)
     shared = (1 - abs(across) / WIDTH) * (1 - abs(down) / HEIGHT)
     assert placed.new_share == pytest.approx(1 - shared, abs=0.015)
 

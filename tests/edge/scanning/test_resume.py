@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -8,8 +7,10 @@ from edge.base.errors import CallError
 from edge.base.locks import is_being_scanned
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
+from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
-from tests.support.stores import add_file, open_store, scan_of
+from edge.store.store import Store
+from tests.support.stores import KEPT, add_file, open_store, scan_of
 
 SETUP = Setup(UM_PER_PX)
 
@@ -81,10 +82,11 @@ def test_a_scan_is_resumed_only_as_it_was_begun(cut_short, run, frames, change):
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
 
 
-def test_a_scan_is_not_resumed_with_another_bundle(cut_short, data_folder, bundle):
-    other = Screener(replace(bundle, identity="other"))
-    with open_store(data_folder) as db, pytest.raises(CallError, match="another bundle"):
-        scan_of(db, other, "S1", SETUP, resume=True)
+def test_a_scan_is_not_resumed_with_another_bundle(cut_short, run, frames, data_folder):
+    refused = run(frames, "--resume", "--bundle", KEPT / "bundle")
+    assert (refused.status, refused.out, "another bundle" in refused.err) == (2, "", True)
+    with Scan(Store(data_folder), 1) as scan, pytest.raises(CallError, match="another bundle"):
+        add_file(scan, Screener(KEPT / "bundle"), frames / "b.png")
 
 
 def test_a_slide_sealed_in_mid_scan_takes_no_more_frames(data_folder, screener, smears):
@@ -99,8 +101,8 @@ def test_no_other_thread_or_process_gets_a_slide_being_scanned(data_folder, scre
     again = [sys.executable, "-m", "edge", "run", frames, "--slide", "S1", "--resume"]
     with open_store(data_folder) as db, scan_of(db, screener, "S1", SETUP):
         assert is_being_scanned(data_folder, "S1")
-        with pytest.raises(CallError, match="being scanned"):
-            scan_of(db, screener, "S1", SETUP, resume=True)
+        with pytest.raises(CallError, match="being scanned"), Scan(db, 1):
+            pass
         other = subprocess.run(again, capture_output=True, text=True, check=False)
     assert (other.returncode, "being scanned" in other.stderr) == (2, True)
     assert not is_being_scanned(data_folder, "S1")

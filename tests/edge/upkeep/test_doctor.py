@@ -10,7 +10,9 @@ import pytest
 
 from edge.bundle import interpreter
 from edge.bundle.files import DEFAULT_BUNDLE
+from edge.capture.rigs import CameraRig
 from edge.store.installed_bundles import bundle_in_use
+from edge.store.store import Store
 from edge.upkeep.doctor import board, examination, microscope, models, storage, time_of_day
 from edge.upkeep.doctor.finding import Level
 from tests.support.pages import rewrite
@@ -124,7 +126,7 @@ def test_a_new_pi_without_a_camera_is_told_what_to_do_and_nothing_is_made(pi, do
 
 
 def test_a_laptop_needs_no_camera(tmp_path):
-    assert microscope.check_camera(tmp_path).level is Level.WARNING
+    assert microscope.check_camera(CameraRig(), tmp_path).level is Level.WARNING
 
 
 def test_a_damaged_bundle_and_store_do_not_stop_the_other_checks(
@@ -176,7 +178,7 @@ def test_a_clock_that_nothing_set_or_that_went_back_is_doubted(
     edge_screen("run", frames / "a.png", "--slide", "S", "--um-per-px", 0.25)
     for trusted, level in ((False, Level.WARNING), (True, Level.OK)):
         monkeypatch.setattr(time_of_day, "clock_is_trusted", lambda trusted=trusted: trusted)
-        assert time_of_day.check_clock(data_folder).level is level
+        assert time_of_day.check_clock(Store(data_folder)).level is level
     with open_store(data_folder) as db:
         rewrite(db, "UPDATE slides SET started_at = '2999-01-01T00:00:00Z'")
-    assert "2999-01-01" in time_of_day.check_clock(data_folder).detail
+    assert "2999-01-01" in time_of_day.check_clock(Store(data_folder)).detail

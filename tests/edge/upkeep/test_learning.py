@@ -61,10 +61,14 @@ def test_no_flag_is_lowered_without_abnormal_cells_on_two_slides(learn, diseased
 
 
 @pytest.mark.parametrize("kind", [ABNORMAL, SITE_ABNORMAL])
-def test_slides_signed_normal_in_error_never_cost_an_abnormal_cell(learn, bundle, kind):
+def test_slides_signed_normal_in_error_teach_nothing_and_do_not_hide_abnormal_cells(
+    learn, bundle, kind
+):
     mistaken = [slide(cluster(kind, 150, seed, abnormal=False)) for seed in (7, 8)]
-    site = learn(mistaken + DISEASED).site
-    assert site is None or flagged_share(site, kind, bundle) >= 0.98
+    assert learn(mistaken + DISEASED).site is None
+    site = learn(mistaken + DIRTY + DISEASED).site
+    assert flagged_share(site, SITE_DEBRIS, bundle) <= 0.1
+    assert flagged_share(site, kind, bundle) >= 0.98
 
 
 def test_a_change_that_loses_a_held_back_abnormal_cell_is_refused(learn):

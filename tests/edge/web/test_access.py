@@ -11,7 +11,7 @@ from edge.cli.main import main
 from edge.store import people
 from edge.store.attempts import TooManyAttemptsError
 from tests.support.pages import PASSWORD, PIN, REVIEWER
-from tests.support.stores import open_store
+from tests.support.stores import dump, open_store
 
 ELSEWHERE = "192.0.2.7"
 NEW = {"password": "another secret", "password_again": "another secret"}
@@ -179,7 +179,7 @@ def test_the_command_line_makes_an_account_and_keeps_only_hashes(data_folder, ed
     assert "Zoë 李" in edge_screen("user", "list").out
     with open_store(data_folder) as db:
         assert db.people.check_pin("Zoe\u0308 李", PIN).administrator
-        dump = "".join(db.iterdump())
-    assert PASSWORD not in dump
-    assert f"'{PIN}'" not in dump
-    assert dump.count("'scrypt:32768:") == 2
+    everything = "".join(dump(data_folder))
+    assert PASSWORD not in everything
+    assert f"'{PIN}'" not in everything
+    assert everything.count("'scrypt:32768:") == 2

@@ -132,7 +132,7 @@ def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
     (votes,) = sql(store, "SELECT members FROM cells WHERE id = ?", (ranking[0],))[0]
     ran = {member.name for member in bundle.manifest.members if member.name in votes}
     assert len(ran) >= 2
-    assert {"FMMN", *ran} <= set(texts)
+    assert {"Second opinion (FMMN)", *ran} <= set(texts)
     assert visitor.post(f"/cells/{ranking[0]}", label=NOT_A_CELL).location == f"/cells/{ranking[1]}"
     assert visitor.post(f"/cells/{ranking[29]}", label=NOT_A_CELL).location == "/slides/1"
     assert visitor.post(f"/cells/{ranking[1]}", label="benign-ish").status_code == 400
@@ -144,7 +144,7 @@ def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
 def test_marks_after_a_signature_are_called_unsigned(store, visitor, sign):
     sign(store, 1, Result.NILM, glass_read=True)
     assert "since the signature" not in visitor.get("/slides/1").text
-    store.reviews.mark(store.frames.ranking(1, 1)[0], NOT_A_CELL, None)
+    store.reviews.mark(store.frames.ranking(1)[:1][0], NOT_A_CELL, None)
     assert "since the signature" in visitor.get("/slides/1").text
 
 
