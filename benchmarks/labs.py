@@ -4,10 +4,10 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
-from convert import seen
-from convert.classes import known_abnormal
-from convert.datasets import Dataset
-from convert.layouts import read_datasets
+from convert.data import seen
+from convert.data.classes import known_abnormal
+from convert.data.datasets import Dataset
+from convert.data.layouts import read_datasets
 from edge.base.records import Slide
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup

@@ -25,12 +25,12 @@ from benchmarks.labs import (
     sipakmed_fields,
     unseen_cric,
 )
-from convert.classes import is_high_grade
-from convert.datasets import Dataset
-from convert.evaluate import judge_cells
-from convert.intervals import auc_interval, rate, resampled_weights
-from convert.matching import f1
-from convert.scored_fields import score_field
+from convert.data.classes import is_high_grade
+from convert.data.datasets import Dataset
+from convert.data.matching import f1
+from convert.evaluation.evaluate import judge_cells
+from convert.evaluation.intervals import auc_interval, rate, resampled_weights
+from convert.evaluation.scored_fields import score_field
 from edge.base.records import Outcome, Slide
 from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options

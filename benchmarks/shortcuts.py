@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from benchmarks.labs import CRIC_UM_PER_PX, unseen_cric
-from convert.classes import is_high_grade
-from convert.scored_fields import score_field
+from convert.data.classes import is_high_grade
+from convert.evaluation.scored_fields import score_field
 from edge.bundle.files import load_bundle
 from edge.cli import options
 from edge.screening.screener import Screener

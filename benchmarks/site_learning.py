@@ -18,7 +18,7 @@ import click
 import numpy as np
 
 from benchmarks.labs import CRIC_UM_PER_PX, HALVES, Sample, lbc_slides, scanned, unseen_cric
-from convert.datasets import Dataset
+from convert.data.datasets import Dataset
 from edge.base.records import Outcome, Slide
 from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options

@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from convert import seen
-from convert.layouts import read_datasets
-from convert.scored_fields import ScoredField, score_field
+from convert.data import seen
+from convert.data.layouts import read_datasets
+from convert.evaluation.scored_fields import ScoredField, score_field
 from edge.base.records import Cell
 from edge.bundle.files import load_bundle
 from edge.cli import options

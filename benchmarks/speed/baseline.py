@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from convert.recipes import RECIPES
+from convert.training.recipes import RECIPES
 from edge.base.durable import write_atomically
 from edge.bundle.interpreter import TfliteModel
 
@@ -46,9 +46,9 @@ def _convert(cache: Path, name: str, cells: Sequence[np.ndarray]) -> None:
     import_tensorflow()
     import keras
 
-    from convert.backbones import BACKBONES
-    from convert.learners.paper_head import WIDTHS
-    from convert.tflite import exporter
+    from convert.networks.backbones import BACKBONES
+    from convert.networks.tflite import exporter
+    from convert.training.learners.paper_head import WIDTHS
 
     shape, widths = (PAPER.input_px, PAPER.input_px, 3), WIDTHS[PAPER.backbones.index(name)]
     construct = getattr(keras.applications, BACKBONES[name].constructor)  # type: ignore[union-attr]

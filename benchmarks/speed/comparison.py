@@ -14,9 +14,9 @@ import click
 from benchmarks.speed import baseline, peer
 from benchmarks.speed.runs import Job, numpy_import_seconds
 from benchmarks.speed.tables import print_table
-from convert.classes import known_abnormal
-from convert.datasets import Dataset, Field
-from convert.layouts import read_datasets
+from convert.data.classes import known_abnormal
+from convert.data.datasets import Dataset, Field
+from convert.data.layouts import read_datasets
 from edge.bundle.files import load_bundle
 from edge.bundle.interpreter import RUNTIME, TFLITE_RUNTIME
 from edge.cli import options

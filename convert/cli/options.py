@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from convert.classes import abnormal_classes
-from convert.datasets import Dataset
-from convert.layouts import read_datasets
-from convert.pixel_scaling import SCALINGS
-from convert.recipes import RECIPES
+from convert.data.classes import abnormal_classes
+from convert.data.datasets import Dataset
+from convert.data.layouts import read_datasets
+from convert.networks.pixel_scaling import SCALINGS
+from convert.training.recipes import RECIPES
 from edge.bundle.interpreter import native_logs_hidden
 
 PATH = click.Path(path_type=Path)

@@ -10,9 +10,9 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from convert.float_model import FloatModel
+from convert.networks.float_model import FloatModel
+from convert.networks.pixel_scaling import SCALINGS
 from convert.own.files import open_model
-from convert.pixel_scaling import SCALINGS
 from edge.base.errors import CallError, ConversionError
 from edge.bundle.interpreter import native_logs_hidden
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from convert.evaluate import Evidence, truly_abnormal
-from convert.measurements import Conversion
+from convert.evaluation.evaluate import EvaluatedCells, truly_abnormal
 from convert.report.pages import write_report
 from convert.report.plots import cell_picture
+from convert.tuning.record import Conversion
 from edge.base.errors import BundleError
 from edge.base.typed_json import from_json
 from edge.bundle.files import Bundle
@@ -26,7 +26,7 @@ class Mistake:
     abnormality: float
 
 
-def _worst(evidence: Evidence, sick: np.ndarray) -> dict[str, list[int]]:
+def _worst(evidence: EvaluatedCells, sick: np.ndarray) -> dict[str, list[int]]:
     ranked = np.argsort([verdict.abnormality for verdict in evidence.verdicts]).tolist()
     wrong = [at for at in ranked if evidence.verdicts[at].flagged != sick[at]]
     return {
@@ -35,7 +35,7 @@ def _worst(evidence: Evidence, sick: np.ndarray) -> dict[str, list[int]]:
     }
 
 
-def write_bundle_report(page: Path, bundle: Bundle, evidence: Evidence) -> None:
+def write_bundle_report(page: Path, bundle: Bundle, evidence: EvaluatedCells) -> None:
     manifest, cells, verdicts = bundle.manifest, evidence.cells, evidence.verdicts
     labels, sources = cells.labels, cells.sources
     sick = truly_abnormal(labels, manifest)

@@ -8,8 +8,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from convert.measurements import LossCurve
 from convert.studies.feature_study import FeatureResult
+from convert.training.loss_curve import LossCurve
 from edge.imaging.decoding import Pixels
 
 PICTURE_PX = 144

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convert.datasets import Dataset
-from convert.splits import held_out_cells
+from convert.data.datasets import Dataset
+from convert.data.splits import held_out_cells
 from edge.base.errors import DataError
 
 # Of each training side, one part in this many is held back to choose settings on.
@@ -13,7 +13,7 @@ INNER_PARTS = 7
 
 
 @dataclass(frozen=True)
-class Sides:
+class Fold:
     """Indices of cells. Settings are chosen on `validation`, and figures come from `test`."""
 
     fitting: np.ndarray
@@ -47,11 +47,11 @@ class StudyCells:
             raise DataError(f"{len(set(self.units))} groups are too few for {count} parts.")
         return held
 
-    def seventy_thirty(self, seed: int) -> Sides:
+    def seventy_thirty(self, seed: int) -> Fold:
         """The second paper's single split."""
         return self.sides(np.concatenate(self.folds(10, seed)[:3]), seed)
 
-    def sides(self, test: np.ndarray, seed: int) -> Sides:
+    def sides(self, test: np.ndarray, seed: int) -> Fold:
         rest = np.setdiff1d(np.arange(len(self.labels)), test)
         parts = min(INNER_PARTS, len(set(self.units[rest])), np.bincount(self.labels[rest]).max())
         held = held_out_cells(self.labels[rest], self.units[rest], int(parts), seed)
@@ -59,4 +59,4 @@ class StudyCells:
         fitting = np.setdiff1d(rest, validation)
         if len(set(self.labels[fitting])) < 2:
             raise DataError("The groups are too few: a training side would have only one class.")
-        return Sides(fitting, validation, test)
+        return Fold(fitting, validation, test)

@@ -7,13 +7,13 @@ import keras
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
-from convert.fmmn_fit import choose_fmmn, fit_shuffled
-from convert.learners import LEARNERS
-from convert.learners.base import Learner, Materials
-from convert.measurements import LossCurve, Scores
-from convert.studies.cells import Sides, StudyCells
-from convert.studies.scores import McNemar, mcnemar, mean_and_spread, score
+from convert.studies.cells import Fold, StudyCells
+from convert.studies.scores import McNemar, Scores, mcnemar, mean_and_spread, score
 from convert.studies.voting import FUZZY_RANK, fusions
+from convert.training.learners import LEARNERS
+from convert.training.learners.base import Learner, TrainingInputs
+from convert.training.loss_curve import LossCurve
+from convert.tuning.fmmn import choose_fmmn, fit_shuffled
 from edge.rules.fusion import softmax
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class _MemberFold:
     curve: LossCurve
 
 
-def _fit_member(learner: Learner, sides: Sides, cell_count: int, seed: int) -> _MemberFold:
+def _fit_member(learner: Learner, sides: Fold, cell_count: int, seed: int) -> _MemberFold:
     keras.utils.set_random_seed(seed)
     everyone, fitted = (
         np.arange(cell_count),
@@ -62,7 +62,7 @@ def _fit_member(learner: Learner, sides: Sides, cell_count: int, seed: int) -> _
 
 
 def _calls(
-    members: dict[str, _MemberFold], cells: StudyCells, sides: Sides
+    members: dict[str, _MemberFold], cells: StudyCells, sides: Fold
 ) -> dict[str, np.ndarray]:
     """What each method calls the fold's test cells."""
     labels, count = cells.labels, len(cells.classes)
@@ -81,11 +81,11 @@ def _calls(
 
 
 def cross_validate(
-    materials: Materials, cells: StudyCells, count: int, seed: int
+    inputs: TrainingInputs, cells: StudyCells, count: int, seed: int
 ) -> CrossValidation:
-    recipe, labels = materials.recipe, cells.labels
+    recipe, labels = inputs.recipe, cells.labels
     folds = [cells.sides(test, seed) for test in cells.folds(count, seed)]
-    learners = {name: LEARNERS[recipe.learner](name, materials) for name in recipe.backbones}
+    learners = {name: LEARNERS[recipe.learner](name, inputs) for name in recipe.backbones}
     called: dict[str, np.ndarray] = {}
     curves: dict[str, list[LossCurve]] = {name: [] for name in learners}
     for number, sides in enumerate(folds, 1):

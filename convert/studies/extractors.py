@@ -6,11 +6,11 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from convert.backbones import load_backbone
-from convert.feature_cache import cached_features
-from convert.own.adopt import member_names
+from convert.networks.backbones import load_backbone
+from convert.networks.feature_cache import cached_features
 from convert.own.files import model_paths
 from convert.own.graphs import load_own_model, with_scaling
+from convert.own.loading import member_names
 from edge.imaging.decoding import Pixels
 
 

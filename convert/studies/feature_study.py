@@ -16,12 +16,11 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 from tqdm import tqdm
 
-from convert.datasets import Dataset
-from convert.fmmn_fit import choose_fmmn, fit_shuffled
-from convert.measurements import Scores
+from convert.data.datasets import Dataset
 from convert.studies.arff import to_arff
-from convert.studies.cells import Sides, StudyCells
-from convert.studies.scores import score
+from convert.studies.cells import Fold, StudyCells
+from convert.studies.scores import Scores, score
+from convert.tuning.fmmn import choose_fmmn, fit_shuffled
 from edge.base.durable import write_atomically
 
 THETAS = tuple(step / 10 for step in range(11))
@@ -80,7 +79,7 @@ def run_study(
 
 
 def _study(
-    name: str, task: str, features: np.ndarray, cells: StudyCells, sides: Sides, seed: int
+    name: str, task: str, features: np.ndarray, cells: StudyCells, sides: Fold, seed: int
 ) -> FeatureResult:
     fitting, validation, training, test = (
         (features[at], cells.labels[at])

@@ -7,7 +7,16 @@ import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import multilabel_confusion_matrix
 
-from convert.measurements import Scores
+
+@dataclass(frozen=True)
+class Scores:
+    """In percent. With two classes, of the abnormal one; with more, the mean over those present."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    specificity: float
+    f1: float
 
 
 @dataclass(frozen=True)

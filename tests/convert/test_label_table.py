@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convert.label_table import COLUMNS, Nucleus, parse_label_table, read_label_table
+from convert.data.label_table import COLUMNS, Nucleus, parse_label_table, read_label_table
 from edge.base.errors import DataError
 
 CLEAN = (

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convert.classes import abnormal_classes
-from convert.datasets import CellImage, Dataset
-from convert.layouts import read_datasets
-from convert.splits import split_by_group
+from convert.data.classes import abnormal_classes
+from convert.data.datasets import CellImage, Dataset
+from convert.data.layouts import read_datasets
+from convert.data.splits import split_by_group
 from edge.base.errors import CallError, DataError, ImageError
 from tests.support.image_variants import saved, turned
 

@@ -3,12 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convert.intervals import rate
-from convert.matching import match
-from convert.measurements import Scores
-from convert.studies.scores import mcnemar, score
+from convert.data.matching import match
+from convert.evaluation.intervals import rate
+from convert.studies.scores import Scores, mcnemar, score
 from convert.studies.voting import fusions
-from convert.thresholds import safe_threshold, threshold_for
+from convert.tuning.flag_threshold import safe_threshold, threshold_for
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=100))

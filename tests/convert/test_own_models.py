@@ -9,7 +9,7 @@ from keras import layers
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
-from convert.layouts import read_datasets
+from convert.data.layouts import read_datasets
 from convert.own.assumptions import verified_scaling
 from convert.own.graphs import load_own_model
 from edge.base.errors import CallError, ConversionError

@@ -10,8 +10,8 @@ import keras
 import numpy as np
 import pytest
 
-from convert.backbones import BACKBONES
-from convert.recipes import RECIPES
+from convert.networks.backbones import BACKBONES
+from convert.training.recipes import RECIPES
 from edge.imaging.decoding import read_image
 from edge.imaging.scaling import resize
 

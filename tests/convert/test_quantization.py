@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from convert.float_model import FloatModel
-from convert.fmmn_export import export_fmmn
-from convert.measurements import Check
-from convert.member_export import compare_labels, export_member
-from convert.quantize import quantize
+from convert.networks.float_model import FloatModel
+from convert.quantizing.fmmn import export_fmmn
+from convert.quantizing.member import compare_labels, export_member
+from convert.quantizing.quantize import quantize
+from convert.quantizing.trials import Check
 from edge.base.errors import ConversionError
 from edge.bundle.interpreter import TfliteModel
 from edge.rules.fmmn import fit_fmmn

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convert import triage_fit
-from convert.augment import degrade, detail
-from convert.datasets import Dataset
-from convert.debris import mine_unlabelled
-from convert.layouts import read_datasets
+from convert.data.datasets import Dataset
+from convert.data.layouts import read_datasets
+from convert.training.augment import degrade, detail
+from convert.training.debris import mine_unlabelled
+from convert.tuning import triage as triage_fit
 from edge.imaging.synthetic import UM_PER_PX
 from edge.screening.ensemble import Ensemble
 

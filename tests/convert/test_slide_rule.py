@@ -3,9 +3,9 @@ import pytest
 
 pytest.importorskip("scipy")
 
-from convert.datasets import CellImage, Dataset, Field
-from convert.label_table import Nucleus
-from convert.slide_rule import Aim, derive_slide_rule, fit_sign
+from convert.data.datasets import CellImage, Dataset, Field
+from convert.data.label_table import Nucleus
+from convert.tuning.slide_rule import SignSpec, derive_slide_rule, fit_sign
 from edge.imaging.synthetic import UM_PER_PX
 from edge.screening.ensemble import Ensemble
 
@@ -19,7 +19,9 @@ def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
     def diseased(*shape):
         return rng.beta(9, 3, shape)
 
-    sign = fit_sign(Aim("s", 0.01), ("HSIL",), healthy(200, 25).tolist(), diseased(100).tolist())
+    sign = fit_sign(
+        SignSpec("s", 0.01), ("HSIL",), healthy(200, 25).tolist(), diseased(100).tolist()
+    )
     for size in (500, 5000, 12000):
         alarms = (healthy(200, size) >= sign.at_least).sum(axis=1)
         true = (diseased(200, size // 100) >= sign.at_least).sum(axis=1)
@@ -30,8 +32,8 @@ def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
 def test_false_alarms_that_come_in_clumps_allow_a_small_slide_more():
     scores = np.full((40, 25), 0.1)
     scores[0, :8] = 0.9
-    clumped = fit_sign(Aim("s", 0.01), ("HSIL",), scores.tolist(), [0.9])
-    spread_out = fit_sign(Aim("s", 0.01), ("HSIL",), scores.reshape(25, 40).T.tolist(), [0.9])
+    clumped = fit_sign(SignSpec("s", 0.01), ("HSIL",), scores.tolist(), [0.9])
+    spread_out = fit_sign(SignSpec("s", 0.01), ("HSIL",), scores.reshape(25, 40).T.tolist(), [0.9])
     assert clumped.healthy_share == pytest.approx(spread_out.healthy_share)
     assert clumped.allowed(500) > spread_out.allowed(500)
 

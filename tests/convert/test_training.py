@@ -9,9 +9,9 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from sklearn.datasets import load_sample_image
 
-from convert.backbones import BACKBONES, load_backbone
-from convert.fitting import Lesson, fit
-from convert.recipes import Schedule
+from convert.networks.backbones import BACKBONES, load_backbone
+from convert.training.fitting import FitPlan, fit
+from convert.training.recipes import Schedule
 from edge.base.errors import WeightsError
 from edge.bundle.files import load_bundle
 from edge.imaging.scaling import resize
@@ -106,12 +106,12 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
                 raise KeyboardInterrupt
             return rng.normal(size=(8, 4)), rng.normal(size=(8, 1))
 
-        lesson = Lesson(
+        plan = FitPlan(
             keras.losses.mean_squared_error,
             lambda rng: [lambda: batch(rng)] * 3,
             Schedule(4, 8, 0.1),
         )
-        fit(model, lesson, 0, checkpoint)
+        fit(model, plan, 0, checkpoint)
         return np.concatenate([weight.ravel() for weight in model.get_weights()]), len(served)
 
     with pytest.raises(KeyboardInterrupt):

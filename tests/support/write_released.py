@@ -16,9 +16,9 @@ import tensorflow as tf
 from click.testing import CliRunner
 from PIL import Image
 
-from convert.fmmn_export import export_fmmn
-from convert.self_tests import record_self_test, synthetic_picture
-from convert.tflite import exporter
+from convert.networks.tflite import exporter
+from convert.quantizing.fmmn import export_fmmn
+from convert.quantizing.self_tests import record_self_test, synthetic_picture
 from edge.bundle.files import save_bundle, seal
 from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
 from edge.bundle.selftest import PICTURE

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from convert.classes import abnormal_classes
 from convert.cli import options
-from convert.cli.figures import print_conversion
-from convert.layouts import read_datasets
+from convert.cli.printing import print_conversion
+from convert.data.classes import abnormal_classes
+from convert.data.layouts import read_datasets
 from edge.base.errors import CallError
 from edge.bundle.files import check_destination, save_bundle
 from edge.cli.options import um_per_px
@@ -56,15 +56,17 @@ def command(
     else:
         labelled = read_datasets(data)
     options.import_tensorflow()
-    from convert.model_set import load_trained
-    from convert.own.adopt import Statements, adopt
-    from convert.packaging import build_bundle
+    from convert.bundling import build_bundle
+    from convert.own.loading import OwnModelOptions, load_own_models
     from convert.report.bundle_report import write_bundle_report
-    from convert.training_run import RECORD
+    from convert.training.run_folder import RECORD
+    from convert.training.trained_models import load_trained
 
     if not any((path / RECORD).is_file() for path in models):
-        stated = Statements(pixels, classes, abnormal, input_px, default_finder, crop_px, um_per_px)
-        model_set = adopt(models, labelled, stated)
+        stated = OwnModelOptions(
+            pixels, classes, abnormal, input_px, default_finder, crop_px, um_per_px
+        )
+        model_set = load_own_models(models, labelled, stated)
     elif len(models) > 1 or pixels or classes or input_px or default_finder or crop_px:
         raise CallError("A folder from `train` goes alone, without the options for own models.")
     else:

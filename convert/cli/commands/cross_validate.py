@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from convert.cli import options
-from convert.cli.figures import print_scores
-from convert.recipes import RECIPES
+from convert.cli.printing import print_scores
+from convert.training.recipes import RECIPES
 from edge.cli.options import as_json, um_per_px
 
 
@@ -45,15 +45,15 @@ def command(
     labelled, abnormal = options.read_task(data, task, abnormal)
     chosen = RECIPES[recipe].adjusted(backbones, epochs)
     options.import_tensorflow()
-    from convert.learners.base import Materials
     from convert.report import pages
     from convert.studies.cells import StudyCells
     from convert.studies.cross_validation import cross_validate
+    from convert.training.learners.base import TrainingInputs
 
     cells = StudyCells.of(labelled, abnormal, split_by)
     crops = list(labelled.crops(chosen.crop_um if labelled.fields else None, um_per_px))
-    materials = Materials(chosen, crops, cells.labels, cells.is_abnormal, weights, cache)
-    result = cross_validate(materials, cells, folds, seed)
+    inputs = TrainingInputs(chosen, crops, cells.labels, cells.is_abnormal, weights, cache)
+    result = cross_validate(inputs, cells, folds, seed)
     content = {
         "data": [path.resolve().name for path in data],
         **{"recipe_name": recipe, "recipe": chosen, "split_by": split_by, "folds": folds},

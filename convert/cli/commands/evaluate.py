@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from convert.cli import options
-from convert.cli.figures import print_evaluation
-from convert.layouts import read_datasets
+from convert.cli.printing import print_evaluation
+from convert.data.layouts import read_datasets
 from edge.bundle.files import load_bundle
 from edge.cli.options import as_json, um_per_px
 
@@ -31,7 +31,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure a bundle on labelled DATA, leaving out the groups that it was made from."""
-    from convert.evaluate import evaluate
+    from convert.evaluation.evaluate import evaluate
     from convert.report.bundle_report import write_bundle_report
 
     bundle = load_bundle(bundle_path)

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from convert.cli import options
-from convert.cli.figures import print_scores
-from convert.recipes import RECIPES
+from convert.cli.printing import print_scores
+from convert.training.recipes import RECIPES
 from edge.base.errors import CallError
 from edge.cli.options import as_json, um_per_px
 

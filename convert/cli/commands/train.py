@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from convert.cli import options
-from convert.recipes import RECIPES
+from convert.training.recipes import RECIPES
 from edge.cli.options import um_per_px
 
 
@@ -43,7 +43,8 @@ def command(
     labelled, abnormal = options.read_task(data, task, abnormal)
     chosen = RECIPES[recipe].adjusted(backbones, epochs)
     options.import_tensorflow()
-    from convert.train import plan_run, train
+    from convert.training.run_folder import plan_run
+    from convert.training.train import train
 
     train(
         plan_run(labelled, chosen, um_per_px, abnormal, seed), labelled, out, weights, cache, only

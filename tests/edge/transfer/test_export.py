@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from convert.layouts import read_datasets
+from convert.data.layouts import read_datasets
 from edge.rules import wording
 from edge.rules.signoff import NOT_A_CELL, Adequacy, Result
 from edge.store import gallery, reviews

@@ -1,0 +1,1 @@
+"""Labelled images: reading them, their scales and laboratories, and splitting them by group."""

@@ -1,0 +1,37 @@
+"""Remembering which labelled images shaped a bundle, so that no figure is measured on them."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from convert.data.datasets import CellImage, Dataset, Field
+
+FILE_NAME = "seen.txt"
+# CRIC names fields by a hash. Other names, such as `001`, recur in unrelated data sets.
+_UNIQUE_NAME = re.compile(r"[0-9a-f]{32}")
+
+
+def _fingerprints(data: Dataset) -> Iterator[tuple[str, str]]:
+    images: tuple[CellImage | Field, ...] = (*data.cell_images, *data.fields)
+    for image in images:
+        unique = _UNIQUE_NAME.fullmatch(image.group)
+        content = image.group.encode() if unique else image.path.read_bytes()
+        yield image.group, hashlib.sha256(content).hexdigest()[:16]
+
+
+def fingerprints(data: Dataset) -> frozenset[str]:
+    """Digests that reveal neither file names nor pixels."""
+    return frozenset(fingerprint for _, fingerprint in _fingerprints(data))
+
+
+def seen_groups(data: Dataset, seen: frozenset[str]) -> set[str]:
+    """The groups of which any image is among `seen`."""
+    return {group for group, fingerprint in _fingerprints(data) if fingerprint in seen}
+
+
+def encode(seen: frozenset[str]) -> bytes:
+    return "".join(f"{fingerprint}\n" for fingerprint in sorted(seen)).encode()
+
+
+def decode(content: bytes) -> frozenset[str]:
+    return frozenset(content.decode().split())

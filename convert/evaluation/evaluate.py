@@ -1,0 +1,123 @@
+"""Measuring a quantized bundle on labelled data, through the code that runs on the rig."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from tqdm import tqdm
+
+from convert.data import seen
+from convert.data.classes import class_key, known_abnormal
+from convert.data.datasets import Dataset, Field
+from convert.data.matching import f1
+from convert.evaluation.figures import CellFigures, Evaluation, FieldFigures
+from convert.evaluation.intervals import auc_interval, rate
+from convert.evaluation.scored_fields import score_field
+from edge.base.errors import DataError
+from edge.base.records import Verdict
+from edge.bundle.files import Bundle
+from edge.bundle.manifest import Manifest
+from edge.imaging.scaling import known_scale
+from edge.screening.ensemble import Ensemble
+from edge.screening.screener import Screener
+
+
+@dataclass(frozen=True)
+class EvaluatedCells:
+    """The figures, and behind those for cells, the verdict on each of `cells`."""
+
+    figures: Evaluation
+    cells: Dataset
+    verdicts: Sequence[Verdict]
+    um_per_px: float | None
+
+
+def share(outcomes: np.ndarray) -> float | None:
+    return round(float(outcomes.mean()), 4) if len(outcomes) else None
+
+
+def truly_abnormal(labels: Sequence[str], manifest: Manifest) -> np.ndarray:
+    """By the bundle's own classes, and for another set's classes by their names."""
+    meaning = dict(zip(map(class_key, manifest.classes), manifest.is_abnormal, strict=True))
+    truth = {name: meaning.get(class_key(name), known_abnormal(name)) for name in set(labels)}
+    if unknown := sorted(name for name, abnormal in truth.items() if abnormal is None):
+        raise DataError(
+            f"The data has the classes {', '.join(unknown)}, and the bundle knows only"
+            f" {', '.join(manifest.classes)}."
+        )
+    return np.array([truth[name] for name in labels], bool)
+
+
+def judge_cells(bundle: Bundle, data: Dataset, um_per_px: float | None) -> list[Verdict]:
+    manifest = bundle.manifest
+    ensemble, crops = Ensemble(bundle), data.crops(manifest.crop_um, um_per_px, manifest.normalized)
+    crops_shown = tqdm(crops, "cells", len(data.labels), leave=False, disable=None)
+    return [verdict for crop in crops_shown for verdict in ensemble.judge([crop])]
+
+
+def cell_figures(data: Dataset, verdicts: Sequence[Verdict], manifest: Manifest) -> CellFigures:
+    sick = truly_abnormal(data.labels, manifest)
+    flagged = np.array([verdict.flagged for verdict in verdicts])
+    scores = [verdict.abnormality for verdict in verdicts]
+    truth, called = np.array(data.labels), np.array([verdict.label for verdict in verdicts])
+    groups, both_kinds = np.array(data.groups), 0 < sick.sum() < len(sick)
+    comparable = set(data.classes) <= set(manifest.classes)
+    return CellFigures(
+        cells=len(verdicts),
+        groups=len(set(data.groups)),
+        auc=round(roc_auc_score(sick, scores), 4) if both_kinds else None,
+        sensitivity=share(flagged[sick]),
+        specificity=share(~flagged[~sick]),
+        accuracy=share(truth == called) if comparable else None,
+        auc_interval=auc_interval(sick, np.array(scores), groups) if both_kinds else None,
+        flagged_by_class={n: rate(flagged[truth == n], groups[truth == n]) for n in data.classes},
+        right_label_by_class={
+            n: rate(called[truth == n] == n, groups[truth == n]) for n in data.classes if comparable
+        },
+        confusion={
+            row: {name: int(np.sum(called[truth == row] == name)) for name in manifest.classes}
+            for row in data.classes
+        },
+    )
+
+
+def field_figures(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> FieldFigures:
+    screener, found_count = Screener(bundle), 0
+    outcomes: list[tuple[bool, bool]] = []
+    for field in tqdm(fields, "fields", leave=False, disable=None):
+        scored = score_field(screener, field, um_per_px)
+        outcomes += [(bool(cell), bool(cell and cell.flagged)) for _, cell in scored.labelled]
+        found_count += len(scored.found)
+    found, flagged = np.array(outcomes).T
+    sick = truly_abnormal(Dataset(fields=tuple(fields)).labels, bundle.manifest)
+    return FieldFigures(
+        fields=len(fields),
+        nuclei=len(found),
+        abnormal_nuclei=int(sick.sum()),
+        f1=round(f1(int(found.sum()), len(found), found_count), 4),
+        precision=round(int(found.sum()) / found_count, 4) if found_count else None,
+        recall=share(found),
+        abnormal_found=share(found[sick]),
+        abnormal_found_and_flagged=share(flagged[sick]),
+        normal_flagged=share(flagged[~sick]),
+    )
+
+
+def evaluate(bundle: Bundle, data: Dataset, um_per_px: float | None) -> EvaluatedCells:
+    truly_abnormal(data.classes, bundle.manifest)
+    used = seen.seen_groups(data, seen.decode(bundle.files.get(seen.FILE_NAME, b"")))
+    unseen = set(data.groups) - used
+    data = data.only(unseen) if unseen else data
+    fields = field_figures(bundle, data.fields, known_scale(um_per_px)) if data.fields else None
+    # Fields' nuclei stand in only where there are no single-cell images, which may repeat them.
+    cells = Dataset(data.cell_images) if data.cell_images else data
+    verdicts = judge_cells(bundle, cells, um_per_px)
+    figures = Evaluation(
+        groups_left_out=len(used) if unseen else 0,
+        on_seen_data=not unseen,
+        training_data_known=bool(bundle.manifest.provenance.get("recipe")),
+        cells=cell_figures(cells, verdicts, bundle.manifest),
+        fields=fields,
+    )
+    return EvaluatedCells(figures, cells, verdicts, um_per_px)

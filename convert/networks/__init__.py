@@ -1,0 +1,1 @@
+"""The networks in float: their architectures and weights, and turning one into TFLite."""

@@ -1,0 +1,160 @@
+"""Members cut at mid-level and fine-tuned on augmented crops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers, ops
+from numpy.random import Generator
+
+from convert.networks.backbones import load_backbone
+from convert.training.augment import degrade, detail, random_pose, restain, warp
+from convert.training.clumps import with_clump
+from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, shuffled_batches
+from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
+from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import resize
+
+LABEL_SMOOTHING = 0.05
+DEBRIS_WEIGHT = 0.5
+ZOOM = 0.25
+# As a share of the crop: about how far the finder's point lies from a cytologist's.
+POSITION_ERROR = 0.035
+# Cells are held larger than the input, so that turning them does not blur it.
+ENLARGEMENT = 1.5
+# So that the home laboratory's own look is learnt too.
+UNCHANGED_SHARE = 0.3
+# Dark, coarse chromatin is a sign of disease. Where augmentation washes all of it out, this much of
+# an abnormal label goes to normal. Without it, members take any large bland nucleus for abnormal.
+LABEL_SOFTENING = 0.7
+# Most normal cells are easy, so an epoch takes only this share of them.
+NORMAL_SHARE = 0.55
+# For each labelled cell in an epoch: small spots, large ones, other places, drawn clumps, and the
+# finder's unlabelled picks in normal fields.
+UNLABELLED_SHARES = (0.09, 0.08, 0.05, 0.06, 0.02)
+
+
+def member_loss(is_abnormal: Sequence[bool]) -> Loss:
+    """Cross-entropy over the classes, plus that of abnormal or not, which is what flags a cell.
+
+    A column past the classes says whether the crop is debris, which counts as normal.
+    """
+    abnormal, count = np.array(is_abnormal, np.float32), len(is_abnormal)
+
+    def loss(truth: KerasTensor, logits: KerasTensor) -> KerasTensor:
+        by_class = keras.losses.categorical_crossentropy(
+            truth[:, :count], logits[:, :count], from_logits=True, label_smoothing=LABEL_SMOOTHING
+        )
+        is_sick = ops.sum(truth[:, :count] * abnormal, axis=-1)
+        seems_sick = ops.sum(ops.softmax(logits[:, :count]) * abnormal, axis=-1)
+        debris = ops.binary_crossentropy(truth[:, count:], logits[:, count:], from_logits=True)
+        flagging = ops.binary_crossentropy(is_sick, seems_sick)
+        return by_class + flagging + DEBRIS_WEIGHT * ops.sum(debris, axis=-1)
+
+    return loss
+
+
+@dataclass(frozen=True, eq=False)
+class _Example:
+    held: Pixels
+    truth: np.ndarray
+    under_a_clump: bool = False
+
+
+class FineTuned:
+    refits = False
+
+    def __init__(self, name: str, inputs: TrainingInputs) -> None:
+        self._inputs, self._side = inputs, inputs.recipe.side_of(name)
+        self._schedule = inputs.recipe.schedule_of(name)
+        self._backbone = load_backbone(name, self._side, inputs.weights)
+        self._pretrained = self._backbone.network.get_weights()
+        self._columns = len(inputs.is_abnormal) + bool(inputs.unlabelled)
+        is_normal = [not abnormal for abnormal in inputs.is_abnormal]
+        self._normal = np.zeros(self._columns, np.float32)
+        self._normal[: len(is_normal)] = np.divide(is_normal, sum(is_normal))
+
+    def fit(
+        self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None
+    ) -> FittedMember:
+        """The backbone is reused, so each call undoes the one before."""
+        self._backbone.network.set_weights(self._pretrained)
+        model, inputs = self._build(), self._inputs
+        plan = FitPlan(
+            member_loss(inputs.is_abnormal),
+            partial(self._batches, training),
+            self._schedule,
+            (self._plain(validation), np.array([self._cells[at].truth for at in validation])),
+        )
+        curve, count = fit(model, plan, seed, checkpoint), len(inputs.is_abnormal)
+        return FittedMember(
+            lambda at: model.predict(self._plain(at), verbose=0)[:, :count], lambda: model, curve
+        )
+
+    def _build(self) -> keras.Model:
+        pixels = keras.Input((self._side, self._side, 3), name="pixels")
+        pooled = [part for tap in self._backbone(pixels) for part in whole_and_middle(tap)]
+        features = layers.Dropout(0.2)(layers.Concatenate()(pooled))
+        head = layers.Dense(self._columns, kernel_initializer="zeros")
+        return keras.Model(pixels, head(features), name=self._backbone.name)
+
+    def _enlarged(self, crop: Pixels) -> Pixels:
+        side = round(self._side * ENLARGEMENT)
+        return resize(crop, side, side)
+
+    @cached_property
+    def _cells(self) -> list[_Example]:
+        inputs, truths = self._inputs, np.eye(self._columns, dtype=np.float32)
+        cells = zip(inputs.crops, inputs.labels, strict=True)
+        return [_Example(self._enlarged(crop), truths[label]) for crop, label in cells]
+
+    @cached_property
+    def _unlabelled(self) -> list[tuple[list[_Example], float]]:
+        """Pools of examples, each with its share."""
+        if not self._inputs.unlabelled:
+            return []
+        mined, normal = self._inputs.unlabelled(), self._normal
+        debris = np.append(normal[:-1], np.float32(1))
+        small, large, places = (
+            [_Example(self._enlarged(crop), debris) for crop in crops]
+            for crops in (mined.small, mined.large, mined.places)
+        )
+        clumps = [_Example(place.held, debris, under_a_clump=True) for place in places]
+        picks = [_Example(self._enlarged(crop), normal) for crop in mined.normal]
+        pools = zip((small, large, places, clumps, picks), UNLABELLED_SHARES, strict=True)
+        return [(pool, share) for pool, share in pools if pool]
+
+    def _plain(self, cells: np.ndarray) -> np.ndarray:
+        crops = (self._inputs.crops[at] for at in cells)
+        return np.array([resize(crop, self._side, self._side) for crop in crops], np.float32)
+
+    def _batches(self, cells: np.ndarray, rng: Generator) -> list[PendingBatch]:
+        inputs = self._inputs
+        sick = np.array(inputs.is_abnormal)[inputs.labels[cells]]
+        # But never fewer normal cells than abnormal ones, where the data has as many.
+        count = max(round(NORMAL_SHARE * (~sick).sum()), sick.sum())
+        chosen = [*cells[sick], *rng.permutation(cells[~sick])[:count]]
+        examples = [self._cells[at] for at in chosen]
+        for pool, share in self._unlabelled:
+            examples += [
+                pool[at] for at in rng.integers(len(pool), size=round(share * len(chosen)))
+            ]
+        batches = shuffled_batches(len(examples), self._schedule.batch_size, rng)
+        return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
+
+    def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:
+        views, truths = zip(*(self._view(example, rng) for example in examples), strict=True)
+        return np.array(views, np.float32), np.array(truths, np.float32)
+
+    def _view(self, example: _Example, rng: Generator) -> tuple[Pixels, np.ndarray]:
+        crop = with_clump(example.held, rng) if example.under_a_clump else example.held
+        x, y = len(crop) * rng.normal(0.5, POSITION_ERROR, 2)
+        posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
+        if rng.random() < UNCHANGED_SHARE:
+            return posed, example.truth
+        changed, is_normal = restain(degrade(posed, rng), rng), example.truth @ self._normal > 0
+        doubt = 0 if is_normal else LABEL_SOFTENING * max(0, 1 - detail(changed) / detail(posed))
+        return changed, (1 - doubt) * example.truth + doubt * self._normal

@@ -1,0 +1,114 @@
+"""Training a recipe's finder and members on labelled data."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache as memoized
+from functools import partial
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from convert.data.datasets import Dataset
+from convert.networks.finder import build_finder
+from convert.training.debris import UnlabelledCrops, mine_unlabelled
+from convert.training.finder_loss import PHASES
+from convert.training.finder_patches import PatchBatches
+from convert.training.fitting import FitPlan, fit
+from convert.training.learners import LEARNERS
+from convert.training.learners.base import TrainingInputs
+from convert.training.loss_curve import LossCurve
+from convert.training.recipes import Schedule
+from convert.training.run_folder import FINDER, TrainingRun, begin_or_resume, model_path
+from convert.training.trained_models import load_finder
+from edge.base.durable import write_atomically
+from edge.base.errors import CallError
+from edge.imaging.scaling import known_scale
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    run: TrainingRun,
+    data: Dataset,
+    folder: Path,
+    weights: Path | None,
+    cache: Path,
+    only: Sequence[str] = (),
+) -> None:
+    """Train those of the run's models, or of the `only` ones, that `folder` does not yet hold."""
+    if not set(only) <= set(run.model_names):
+        raise CallError(f"--only takes one of {', '.join(run.model_names)}.")
+    missing = [name for name in run.model_names if not model_path(folder, name).exists()]
+    pending = [name for name in missing if name in only or not only]
+    cells = data.only(run.split.train + run.split.validation)
+    inputs = TrainingInputs(
+        run.recipe,
+        list(cells.crops(run.crop_um, run.um_per_px)),
+        np.array([run.classes.index(label) for label in cells.labels]),
+        [name in run.abnormal for name in run.classes],
+        weights,
+        cache,
+        memoized(partial(_mine, run, data, folder)) if FINDER in run.model_names else None,
+    )
+    # Made first, so that missing weights stop the run before it has spent any time.
+    learners = {n: LEARNERS[run.recipe.learner](n, inputs) for n in pending if n != FINDER}
+    begin_or_resume(folder, run)
+    is_training = np.isin(cells.groups, run.split.train)
+    log.info(
+        "Training on %d cells in %d groups; %d groups are kept for validation and %d for test.",
+        is_training.sum(),
+        *map(len, (run.split.train, run.split.validation, run.split.test)),
+    )
+    for name in pending:
+        keras.utils.set_random_seed(run.seed)
+        checkpoint = folder / f"{name}.checkpoint.npz"
+        if name == FINDER:
+            model, curve = _train_finder(run, data.only(run.split.train), checkpoint)
+        else:
+            # A seed for each member, or all would meet the same cells in the same guise.
+            seed = run.seed + run.recipe.backbones.index(name)
+            sides = np.flatnonzero(is_training), np.flatnonzero(~is_training)
+            fitted = learners.pop(name).fit(*sides, seed, checkpoint)
+            model, curve = fitted.model(), fitted.curve
+        write_atomically(folder / f"{name}.losses.json", json.dumps(asdict(curve)).encode())
+        _save(model, model_path(folder, name))
+        for spent in folder.glob(f"{name}.checkpoint.*"):
+            spent.unlink()
+
+
+def _mine(run: TrainingRun, data: Dataset, folder: Path) -> UnlabelledCrops:
+    if not model_path(folder, FINDER).exists():
+        raise CallError(f"Members learn from what the finder picks: train --only {FINDER} first.")
+    recipe, fields = run.recipe, data.only(run.split.train).fields
+    scales = known_scale(run.um_per_px), recipe.finder_um_per_px
+    finder = load_finder(folder, recipe).network()
+    return mine_unlabelled(finder, fields, run.abnormal, recipe.crop_um, *scales)
+
+
+def _train_finder(
+    run: TrainingRun, data: Dataset, checkpoint: Path
+) -> tuple[keras.Model, LossCurve]:
+    model, schedule = build_finder(), run.recipe.finder
+    scales = known_scale(run.um_per_px), run.recipe.finder_um_per_px
+    patches = PatchBatches(data, run.abnormal, *scales, schedule.batch_size)
+    losses: list[float] = []
+    for number, phase in enumerate(PHASES):
+        epochs = max(1, round(schedule.epochs * phase.epochs))
+        rate = schedule.learning_rate * phase.learning_rate
+        plan = FitPlan(
+            phase.loss, partial(patches, phase), Schedule(epochs, schedule.batch_size, rate)
+        )
+        losses += fit(
+            model, plan, run.seed + number, checkpoint.with_suffix(f".{number}.npz")
+        ).training
+    return model, LossCurve(tuple(losses), ())
+
+
+def _save(model: keras.Model, path: Path) -> None:
+    """Without loss and optimizer, so that plain Keras opens the file."""
+    unfinished = path.with_name(f".{path.name}")
+    keras.Model(model.input, model.output, name=model.name).save(unfinished)
+    unfinished.replace(path)

@@ -1,0 +1,74 @@
+"""Loading the models that `train` wrote, to make a bundle of them."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import keras
+
+from convert.data.datasets import Dataset
+from convert.data.seen import fingerprints, seen_groups
+from convert.data.splits import Split, split_by_group
+from convert.networks.finder import TILE_SHAPE
+from convert.networks.float_model import FloatModel
+from convert.networks.model_set import Finder, Member, ModelSet
+from convert.training.recipes import Recipe
+from convert.training.run_folder import FINDER, TrainingRun, model_path, read_run
+from edge.base.errors import CallError, ConversionError
+
+
+def _load(path: Path) -> keras.Model:
+    if not path.exists():
+        raise CallError(f"{path} is not trained yet: repeat `edge-convert train` to finish it.")
+    try:
+        return keras.saving.load_model(path, compile=False)
+    except (KeyError, OSError, ValueError) as error:
+        raise ConversionError(f"{path} is damaged: delete it and train again.") from error
+
+
+def load_finder(folder: Path, recipe: Recipe) -> Finder:
+    network = _load(model_path(folder, FINDER))
+    tiled = FloatModel(FINDER, lambda x: {"logits": network(x, training=False)}, TILE_SHAPE)
+    return Finder(tiled, recipe.finder_um_per_px)
+
+
+def _split_for(run: TrainingRun, data: Dataset) -> Split:
+    """The run's own sides for all or part of its data, and new sides for data that it never saw."""
+    remedy = "give the data it had, repeating --data for each folder, and its --task and --abnormal"
+    if data.cell_digests <= set(run.cells):
+        split = run.split
+    elif set(data.classes) <= set(run.classes) and not seen_groups(data, frozenset(run.seen)):
+        split = split_by_group(data, run.abnormal, run.seed)
+    else:
+        raise CallError(f"These are not the cells and labels of the training run: {remedy}.")
+    for name, groups in asdict(split).items():
+        side = data.only(groups)
+        lacks_fields = FINDER in run.model_names and name != "test" and not side.fields
+        if lacks_fields or len({label in run.abnormal for label in side.labels}) < 2:
+            lacking = "labelled fields" if lacks_fields else "normal or abnormal cells"
+            raise CallError(f"The training run's {name} side lacks {lacking} here: {remedy}.")
+    return split
+
+
+def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelSet:
+    """The models in a folder that `train` wrote, for data at its scale or at `um_per_px`."""
+    run = read_run(folder)
+    split = _split_for(run, data)
+    members = []
+    for name in run.recipe.backbones:
+        model = _load(model_path(folder, name))
+        outputs = {"logits": model.output, "features": model.layers[-1].input}
+        if model.output.shape[1] > len(run.classes):
+            outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
+        members.append(Member(FloatModel.of_keras(name, model.input, **outputs), "0..255"))
+    return ModelSet(
+        members=tuple(members),
+        finder=load_finder(folder, run.recipe) if FINDER in run.model_names else None,
+        classes=run.classes,
+        abnormal=run.abnormal,
+        crop_um=run.crop_um,
+        um_per_px=run.um_per_px if um_per_px is None else um_per_px,
+        normalized=True,
+        split=split,
+        seen=fingerprints(data.only(split.train + split.validation)) | set(run.seen),
+        provenance={"recipe": asdict(run.recipe), "seed": run.seed},
+    )

@@ -1,0 +1,1 @@
+"""Choosing a bundle's thresholds, FMMN and slide rule on validation data."""

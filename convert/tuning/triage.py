@@ -1,0 +1,78 @@
+"""Calibrating triage and setting its threshold, on validation cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from convert.data.classes import is_high_grade
+from convert.data.datasets import CellImage, Dataset
+from convert.data.matching import match, positions
+from edge.bundle.interpreter import TfliteModel
+from edge.imaging.crops import crop_single_cell
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.scaling import resize
+from edge.imaging.views import Views
+from edge.rules.triage import Triage
+from edge.screening import finder
+from edge.screening.screener import Screener
+
+# Half of the 1% of abnormal cells that triage may lose, to allow for sampling.
+LOST_SHARE = 0.005
+# In logits, below the mildest high-grade cell of validation.
+HIGH_GRADE_MARGIN = 0.5
+# With fewer abnormal cells to set it on, there is no triage.
+LEAST_CELLS = 100
+
+
+def _of_images(
+    network: TfliteModel, cells: Sequence[CellImage], crop_um: float, side: int, um_per_px: float
+) -> np.ndarray:
+    """Single-cell images are laid side by side, to make fields for the finder."""
+    rows, columns = (length // side for length in network.input_shape[:2])
+    # Shuffled, or each would lie among cells of its own class and field.
+    order, logits = np.random.default_rng(0).permutation(len(cells)), np.zeros(len(cells))
+    for start in range(0, len(cells), rows * columns):
+        chosen = order[start : start + rows * columns]
+        field = np.full(network.input_shape, 255, np.uint8)
+        corners = np.array([(at % columns, at // columns) for at in range(len(chosen))]) * side
+        for at, (left, top) in zip(chosen, corners, strict=True):
+            crop = crop_single_cell(read_colour_image(cells[at].path), crop_um, um_per_px)
+            field[top : top + side, left : left + side] = resize(crop, side, side)
+        maps = finder.maps_of(network, network.input_shape, field)
+        logits[chosen] = finder.suspicions_at(maps, corners + side // 2, 1)
+    return logits
+
+
+def _suspicions(screener: Screener, data: Dataset, um_per_px: float) -> np.ndarray:
+    """The finder's logit for each cell of the data; not a number for one that it does not find."""
+    side = round(screener.crop_um / screener.finder_spec.um_per_px)
+    logits = [*_of_images(screener.finder, data.cell_images, screener.crop_um, side, um_per_px)]
+    for field in data.fields:
+        detections = screener.locate(Views(field.read(), um_per_px))
+        partners = match(positions(field.nuclei), detections.nuclei, um_per_px)
+        logits += [*np.append(detections.suspicions, np.nan)[partners]]
+    return np.array(logits)
+
+
+def fit_triage(screener: Screener, validation: Dataset, um_per_px: float) -> Triage | None:
+    """None where the data cannot show that it is safe."""
+    manifest, logits = screener.bundle.manifest, _suspicions(screener, validation, um_per_px)
+    found, labels = np.isfinite(logits), np.array(validation.labels)
+    sick = np.isin(labels, manifest.abnormal)
+    at_stake = found & sick
+    normal = [name for name in manifest.classes if name not in manifest.abnormal]
+    # Among several normal classes, triage could not say which a cell is.
+    if at_stake.sum() < LEAST_CELLS or len(normal) > 1 or sick[found].all():
+        return None
+    fitted = LogisticRegression().fit(logits[found, None], sick[found])
+    slope, offset = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+    if slope <= 0:
+        return None
+    high_grade = logits[at_stake & [is_high_grade(label) for label in labels]]
+    limit = min(
+        np.quantile(logits[at_stake], LOST_SHARE, method="lower"),
+        high_grade.min(initial=np.inf) - HIGH_GRADE_MARGIN,
+    )
+    score = float(Triage(slope, offset, 0, normal[0]).scores(np.array(limit)))
+    return Triage(slope, offset, min(round(score, 6), manifest.flag_threshold), normal[0])
