@@ -17,6 +17,7 @@ from hbbrain.numerical_data.incremental_learner.fmnn import FMNNClassifier
 from sklearn.preprocessing import MinMaxScaler
 
 from convert.cli import options
+from convert.data.layouts import read_datasets
 from convert.studies.cells import StudyCells
 from edge.rules.fmmn import GAMMA, fit_fmmn
 
@@ -41,15 +42,15 @@ def fit_peer(features: np.ndarray, labels: np.ndarray, theta: float) -> Predict:
 @click.option("--input-px", default=128, show_default=True)
 @options.cache
 def main(data: tuple[Path, ...], task: str, input_px: int, cache: Path) -> None:
-    labelled, abnormal = options.read_task(data, task, ())
+    labelled, abnormal = options.for_task(read_datasets(data), task, ())
     options.import_tensorflow()
     from convert.studies.extractors import backbone_features
 
     cells = StudyCells.of(labelled, abnormal, "group")
-    sides = cells.seventy_thirty(seed=0)
-    raw = backbone_features("resnet18", list(labelled.crops(None, None)), input_px, None, cache)
-    features = MinMaxScaler(clip=True).fit(raw[sides.fitting]).transform(raw).astype(float)
-    order, labels = np.random.default_rng(0).permutation(sides.fitting), cells.labels
+    fold = cells.seventy_thirty(seed=0)
+    raw = backbone_features("resnet18", list(labelled.crops(None)), input_px, None, cache)
+    features = MinMaxScaler(clip=True).fit(raw[fold.fitting]).transform(raw).astype(float)
+    order, labels = np.random.default_rng(0).permutation(fold.fitting), cells.labels
 
     totals = []
     for name, fit in (("edge-screen", fit_ours), ("hyperbox-brain", fit_peer)):
@@ -59,8 +60,7 @@ def main(data: tuple[Path, ...], task: str, input_px: int, cache: Path) -> None:
             predict = fit(features[order], labels[order], theta)
             seconds += time.perf_counter() - start
             accuracy[theta] = [
-                np.mean(predict(features[at]) == labels[at])
-                for at in (sides.validation, sides.test)
+                np.mean(predict(features[at]) == labels[at]) for at in (fold.validation, fold.test)
             ]
         best = max(accuracy, key=lambda theta: accuracy[theta][0])
         sweep = " ".join(f"{test:.1%}" for _, test in accuracy.values())

@@ -56,9 +56,8 @@ def scanned(db: sqlite3.Connection, screener: Screener, sample: Sample, mark: st
 
 
 def unseen_cric(folder: Path, bundle: Bundle) -> Dataset:
-    data = read_datasets([folder / "cric", folder / "cric-cells"])
-    used = seen.seen_groups(data, seen.decode(bundle.files.get(seen.FILE_NAME, b"")))
-    return data.only(set(data.groups) - used)
+    data = read_datasets([folder / "cric", folder / "cric-cells"], [CRIC_UM_PER_PX])
+    return data.only(set(data.groups) - seen.groups_seen_by(bundle, data))
 
 
 def _folders(root: Path) -> list[Path]:

@@ -17,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from benchmarks.labs import (
-    CRIC_UM_PER_PX,
     HALVES,
     Sample,
     lbc_slides,
@@ -58,7 +57,7 @@ def auc(name: str, truth: np.ndarray, scores: Sequence[float], groups: np.ndarra
 
 def cric_crops(bundle: Bundle, data: Dataset) -> Iterator[Row]:
     cells = Dataset(data.cell_images)
-    verdicts, groups = judge_cells(bundle, cells, CRIC_UM_PER_PX), np.array(cells.groups)
+    verdicts, groups = judge_cells(bundle, cells), np.array(cells.groups)
     sick = np.isin(cells.labels, bundle.manifest.abnormal)
     high = np.array([is_high_grade(label) for label in cells.labels])
     flagged = np.array([verdict.flagged for verdict in verdicts])
@@ -69,7 +68,7 @@ def cric_crops(bundle: Bundle, data: Dataset) -> Iterator[Row]:
 
 
 def cric_fields(screener: Screener, data: Dataset) -> Iterator[Row]:
-    fields = [score_field(screener, field, CRIC_UM_PER_PX) for field in data.fields]
+    fields = [score_field(screener, field) for field in data.fields]
     counts = np.array(
         [(sum(bool(c) for _, c in f.labelled), len(f.labelled), len(f.found)) for f in fields]
     )
@@ -86,7 +85,7 @@ def cric_fields(screener: Screener, data: Dataset) -> Iterator[Row]:
     yield share("Abnormal nuclei found", found, groups)
     yield share("Found and flagged", flagged, groups)
     yield share("High-grade ones found and flagged", flagged[high_grade], groups[high_grade])
-    odd = [bool(screener.locate(Views(f.read(), CRIC_UM_PER_PX)).oddities) for f in data.fields]
+    odd = [bool(screener.locate(Views(f.read(), f.um_per_px)).oddities) for f in data.fields]
     yield share("Fields that alone would be `unfamiliar`", odd)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.labs import CRIC_UM_PER_PX, unseen_cric
+from benchmarks.labs import unseen_cric
 from convert.data.classes import is_high_grade
 from convert.evaluation.scored_fields import score_field
 from edge.bundle.files import load_bundle
@@ -24,7 +24,7 @@ def main(folder: Path, bundle_path: Path) -> None:
     screeners = Screener(bundle), Screener(bundle, all_models=True)
     counts: Counter[str] = Counter()
     for field in unseen_cric(folder, bundle).fields:
-        quick, full = (score_field(screener, field, CRIC_UM_PER_PX) for screener in screeners)
+        quick, full = (score_field(screener, field) for screener in screeners)
         for cell, whole in zip(quick.found, full.found, strict=True):
             ran = len(cell.members)
             counts[f"Cells that met {ran} members"] += 1

@@ -100,10 +100,10 @@ def report(fields: Sequence[ScoredField], abnormal: Sequence[str], rule: SlideRu
 @options.bundle
 def main(folder: Path, um_per_px: float, bundle_path: Path) -> None:
     """Simulate slides from the labelled fields in FOLDER that did not shape the bundle."""
-    bundle, data = load_bundle(bundle_path), read_datasets([folder])
-    used = seen.seen_groups(data, seen.decode(bundle.files.get(seen.FILE_NAME, b"")))
+    bundle, data = load_bundle(bundle_path), read_datasets([folder], [um_per_px])
+    used = seen.groups_seen_by(bundle, data)
     screener, rule = Screener(bundle), bundle.manifest.slide_rule
-    fields = [score_field(screener, f, um_per_px) for f in data.fields if f.group not in used]
+    fields = [score_field(screener, f) for f in data.fields if f.group not in used]
     if rule is None or not any(field.is_normal(bundle.manifest.abnormal) for field in fields):
         raise click.UsageError("This needs a slide rule, and normal fields unseen by the bundle.")
     for sign in rule.signs:

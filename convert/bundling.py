@@ -1,57 +1,67 @@
 """From Keras models to a bundle: quantize, fit the FMMN, set thresholds, measure."""
 
 import logging
-from dataclasses import asdict, astuple, dataclass, replace
+from collections.abc import Collection
+from dataclasses import asdict, astuple, replace
 from importlib.metadata import version
 
 import numpy as np
 import tensorflow as tf
 
 from convert.data import seen
-from convert.data.datasets import Dataset
+from convert.data.datasets import Dataset, evenly_spaced
 from convert.evaluation.evaluate import EvaluatedCells, evaluate
+from convert.evaluation.heat_maps import heat_maps
+from convert.networks.finder import TILE_SHAPE
 from convert.networks.model_set import Finder, ModelSet
 from convert.quantizing.finder import export_finder
 from convert.quantizing.fmmn import export_fmmn
 from convert.quantizing.member import export_member
+from convert.quantizing.quantize import Quantized
 from convert.quantizing.self_tests import record_self_test, synthetic_picture
 from convert.training.run_folder import FINDER
+from convert.tuning.accepted_fields import accepted_fields
+from convert.tuning.finder_threshold import TUNING_FIELDS, finder_threshold
 from convert.tuning.fmmn import choose_fmmn
 from convert.tuning.record import Conversion
-from convert.tuning.settings import with_settings
+from convert.tuning.settings import CutCells, with_settings
 from edge.bundle.files import Bundle, seal
-from edge.bundle.manifest import FmmnSpec, Manifest, MemberSpec
+from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
 from edge.bundle.selftest import PICTURE
-from edge.imaging.decoding import Pixels
-from edge.imaging.scaling import known_scale
 from edge.screening.ensemble import run_member
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Side:
-    data: Dataset
-    crops: list[Pixels]
-    labels: np.ndarray
-
-
-def _side(models: ModelSet, data: Dataset, groups: tuple[str, ...]) -> _Side:
-    side = data.only(groups)
-    labels = np.array([models.classes.index(label) for label in side.labels])
-    return _Side(
-        side, list(side.crops(models.crop_um, models.um_per_px, models.normalized)), labels
+def _quantized_finder(
+    finder: Finder, train: Dataset, validation: Dataset, abnormal: Collection[str]
+) -> tuple[FinderSpec, Quantized]:
+    # The finder needs some threshold, even where the rig would reject every one of these fields.
+    fields = evenly_spaced(accepted_fields(validation.fields) or validation.fields, TUNING_FIELDS)
+    maps = heat_maps(finder.network(), TILE_SHAPE, finder.um_per_px, fields)
+    weight, threshold = finder_threshold(maps, abnormal)
+    quantized = export_finder(finder, train.fields, maps, weight, threshold)
+    spec = FinderSpec(
+        f"{FINDER}.tflite", quantized.scheme, finder.um_per_px, threshold, weight, normalized=True
     )
+    return spec, quantized
 
 
 def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, EvaluatedCells]:
-    """Every choice is made on the validation side. The test side is only measured."""
-    um_per_px = models.um_per_px
-    train, validation, test = (_side(models, data, groups) for groups in astuple(models.split))
+    """Every choice is made on the validation set. The test set is only measured."""
+
+    def labels_of(part: Dataset) -> np.ndarray:
+        return np.array([models.classes.index(label) for label in part.labels])
+
+    train, validation, test = (data.only(groups) for groups in astuple(models.split))
+    train_crops, validation_crops, test_crops = (
+        list(part.crops(models.crop_um, normalize=models.normalized))
+        for part in (train, validation, test)
+    )
     is_abnormal = [name in models.abnormal for name in models.classes]
     originals = {member.model.name: member for member in models.members}
     quantized = {
-        name: export_member(member.model, train.crops, validation.crops, is_abnormal)
+        name: export_member(member.model, train_crops, validation_crops, is_abnormal)
         for name, member in originals.items()
     }
     members = tuple(
@@ -63,20 +73,21 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
     # From the quantized member, because those are the features that it will meet on the rig.
     source = members[-1].name
     learnt, checked = (
-        (run_member(quantized[source].model, side.crops)["features"], side.labels)
-        for side in (train, validation)
+        CutCells(part, crops, run_member(quantized[source].model, crops)["features"])
+        for part, crops in ((train, train_crops), (validation, validation_crops))
     )
-    network, theta, thetas = choose_fmmn(learnt, checked, len(models.classes))
+    network, theta, thetas = choose_fmmn(
+        (learnt.features, labels_of(train)),
+        (checked.features, labels_of(validation)),
+        len(models.classes),
+    )
     log.info("The FMMN has %d hyperboxes at θ %g.", theta.hyperboxes, theta.theta)
     fmmn = FmmnSpec("fmmn.tflite", source, theta.theta, theta.hyperboxes)
     files[fmmn.file] = export_fmmn(network)
 
     finder, trials = None, {name: result.trials for name, result in quantized.items()}
     if isinstance(models.finder, Finder):
-        fields = train.data.fields, validation.data.fields
-        finder, result = export_finder(
-            models.finder, *fields, models.abnormal, known_scale(um_per_px)
-        )
+        finder, result = _quantized_finder(models.finder, train, validation, models.abnormal)
         files[finder.file], trials[FINDER] = result.content, result.trials
     elif models.finder:
         finder = models.finder.spec
@@ -100,24 +111,23 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
             **models.provenance,
             "edge_screen": version("edge-screen"),
             "tensorflow": tf.__version__,
-            "groups": {side: len(groups) for side, groups in asdict(models.split).items()},
+            "groups": {part: len(groups) for part, groups in asdict(models.split).items()},
         },
         measured={},
         normalized=models.normalized,
     )
     own_finder = isinstance(models.finder, Finder)
-    bundle = with_settings(
-        seal(manifest, files), train.data, validation.data, um_per_px, own_finder
-    )
+    bundle = with_settings(seal(manifest, files), learnt, checked, own_finder)
 
     log.info("Measuring the bundle on the test groups.")
     same_label, accuracy = {}, {}
     for name, member in originals.items():
-        before = member.model.run(test.crops, "logits").argmax(axis=1)
-        after = run_member(quantized[name].model, test.crops)["logits"].argmax(axis=1)
+        before = member.model.run(test_crops, "logits").argmax(axis=1)
+        after = run_member(quantized[name].model, test_crops)["logits"].argmax(axis=1)
         same_label[name] = round(float(np.mean(before == after)), 4)
-        accuracy[name] = tuple(np.mean([before, after] == test.labels, axis=1).round(4).tolist())
-    evidence = evaluate(bundle, test.data, um_per_px)
-    measured = Conversion(trials, thetas, same_label, accuracy, evidence.figures)
+        right = np.array([before, after]) == labels_of(test)
+        accuracy[name] = tuple(right.mean(axis=1).round(4).tolist())
+    evaluated = evaluate(bundle, test)
+    measured = Conversion(trials, thetas, same_label, accuracy, evaluated.figures)
     manifest = replace(bundle.manifest, measured=asdict(measured))
-    return seal(manifest, bundle.files), measured, evidence
+    return seal(manifest, bundle.files), measured, evaluated

@@ -1,6 +1,7 @@
 """What several commands share."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,7 +14,10 @@ from convert.data.datasets import Dataset
 from convert.data.layouts import read_datasets
 from convert.networks.pixel_scaling import SCALINGS
 from convert.training.recipes import RECIPES
+from convert.training.run_folder import read_run
 from edge.bundle.interpreter import native_logs_hidden
+
+log = logging.getLogger(__name__)
 
 PATH = click.Path(path_type=Path)
 TWO_CLASS = "2-class"
@@ -39,6 +43,22 @@ def _cache_folder() -> Path:
 
 
 data = click.argument("data", nargs=-1, required=True, type=PATH)
+scales = click.option(
+    "--um-per-px",
+    "scales",
+    type=float,
+    multiple=True,
+    metavar="F",
+    help="Micrometres per pixel: once for all the data, or once for each folder in their order.",
+)
+labs = click.option(
+    "--lab",
+    "labs",
+    multiple=True,
+    metavar="NAME",
+    help="The laboratory: once for all the data, or once for each folder in their order. Slides of"
+    " one name are one slide only within a laboratory.  [default: one for each folder]",
+)
 abnormal = click.option(
     "--abnormal",
     metavar="CLASS,...",
@@ -77,7 +97,7 @@ split_by = click.option(
     type=click.Choice(["group", "image"]),
     default="group",
     show_default=True,
-    help="By image is how the papers split, and flatters.",
+    help="By image is how the papers split, and gives figures that are too high.",
 )
 report = click.option(
     "--report",
@@ -92,11 +112,23 @@ def page_for(kind: str, figures: object) -> Path:
     return Path(f"{kind}-{hashlib.sha256(ascii(figures).encode()).hexdigest()[:8]}.html")
 
 
-def read_task(
-    roots: Sequence[Path], task: str, named_abnormal: Sequence[str]
+def read_data(
+    roots: Sequence[Path], scales: Sequence[float], labs: Sequence[str], run: Path | None = None
+) -> Dataset:
+    """`run` is the folder of the training run that the data is for, if that has begun."""
+    read = read_run(run).read_data if run else read_datasets
+    labelled = read(roots, scales, labs)
+    # Options pair with folders by their order, so a slip must be seen before the work begins.
+    for folder in labelled.folders if run or len(labelled.folders) > 1 else ():
+        scale = f"{folder.um_per_px:g} µm per pixel" if folder.um_per_px else "no scale"
+        log.info("%s: %s, laboratory %s.", folder.path, scale, folder.lab)
+    return labelled
+
+
+def for_task(
+    labelled: Dataset, task: str, named_abnormal: Sequence[str]
 ) -> tuple[Dataset, tuple[str, ...]]:
     """The labelled data as the task sees it, and its abnormal classes."""
-    labelled = read_datasets(roots)
     chosen = abnormal_classes(labelled.classes, named_abnormal)
     return (labelled.two_class(chosen), ("abnormal",)) if task == TWO_CLASS else (labelled, chosen)
 

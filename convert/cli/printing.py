@@ -32,7 +32,8 @@ def _print_cells(cells: CellFigures) -> None:
 
 def _print_fields(fields: FieldFigures) -> None:
     click.echo(
-        f"\n{fields.nuclei} labelled nuclei in {fields.fields} fields\n"
+        f"\n{fields.nuclei} labelled nuclei in {fields.fields} fields,"
+        f" of which the frame checks rejected {fields.rejected_count}\n"
         f"Finder: F1 {fields.f1:.3f}, precision {_percent(fields.precision)},"
         f" recall {_percent(fields.recall)}\n"
         f"Of {fields.abnormal_nuclei} abnormal nuclei, {_percent(fields.abnormal_found)} were found"
@@ -44,7 +45,8 @@ def _print_fields(fields: FieldFigures) -> None:
 def print_evaluation(evaluation: Evaluation) -> None:
     for caveat in evaluation.caveats:
         click.echo(caveat)
-    _print_cells(evaluation.cells)
+    if evaluation.cells:
+        _print_cells(evaluation.cells)
     if evaluation.fields:
         _print_fields(evaluation.fields)
 

@@ -9,24 +9,45 @@ from convert.data.label_table import Nucleus
 from edge.base.errors import CallError, DataError
 from edge.imaging.crops import crop_nucleus, crop_single_cell
 from edge.imaging.decoding import Pixels, read_colour_image
-from edge.imaging.scaling import known_scale
 from edge.imaging.stain import measure_stain, normalized
 
 
 @dataclass(frozen=True)
+class DataFolder:
+    """A DATA argument, with the scale and the laboratory of all the images in it."""
+
+    path: Path
+    um_per_px: float | None
+    lab: str
+
+
+@dataclass(frozen=True)
 class CellImage:
-    """A picture of one cell. Cells of one `group` share a field or slide, so are never parted."""
+    """A picture of one cell. Cells of one `group` share a field or slide, so are never parted.
+
+    It needs no scale where the members take each image whole.
+    """
 
     path: Path
     group: str
     label: str
+    um_per_px: float | None = None
+    lab: str = ""
+
+    def crop(self, crop_um: float | None) -> Pixels:
+        """As `edge-screen classify` cuts it. A lone cell shows too little glass to normalize."""
+        return crop_single_cell(read_colour_image(self.path), crop_um, self.um_per_px)
 
 
 @dataclass(frozen=True)
 class Field:
+    """A picture of many cells, with the positions and classes of their nuclei."""
+
     path: Path
     group: str
     nuclei: tuple[Nucleus, ...]
+    um_per_px: float
+    lab: str = ""
 
     def read(self) -> Pixels:
         pixels = read_colour_image(self.path)
@@ -48,7 +69,10 @@ class Field:
         return not any(nucleus.label in abnormal for nucleus in self.nuclei)
 
 
-def spread(fields: Sequence[Field], most: int) -> Sequence[Field]:
+LabelledImage = CellImage | Field
+
+
+def evenly_spaced(fields: Sequence[Field], most: int) -> Sequence[Field]:
     """At `most` so many of the fields, at even steps."""
     return fields[:: max(1, -(-len(fields) // most))]
 
@@ -61,6 +85,11 @@ class Dataset:
     fields: tuple[Field, ...] = ()
     folder_order: tuple[str, ...] = ()
     """The classes in the order of their folders' names, which is how Keras numbers them."""
+    folders: tuple[DataFolder, ...] = ()
+
+    @property
+    def images(self) -> tuple[LabelledImage, ...]:
+        return (*self.cell_images, *self.fields)
 
     @property
     def labels(self) -> list[str]:
@@ -104,21 +133,27 @@ class Dataset:
                 for f in self.fields
             ),
             tuple(dict.fromkeys(map(new_label, self.folder_order))),
+            self.folders,
         )
 
     def two_class(self, abnormal: Collection[str]) -> "Dataset":
         merged = self.relabelled(lambda label: "abnormal" if label in abnormal else "normal")
         return replace(merged, folder_order=merged.classes)
 
-    def crops(
-        self, crop_um: float | None, um_per_px: float | None, normalize: bool = True
-    ) -> Iterator[Pixels]:
-        """Each cell as the rig would cut it. A lone cell shows too little glass to normalize."""
+    def regrouped(self, new_group: Callable[[LabelledImage], str]) -> "Dataset":
+        return replace(
+            self,
+            cell_images=tuple(replace(cell, group=new_group(cell)) for cell in self.cell_images),
+            fields=tuple(replace(field, group=new_group(field)) for field in self.fields),
+        )
+
+    def crops(self, crop_um: float | None, *, normalize: bool = True) -> Iterator[Pixels]:
+        """Each cell as the rig would cut it: `crop_um` wide, at its own image's resolution."""
         for cell in self.cell_images:
-            yield crop_single_cell(read_colour_image(cell.path), crop_um, um_per_px)
+            yield cell.crop(crop_um)
         for field in self.fields:
             if crop_um is None:
                 raise CallError("These models take whole single-cell images, not labelled fields.")
             pixels = field.read_normalized() if normalize else field.read()
             for at in field.nuclei:
-                yield crop_nucleus(pixels, at.x, at.y, crop_um, known_scale(um_per_px)).copy()
+                yield crop_nucleus(pixels, at.x, at.y, crop_um, field.um_per_px).copy()

@@ -3,18 +3,29 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 from convert.data.classes import canonical, class_key, known_abnormal, plain
-from convert.data.datasets import CellImage, Dataset, Field
+from convert.data.datasets import CellImage, DataFolder, Dataset, Field
 from convert.data.label_table import Nucleus, read_label_table
+from convert.data.laboratories import (
+    SPLIT_FOLDERS,
+    default_labs,
+    warn_of_shared_names,
+    with_labs_apart,
+)
 from edge.base.errors import CallError, DataError
 from edge.imaging.folders import images_in, visible_in
+from edge.imaging.scaling import known_scale
 
 # Also ends a loop of links.
 MAX_FOLDER_DEPTH = 6
 _COLORECTAL_SLIDE = re.compile(r"CRC-Prim-HE-\d+", re.IGNORECASE)
-_SIDES = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+T = TypeVar("T")
 
 
 def group_of(stem: str) -> str:
@@ -23,24 +34,56 @@ def group_of(stem: str) -> str:
     return (match.group() if match else stem).casefold()
 
 
-def read_datasets(roots: Sequence[Path]) -> Dataset:
-    """Read folders of either layout into one data set. A field found in two keeps one group."""
-    cells: list[CellImage] = []
-    fields: list[Field] = []
-    folder_names: set[str] = set()
-    for root in dict.fromkeys(roots):
-        if not root.exists():
-            raise CallError(f"There is no folder of labelled data at {root}.")
-        root = _unwrapped(root)
-        if table := _label_table(root):
-            fields += _read_fields(table)
-        else:
-            for folder in _class_folders(root):
-                folder_names.add(folder.name)
-                cells += _read_class(folder)
-    data = Dataset(tuple(cells), tuple(fields), tuple(map(canonical, sorted(folder_names))))
+def read_datasets(
+    roots: Sequence[Path], scales: Sequence[float | None] = (), labs: Sequence[str] = ()
+) -> Dataset:
+    """Read folders of either layout into one data set.
+
+    `scales`, in µm per pixel, and `labs` each have no entry, one for all, or one for each folder.
+    """
+    scale_of, lab_of = for_each(roots, scales, "--um-per-px"), for_each(roots, labs, "--lab")
+    contents = {root: _read_folder(root, scale_of.get(root)) for root in dict.fromkeys(roots)}
+    lab_of = lab_of or default_labs(contents)
+    parts = [(part, lab_of[root]) for root, part in contents.items()]
+    folder_names = sorted({name for part, _ in parts for name in part.folder_order})
+    data = Dataset(
+        tuple(replace(cell, lab=lab) for part, lab in parts for cell in part.cell_images),
+        tuple(replace(field, lab=lab) for part, lab in parts for field in part.fields),
+        tuple(map(canonical, folder_names)),
+        tuple(DataFolder(root, scale_of.get(root), lab_of[root]) for root in contents),
+    )
+    if not labs:
+        warn_of_shared_names(data)
     spelling = {class_key(name): name for name in reversed(data.classes)}
-    return data.relabelled(lambda label: spelling[class_key(label)])
+    return with_labs_apart(data).relabelled(lambda label: spelling[class_key(label)])
+
+
+def for_each(roots: Sequence[Path], values: Sequence[T], option: str) -> dict[Path, T]:
+    """The value of an option for each folder, or for none if it was not given."""
+    if len(values) not in (0, 1, len(roots)):
+        raise CallError(
+            f"{option} is given {len(values)} times for {len(roots)} data"
+            f" folder{'s' * (len(roots) > 1)}: give it once for all, or once for each in their"
+            " order."
+        )
+    paired: dict[Path, T] = {}
+    for root, value in zip(roots, cycle(values)):
+        if paired.setdefault(root, value) != value:
+            raise CallError(f"{root} is given twice, with different values of {option}.")
+    return paired
+
+
+def _read_folder(root: Path, um_per_px: float | None) -> Dataset:
+    if not root.exists():
+        raise CallError(f"There is no folder of labelled data at {root}.")
+    root = _unwrapped(root)
+    if table := _label_table(root):
+        return Dataset(fields=tuple(_read_fields(table, known_scale(um_per_px))))
+    if um_per_px is not None:
+        known_scale(um_per_px)
+    folders = _class_folders(root)
+    cells = (cell for folder in folders for cell in _read_class(folder, um_per_px))
+    return Dataset(tuple(cells), folder_order=tuple(folder.name for folder in folders))
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -86,7 +129,7 @@ def _label_table(root: Path) -> Path | None:
     return named[0]
 
 
-def _read_fields(table: Path) -> list[Field]:
+def _read_fields(table: Path, um_per_px: float) -> list[Field]:
     by_name, by_stem = defaultdict(list), defaultdict(list)
     for path in _field_images(table.parent):
         by_name[plain(path.name)].append(path)
@@ -102,7 +145,7 @@ def _read_fields(table: Path) -> list[Field]:
             raise DataError(f"{table} names {name}, which is neither beside it nor in images/.")
         nuclei_in.setdefault(found[0], []).extend(nuclei)
     return [
-        Field(path, group_of(path.stem), tuple(dict.fromkeys(nuclei)))
+        Field(path, group_of(path.stem), tuple(dict.fromkeys(nuclei)), um_per_px)
         for path, nuclei in sorted(nuclei_in.items())
     ]
 
@@ -114,12 +157,12 @@ def _class_folders(root: Path) -> list[Path]:
             f"{root} holds neither a folder of images for each class, nor fields with a CSV of"
             " nucleus positions."
         )
-    if {folder.name.casefold() for folder in folders} <= _SIDES:
+    if {folder.name.casefold() for folder in folders} <= SPLIT_FOLDERS:
         raise DataError(f"{root} is already split: give its subfolders as the data, one by one.")
     return folders
 
 
-def _read_class(folder: Path) -> Iterator[CellImage]:
+def _read_class(folder: Path, um_per_px: float | None) -> Iterator[CellImage]:
     label, places = canonical(folder.name), list(_tree(folder))
     # SIPaKMeD keeps its cells in CROPPED, beside their fields, and numbers fields per class.
     cropped = [place for place in places if place.name.casefold() == "cropped"]
@@ -130,7 +173,7 @@ def _read_class(folder: Path) -> Iterator[CellImage]:
                 group = f"{class_key(label)}/{group_of(path.stem)}"
             else:
                 group = slides[0].casefold() if slides else group_of(path.stem)
-            yield CellImage(path, group, label)
+            yield CellImage(path, group, label, um_per_px)
 
 
 def _without_masks(paths: list[Path]) -> list[Path]:

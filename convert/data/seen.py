@@ -4,7 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from convert.data.datasets import CellImage, Dataset, Field
+from convert.data.datasets import Dataset
+from edge.bundle.files import Bundle
 
 FILE_NAME = "seen.txt"
 # CRIC names fields by a hash. Other names, such as `001`, recur in unrelated data sets.
@@ -12,8 +13,7 @@ _UNIQUE_NAME = re.compile(r"[0-9a-f]{32}")
 
 
 def _fingerprints(data: Dataset) -> Iterator[tuple[str, str]]:
-    images: tuple[CellImage | Field, ...] = (*data.cell_images, *data.fields)
-    for image in images:
+    for image in data.images:
         unique = _UNIQUE_NAME.fullmatch(image.group)
         content = image.group.encode() if unique else image.path.read_bytes()
         yield image.group, hashlib.sha256(content).hexdigest()[:16]
@@ -27,6 +27,10 @@ def fingerprints(data: Dataset) -> frozenset[str]:
 def seen_groups(data: Dataset, seen: frozenset[str]) -> set[str]:
     """The groups of which any image is among `seen`."""
     return {group for group, fingerprint in _fingerprints(data) if fingerprint in seen}
+
+
+def groups_seen_by(bundle: Bundle, data: Dataset) -> set[str]:
+    return seen_groups(data, decode(bundle.files.get(FILE_NAME, b"")))
 
 
 def encode(seen: frozenset[str]) -> bytes:

@@ -1,4 +1,4 @@
-"""Dividing labelled data by group, so that no field or slide is on two sides."""
+"""Dividing labelled data by group, so that no field or slide is in two sets."""
 
 import warnings
 from collections.abc import Collection
@@ -29,9 +29,9 @@ def held_out_cells(
 ) -> list[np.ndarray]:
     """The indices of the cells, dealt by group into `count` parts with much the same classes."""
     try:
-        dealer = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return [held for _, held in dealer.split(labels, labels, groups)]
+            return [held for _, held in splitter.split(labels, labels, groups)]
     except ValueError as error:
         raise DataError(f"There are too few cells or groups to deal into {count} parts.") from error
 
@@ -45,21 +45,21 @@ def _parts(data: Dataset, count: int, seed: int) -> list[tuple[str, ...]]:
 
 
 def split_by_group(data: Dataset, abnormal: Collection[str], seed: int) -> Split:
-    """Three sides, each of which has both normal and abnormal cells."""
+    """Three sets, each of which has both normal and abnormal cells."""
     pairs = set(zip(data.groups, (label in abnormal for label in data.labels), strict=True))
-    sick = {group for group, is_abnormal in pairs if is_abnormal}
-    healthy = {group for group, is_abnormal in pairs if not is_abnormal}
-    for count in range(min(PARTS, len(sick), len(healthy)), MIN_PARTS - 1, -1):
+    with_abnormal = {group for group, is_abnormal in pairs if is_abnormal}
+    with_normal = {group for group, is_abnormal in pairs if not is_abnormal}
+    for count in range(min(PARTS, len(with_abnormal), len(with_normal)), MIN_PARTS - 1, -1):
         try:
             parts = _parts(data, count, seed)
         except DataError:  # Every class has fewer cells than there are parts.
             continue
-        mixed = [part for part in parts if sick & set(part) and healthy & set(part)]
+        mixed = [part for part in parts if with_abnormal & set(part) and with_normal & set(part)]
         if len(mixed) >= MIN_PARTS:
             test, validation = mixed[:2]
-            train = sorted((sick | healthy) - {*test, *validation})
+            train = sorted((with_abnormal | with_normal) - {*test, *validation})
             return Split(tuple(train), validation, test)
     raise DataError(
-        f"Normal cells come from {len(healthy)} fields or slides and abnormal ones from"
-        f" {len(sick)}, too few to put both into training, validation and test data."
+        f"Normal cells come from {len(with_normal)} fields or slides and abnormal ones from"
+        f" {len(with_abnormal)}, too few to put both into training, validation and test data."
     )

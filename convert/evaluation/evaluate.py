@@ -1,6 +1,7 @@
 """Measuring a quantized bundle on labelled data, through the code that runs on the rig."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +14,12 @@ from convert.data.datasets import Dataset, Field
 from convert.data.matching import f1
 from convert.evaluation.figures import CellFigures, Evaluation, FieldFigures
 from convert.evaluation.intervals import auc_interval, rate
-from convert.evaluation.scored_fields import score_field
+from convert.evaluation.scored_fields import ScoredField, score_field
 from edge.base.errors import DataError
 from edge.base.records import Verdict
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import Manifest
-from edge.imaging.scaling import known_scale
+from edge.imaging.decoding import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 
@@ -30,7 +31,6 @@ class EvaluatedCells:
     figures: Evaluation
     cells: Dataset
     verdicts: Sequence[Verdict]
-    um_per_px: float | None
 
 
 def share(outcomes: np.ndarray) -> float | None:
@@ -49,9 +49,13 @@ def truly_abnormal(labels: Sequence[str], manifest: Manifest) -> np.ndarray:
     return np.array([truth[name] for name in labels], bool)
 
 
-def judge_cells(bundle: Bundle, data: Dataset, um_per_px: float | None) -> list[Verdict]:
-    manifest = bundle.manifest
-    ensemble, crops = Ensemble(bundle), data.crops(manifest.crop_um, um_per_px, manifest.normalized)
+def crops_for(manifest: Manifest, data: Dataset) -> Iterator[Pixels]:
+    return data.crops(manifest.crop_um, normalize=manifest.normalized)
+
+
+def judge_cells(bundle: Bundle, data: Dataset) -> list[Verdict]:
+    """By all the members, as `edge-screen classify` does before a site has learnt anything."""
+    ensemble, crops = Ensemble(bundle), crops_for(bundle.manifest, data)
     crops_shown = tqdm(crops, "cells", len(data.labels), leave=False, disable=None)
     return [verdict for crop in crops_shown for verdict in ensemble.judge([crop])]
 
@@ -82,15 +86,11 @@ def cell_figures(data: Dataset, verdicts: Sequence[Verdict], manifest: Manifest)
     )
 
 
-def field_figures(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> FieldFigures:
-    screener, found_count = Screener(bundle), 0
-    outcomes: list[tuple[bool, bool]] = []
-    for field in tqdm(fields, "fields", leave=False, disable=None):
-        scored = score_field(screener, field, um_per_px)
-        outcomes += [(bool(cell), bool(cell and cell.flagged)) for _, cell in scored.labelled]
-        found_count += len(scored.found)
-    found, flagged = np.array(outcomes).T
-    sick = truly_abnormal(Dataset(fields=tuple(fields)).labels, bundle.manifest)
+def field_figures(fields: Sequence[ScoredField], manifest: Manifest) -> FieldFigures:
+    labels, cells = zip(*(pair for field in fields for pair in field.labelled), strict=True)
+    found = np.array([cell is not None for cell in cells])
+    flagged = np.array([cell is not None and cell.flagged for cell in cells])
+    sick, found_count = truly_abnormal(labels, manifest), sum(len(f.found) for f in fields)
     return FieldFigures(
         fields=len(fields),
         nuclei=len(found),
@@ -101,23 +101,31 @@ def field_figures(bundle: Bundle, fields: Sequence[Field], um_per_px: float) -> 
         abnormal_found=share(found[sick]),
         abnormal_found_and_flagged=share(flagged[sick]),
         normal_flagged=share(flagged[~sick]),
+        rejected=dict(Counter(sorted(field.fault.value for field in fields if field.fault))),
     )
 
 
-def evaluate(bundle: Bundle, data: Dataset, um_per_px: float | None) -> EvaluatedCells:
-    truly_abnormal(data.classes, bundle.manifest)
-    used = seen.seen_groups(data, seen.decode(bundle.files.get(seen.FILE_NAME, b"")))
+def score_fields(bundle: Bundle, fields: Sequence[Field]) -> list[ScoredField]:
+    screener = Screener(bundle)
+    return [score_field(screener, f) for f in tqdm(fields, "fields", leave=False, disable=None)]
+
+
+def evaluate(bundle: Bundle, data: Dataset) -> EvaluatedCells:
+    manifest = bundle.manifest
+    truly_abnormal(data.classes, manifest)
+    used = seen.groups_seen_by(bundle, data)
     unseen = set(data.groups) - used
     data = data.only(unseen) if unseen else data
-    fields = field_figures(bundle, data.fields, known_scale(um_per_px)) if data.fields else None
+    scored = score_fields(bundle, data.fields) if data.fields else []
+    accepted = tuple(f for f, result in zip(data.fields, scored, strict=True) if not result.fault)
     # Fields' nuclei stand in only where there are no single-cell images, which may repeat them.
-    cells = Dataset(data.cell_images) if data.cell_images else data
-    verdicts = judge_cells(bundle, cells, um_per_px)
+    cells = Dataset(data.cell_images) if data.cell_images else Dataset(fields=accepted)
+    verdicts = judge_cells(bundle, cells)
     figures = Evaluation(
         groups_left_out=len(used) if unseen else 0,
         on_seen_data=not unseen,
-        training_data_known=bool(bundle.manifest.provenance.get("recipe")),
-        cells=cell_figures(cells, verdicts, bundle.manifest),
-        fields=fields,
+        training_data_known=bool(manifest.provenance.get("recipe")),
+        cells=cell_figures(cells, verdicts, manifest) if verdicts else None,
+        fields=field_figures(scored, manifest) if scored else None,
     )
-    return EvaluatedCells(figures, cells, verdicts, um_per_px)
+    return EvaluatedCells(figures, cells, verdicts)

@@ -1,6 +1,12 @@
 """The figures that evaluating a bundle yields. They are stored and printed as JSON."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+def faults_in_words(counts: Mapping[str, int]) -> str:
+    """Such as `2 blurred, 1 not a smear`, from the number of fields with each fault's code."""
+    return ", ".join(f"{count} {code.replace('-', ' ')}" for code, count in sorted(counts.items()))
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class CellFigures:
 
 @dataclass(frozen=True)
 class FieldFigures:
+    """`rejected` counts fields by the code of their fault. Their nuclei count as missed."""
+
     fields: int
     nuclei: int
     abnormal_nuclei: int
@@ -41,28 +49,46 @@ class FieldFigures:
     abnormal_found: float | None
     abnormal_found_and_flagged: float | None
     normal_flagged: float | None
+    rejected: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def rejected_count(self) -> int:
+        return sum(self.rejected.values())
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Groups that shaped the bundle are left out, unless there are no others: `on_seen_data`."""
+    """Groups that shaped the bundle are left out, unless there are no others: `on_seen_data`.
+
+    There are no `cells` where all were in fields that the rig would reject.
+    """
 
     groups_left_out: int
     on_seen_data: bool
     training_data_known: bool
-    cells: CellFigures
+    cells: CellFigures | None
     fields: FieldFigures | None
 
     @property
     def caveats(self) -> list[str]:
-        applies = {
-            "These were also training or validation images, so the figures flatter.": (
-                self.on_seen_data
-            ),
-            f"Left out: {self.groups_left_out} groups that the bundle was made from.": (
-                self.groups_left_out
-            ),
-            "The members were trained elsewhere. If these were also their training images, the"
-            " figures flatter.": not self.training_data_known,
-        }
-        return [caveat for caveat, holds in applies.items() if holds]
+        caveats = []
+        if self.on_seen_data:
+            caveats.append(
+                "These were also training or validation images, so the figures are too high."
+            )
+        if self.groups_left_out:
+            caveats.append(
+                f"Left out: {self.groups_left_out} groups that the bundle was made from."
+            )
+        if not self.training_data_known:
+            caveats.append(
+                "The members were trained elsewhere. If these were also their training images, the"
+                " figures are too high."
+            )
+        if (fields := self.fields) and fields.rejected:
+            caveats.append(
+                f"The rig would reject {fields.rejected_count} of the {fields.fields} fields"
+                f" ({faults_in_words(fields.rejected)}). Their nuclei count as missed in the"
+                " figures for fields, and are not in those for cells."
+            )
+        return caveats

@@ -7,16 +7,21 @@ import numpy as np
 
 from convert.data.datasets import Field
 from convert.data.matching import match, positions
+from edge.base.faults import FrameFault
 from edge.base.records import Cell
 from edge.screening.screener import Screener
 
 
 @dataclass(frozen=True)
 class ScoredField:
-    """All the cells found, and each labelled nucleus with its found cell or None if missed."""
+    """All the cells found, and each labelled nucleus with its found cell or None if missed.
+
+    A field with a `fault` was rejected by the frame checks, so all its nuclei were missed.
+    """
 
     found: tuple[Cell, ...]
     labelled: tuple[tuple[str, Cell | None], ...]
+    fault: FrameFault | None = None
 
     def is_normal(self, abnormal: Collection[str]) -> bool:
         return not any(label in abnormal for label, _ in self.labelled)
@@ -28,11 +33,12 @@ class ScoredField:
         return [cell for label, cell in self.labelled if cell and label not in abnormal]
 
 
-def score_field(screener: Screener, field: Field, um_per_px: float) -> ScoredField:
-    cells = screener.screen(field.read(), um_per_px).cells
-    found = np.array([(cell.x, cell.y) for cell in cells]).reshape(-1, 2)
-    partners = match(positions(field.nuclei), found, um_per_px)
-    labelled = zip(field.nuclei, partners, strict=True)
-    return ScoredField(
-        cells, tuple((n.label, cells[at] if at >= 0 else None) for n, at in labelled)
+def score_field(screener: Screener, field: Field) -> ScoredField:
+    frame = screener.screen(field.read(), field.um_per_px)
+    found = np.array([(cell.x, cell.y) for cell in frame.cells]).reshape(-1, 2)
+    partners = match(positions(field.nuclei), found, field.um_per_px)
+    labelled = tuple(
+        (nucleus.label, frame.cells[at] if at >= 0 else None)
+        for nucleus, at in zip(field.nuclei, partners, strict=True)
     )
+    return ScoredField(frame.cells, labelled, frame.fault)

@@ -28,6 +28,6 @@ def build_finder() -> keras.Model:
     fine = merge(merge(by16, by8), by4)
     heat = layers.Conv2D(2, 1, bias_initializer=keras.initializers.Constant(-4.0))(fine)
     triage = layers.Conv2D(1, 1, kernel_initializer="zeros")(fine)
-    gauge = layers.Conv2D(2, 1, kernel_initializer="zeros")(unit(by16, 32))
-    maps = [heat, triage, layers.UpSampling2D(4, interpolation="bilinear")(gauge)]
+    zoom = layers.Conv2D(2, 1, kernel_initializer="zeros")(unit(by16, 32))
+    maps = [heat, triage, layers.UpSampling2D(4, interpolation="bilinear")(zoom)]
     return keras.Model(pixels, layers.Concatenate()(maps), name="finder")

@@ -35,13 +35,13 @@ class FloatModel:
         compiled: Graph = tf.function(self.graph, autograph=False)
         return compiled
 
-    def fitted(self, crops: Sequence[Pixels]) -> list[Pixels]:
+    def resized(self, crops: Sequence[Pixels]) -> list[Pixels]:
         return [resize(crop, self.shape[1], self.shape[0]) for crop in crops]
 
     def run(self, crops: Sequence[Pixels], output: str) -> np.ndarray:
         """One row for each crop. The last batch is filled up, so that one trace serves all."""
         size, rows = self.batch_size or BATCH, []
         for start in tqdm(range(0, len(crops), size), self.name, leave=False, disable=None):
-            batch = np.resize(self.fitted(crops[start : start + size]), (size, *self.shape))
+            batch = np.resize(self.resized(crops[start : start + size]), (size, *self.shape))
             rows.append(self._compiled(tf.constant(batch.astype(np.float32)))[output].numpy())
         return np.concatenate(rows)[: len(crops)]

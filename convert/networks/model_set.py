@@ -32,7 +32,7 @@ class Finder:
 
 @dataclass(frozen=True)
 class ShippedFinder:
-    """One that is taken as it is from another bundle."""
+    """The finder of the bundle that ships with edge-screen, which is taken as it is."""
 
     spec: FinderSpec
     content: bytes
@@ -40,14 +40,13 @@ class ShippedFinder:
 
 @dataclass(frozen=True)
 class ModelSet:
-    """`seen` marks the images of the training and validation sides of `split`."""
+    """`seen` has the fingerprints of the training and validation images of `split`."""
 
     members: tuple[Member, ...]
     finder: Finder | ShippedFinder | None
     classes: tuple[str, ...]
     abnormal: tuple[str, ...]
     crop_um: float | None
-    um_per_px: float | None
     normalized: bool
     split: Split
     seen: frozenset[str]

@@ -28,7 +28,11 @@ CELLS_CHECKED = 300
 
 @dataclass(frozen=True)
 class OwnModelOptions:
-    """What no model file records. `pixels` has one entry for all members, or one for each."""
+    """What no model file records.
+
+    `pixels` has one entry for all members, or one for each. `crop_px` is in pixels of the first
+    data folder.
+    """
 
     pixels: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
@@ -36,7 +40,6 @@ class OwnModelOptions:
     input_px: int | None = None
     default_finder: bool = False
     crop_px: int | None = None
-    um_per_px: float | None = None
 
 
 def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOptions) -> ModelSet:
@@ -55,9 +58,7 @@ def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOp
     known = data.only(split.train + split.validation)
     labels = np.array([classes.index(label) for label in known.labels])
     chosen = _balanced_sample(labels)
-    crops = [
-        c for at, c in enumerate(known.crops(crop_um, stated.um_per_px, False)) if at in chosen
-    ]
+    crops = [c for at, c in enumerate(known.crops(crop_um, normalize=False)) if at in chosen]
     _check_class_counts({m.name: m.run(crops[:1], "logits").shape[1] for m in models}, classes)
 
     members = []
@@ -80,7 +81,6 @@ def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOp
         classes=classes,
         abnormal=abnormal,
         crop_um=crop_um,
-        um_per_px=stated.um_per_px,
         normalized=False,
         split=split,
         seen=seen.fingerprints(known) | finder_saw,
@@ -104,9 +104,9 @@ def _crop_um(data: Dataset, stated: OwnModelOptions) -> float | None:
         )
     if stated.crop_px is None:
         if data.fields:
-            raise CallError("Labelled fields need --default-finder, --crop-px and --um-per-px.")
+            raise CallError("Labelled fields need --default-finder and --crop-px.")
         return None
-    crop_um = stated.crop_px * known_scale(stated.um_per_px)
+    crop_um = stated.crop_px * known_scale(data.folders[0].um_per_px)
     if not 5 <= crop_um <= 200:
         raise CallError(
             f"Crops of {crop_um:g} µm are not of one cell: check --crop-px and the scale."
@@ -145,7 +145,7 @@ def _balanced_sample(labels: np.ndarray) -> set[int]:
 
 
 def _default_finder() -> tuple[ShippedFinder, frozenset[str]]:
-    """The shipped finder, and the marks of the images that it learnt from."""
+    """The shipped finder, and the fingerprints of the images that it learnt from."""
     shipped = load_bundle(DEFAULT_BUNDLE)
     if shipped.manifest.finder is None:
         raise BundleError("The shipped bundle has no finder: reinstall edge-screen.")

@@ -11,7 +11,7 @@ from edge.imaging.decoding import Pixels
 from edge.screening.ensemble import run_member
 
 CALIBRATION_CELLS = 200
-# Half a point above the 98% that is promised on unseen cells, to allow for sampling.
+# Half a point above the 98% that should hold on unseen cells, to allow for sampling.
 MIN_SAME_LABEL = 0.985
 # Where abnormal cells are rare, a model could lose them all and still agree on the whole.
 MIN_ABNORMAL_KEPT = 0.96
@@ -44,6 +44,6 @@ def export_member(
     original = member.run(unseen, "logits")
     return quantize(
         member,
-        member.fitted([training[index] for index in chosen]),
+        member.resized([training[index] for index in chosen]),
         lambda model: compare_labels(original, run_member(model, unseen)["logits"], is_abnormal),
     )

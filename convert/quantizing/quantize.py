@@ -1,4 +1,4 @@
-"""The gate: the fastest quantization of a model that still behaves as the original does."""
+"""Choosing the fastest quantization of a model that still behaves as the original does."""
 
 import logging
 import time

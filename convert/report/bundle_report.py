@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from convert.evaluation.evaluate import EvaluatedCells, truly_abnormal
+from convert.evaluation.evaluate import EvaluatedCells, crops_for, truly_abnormal
 from convert.report.pages import write_report
 from convert.report.plots import cell_picture
 from convert.tuning.record import Conversion
@@ -26,21 +26,21 @@ class Mistake:
     abnormality: float
 
 
-def _worst(evidence: EvaluatedCells, sick: np.ndarray) -> dict[str, list[int]]:
-    ranked = np.argsort([verdict.abnormality for verdict in evidence.verdicts]).tolist()
-    wrong = [at for at in ranked if evidence.verdicts[at].flagged != sick[at]]
+def _worst(evaluated: EvaluatedCells, sick: np.ndarray) -> dict[str, list[int]]:
+    ranked = np.argsort([verdict.abnormality for verdict in evaluated.verdicts]).tolist()
+    wrong = [at for at in ranked if evaluated.verdicts[at].flagged != sick[at]]
     return {
         "missed": [at for at in wrong if sick[at]][:MISTAKES_OF_A_KIND],
         "falsely_flagged": [at for at in reversed(wrong) if not sick[at]][:MISTAKES_OF_A_KIND],
     }
 
 
-def write_bundle_report(page: Path, bundle: Bundle, evidence: EvaluatedCells) -> None:
-    manifest, cells, verdicts = bundle.manifest, evidence.cells, evidence.verdicts
+def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -> None:
+    manifest, cells, verdicts = bundle.manifest, evaluated.cells, evaluated.verdicts
     labels, sources = cells.labels, cells.sources
     sick = truly_abnormal(labels, manifest)
     roc = None
-    if evidence.figures.cells.auc is not None:
+    if evaluated.figures.cells and evaluated.figures.cells.auc is not None:
         false_flags, sensitivity, _ = roc_curve(sick, [v.abnormality for v in verdicts])
         roc = {
             "false_flags": false_flags.round(4).tolist(),
@@ -51,9 +51,9 @@ def write_bundle_report(page: Path, bundle: Bundle, evidence: EvaluatedCells) ->
     except ValueError as error:
         raise BundleError(f"The bundle's record of its conversion is damaged ({error}).") from error
 
-    worst = _worst(evidence, sick)
+    worst = _worst(evaluated, sick)
     shown = {at for chosen in worst.values() for at in chosen}
-    crops = enumerate(cells.crops(manifest.crop_um, evidence.um_per_px))
+    crops = enumerate(crops_for(manifest, cells))
     content = {
         "bundle": bundle.identity,
         "classes": manifest.classes,
@@ -64,8 +64,8 @@ def write_bundle_report(page: Path, bundle: Bundle, evidence: EvaluatedCells) ->
         "quantization": conversion.quantization,
         "same_label_on_test": conversion.same_label_on_test,
         "accuracy_on_test": conversion.accuracy_on_test,
-        "caveats": evidence.figures.caveats,
-        "evaluation": evidence.figures,
+        "caveats": evaluated.figures.caveats,
+        "evaluation": evaluated.figures,
         "roc": roc,
         "mistakes": {
             kind: [

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from convert.evaluation.figures import faults_in_words
 from convert.report import plots
 from edge.base.durable import write_atomically
 
@@ -18,6 +19,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["plots"] = plots
+_TEMPLATES.filters["faults"] = faults_in_words
 _TEMPLATES.filters["percent"] = lambda share: "n/a" if share is None else f"{share:.1%}"
 
 

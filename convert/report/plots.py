@@ -11,6 +11,7 @@ from PIL import Image
 from convert.studies.feature_study import FeatureResult
 from convert.training.loss_curve import LossCurve
 from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import rescale
 
 PICTURE_PX = 144
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#c4560c", "#777777"
@@ -36,11 +37,8 @@ def _axes(width: float, x_label: str, y_label: str) -> tuple[Figure, Any]:
 
 
 def cell_picture(crop: Pixels) -> str:
-    picture, content = Image.fromarray(crop), io.BytesIO()
-    factor = PICTURE_PX / max(picture.size)
-    picture.resize([max(1, round(side * factor)) for side in picture.size]).save(
-        content, "JPEG", quality=88
-    )
+    content = io.BytesIO()
+    Image.fromarray(rescale(crop, PICTURE_PX / max(crop.shape))).save(content, "JPEG", quality=88)
     return _url("jpeg", content)
 
 

@@ -8,7 +8,7 @@ from convert.data.datasets import Dataset
 from convert.data.splits import held_out_cells
 from edge.base.errors import DataError
 
-# Of each training side, one part in this many is held back to choose settings on.
+# Of each fold's training cells, one part in this many is held back to choose settings on.
 INNER_PARTS = 7
 
 
@@ -41,7 +41,7 @@ class StudyCells:
         units = np.array(data.groups) if split_by == "group" else np.arange(len(labels))
         return cls(classes, tuple(name in abnormal for name in classes), labels, units)
 
-    def folds(self, count: int, seed: int) -> list[np.ndarray]:
+    def test_sets(self, count: int, seed: int) -> list[np.ndarray]:
         held = held_out_cells(self.labels, self.units, count, seed)
         if not all(map(len, held)):
             raise DataError(f"{len(set(self.units))} groups are too few for {count} parts.")
@@ -49,14 +49,14 @@ class StudyCells:
 
     def seventy_thirty(self, seed: int) -> Fold:
         """The second paper's single split."""
-        return self.sides(np.concatenate(self.folds(10, seed)[:3]), seed)
+        return self.fold(np.concatenate(self.test_sets(10, seed)[:3]), seed)
 
-    def sides(self, test: np.ndarray, seed: int) -> Fold:
+    def fold(self, test: np.ndarray, seed: int) -> Fold:
         rest = np.setdiff1d(np.arange(len(self.labels)), test)
         parts = min(INNER_PARTS, len(set(self.units[rest])), np.bincount(self.labels[rest]).max())
         held = held_out_cells(self.labels[rest], self.units[rest], int(parts), seed)
         validation = rest[next(part for part in held if len(part))]
         fitting = np.setdiff1d(rest, validation)
         if len(set(self.labels[fitting])) < 2:
-            raise DataError("The groups are too few: a training side would have only one class.")
+            raise DataError("The groups are too few: a training set would have only one class.")
         return Fold(fitting, validation, test)

@@ -49,34 +49,32 @@ class _MemberFold:
     curve: LossCurve
 
 
-def _fit_member(learner: Learner, sides: Fold, cell_count: int, seed: int) -> _MemberFold:
+def _fit_member(learner: Learner, fold: Fold, cell_count: int, seed: int) -> _MemberFold:
     keras.utils.set_random_seed(seed)
     everyone, fitted = (
         np.arange(cell_count),
-        learner.fit(sides.fitting, sides.validation, seed, None),
+        learner.fit(fold.fitting, fold.validation, seed, None),
     )
     tuning = final = fitted.logits(everyone)
     if learner.refits:
-        final = learner.fit(sides.training, sides.validation, seed, None).logits(everyone)
+        final = learner.fit(fold.training, fold.validation, seed, None).logits(everyone)
     return _MemberFold(tuning, final, fitted.curve)
 
 
-def _calls(
-    members: dict[str, _MemberFold], cells: StudyCells, sides: Fold
-) -> dict[str, np.ndarray]:
+def _calls(members: dict[str, _MemberFold], cells: StudyCells, fold: Fold) -> dict[str, np.ndarray]:
     """What each method calls the fold's test cells."""
     labels, count = cells.labels, len(cells.classes)
     tuning = np.array([member.tuning for member in members.values()])
     final = np.array([member.final for member in members.values()])
-    accuracy = (tuning.argmax(axis=2) == labels)[:, sides.validation].mean(axis=1)
-    inner = ((np.hstack([*tuning])[at], labels[at]) for at in (sides.fitting, sides.validation))
+    accuracy = (tuning.argmax(axis=2) == labels)[:, fold.validation].mean(axis=1)
+    inner = ((np.hstack([*tuning])[at], labels[at]) for at in (fold.fitting, fold.validation))
     theta = choose_fmmn(next(inner), next(inner), count)[1].theta
     stacked = np.hstack([*final])
-    network = fit_shuffled((stacked[sides.training], labels[sides.training]), count, theta)
+    network = fit_shuffled((stacked[fold.training], labels[fold.training]), count, theta)
     return {
-        **dict(zip(members, final[:, sides.test].argmax(axis=2), strict=True)),
-        **fusions(softmax(final[:, sides.test]), accuracy),
-        FMMN: network.memberships(stacked[sides.test]).argmax(axis=1),
+        **dict(zip(members, final[:, fold.test].argmax(axis=2), strict=True)),
+        **fusions(softmax(final[:, fold.test]), accuracy),
+        FMMN: network.memberships(stacked[fold.test]).argmax(axis=1),
     }
 
 
@@ -84,17 +82,17 @@ def cross_validate(
     inputs: TrainingInputs, cells: StudyCells, count: int, seed: int
 ) -> CrossValidation:
     recipe, labels = inputs.recipe, cells.labels
-    folds = [cells.sides(test, seed) for test in cells.folds(count, seed)]
+    folds = [cells.fold(test, seed) for test in cells.test_sets(count, seed)]
     learners = {name: LEARNERS[recipe.learner](name, inputs) for name in recipe.backbones}
     called: dict[str, np.ndarray] = {}
     curves: dict[str, list[LossCurve]] = {name: [] for name in learners}
-    for number, sides in enumerate(folds, 1):
+    for number, fold in enumerate(folds, 1):
         log.info("Fold %d of %d.", number, count)
-        members = {n: _fit_member(each, sides, len(labels), seed) for n, each in learners.items()}
+        members = {n: _fit_member(each, fold, len(labels), seed) for n, each in learners.items()}
         for name, member in members.items():
             curves[name].append(member.curve)
-        for method, calls in _calls(members, cells, sides).items():
-            called.setdefault(method, np.full(len(labels), -1))[sides.test] = calls
+        for method, calls in _calls(members, cells, fold).items():
+            called.setdefault(method, np.full(len(labels), -1))[fold.test] = calls
 
     def result(calls: np.ndarray) -> MethodResult:
         scores = tuple(score(labels[f.test], calls[f.test], cells.is_abnormal) for f in folds)

@@ -42,7 +42,7 @@ class ThetaResult:
 
 @dataclass(frozen=True)
 class FeatureResult:
-    """All scores are on the test side. `chosen_theta` did best on the validation side."""
+    """All scores are on the test set. `chosen_theta` did best on the validation set."""
 
     features: str
     task: str
@@ -66,24 +66,24 @@ def run_study(
     cells = StudyCells.of(data, abnormal, split_by)
     if len(cells.classes) > 2:
         tasks["all-classes"] = cells
-    sides = cells.seventy_thirty(seed)
+    fold = cells.seventy_thirty(seed)
     results = []
     for (name, values), (task, cells) in product(features.items(), tasks.items()):
-        results.append(_study(name, task, values, cells, sides, seed))
+        results.append(_study(name, task, values, cells, fold, seed))
         if arff_folder:
             arff_folder.mkdir(parents=True, exist_ok=True)
-            for side, at in (("train", sides.training), ("test", sides.test)):
+            for part, at in (("train", fold.training), ("test", fold.test)):
                 text = to_arff(f"{name}-{task}", values[at], cells.labels[at], cells.classes)
-                write_atomically(arff_folder / f"{name}-{task}-{side}.arff", text.encode())
+                write_atomically(arff_folder / f"{name}-{task}-{part}.arff", text.encode())
     return results
 
 
 def _study(
-    name: str, task: str, features: np.ndarray, cells: StudyCells, sides: Fold, seed: int
+    name: str, task: str, features: np.ndarray, cells: StudyCells, fold: Fold, seed: int
 ) -> FeatureResult:
     fitting, validation, training, test = (
         (features[at], cells.labels[at])
-        for at in (sides.fitting, sides.validation, sides.training, sides.test)
+        for at in (fold.fitting, fold.validation, fold.training, fold.test)
     )
 
     def scored(called: np.ndarray) -> Scores:
@@ -99,5 +99,5 @@ def _study(
         called = network.memberships(test[0]).argmax(axis=1)
         sweep.append(ThetaResult(theta, len(network.v), scored(called)))
     chosen = choose_fmmn(fitting, validation, len(cells.classes), THETAS, math.inf)[1].theta
-    counts = len(sides.training), len(sides.test)
+    counts = len(fold.training), len(fold.test)
     return FeatureResult(name, task, *counts, classifiers, tuple(sweep), chosen)

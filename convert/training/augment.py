@@ -2,12 +2,12 @@
 
 import io
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image
 
-from edge.imaging.crops import window
 from edge.imaging.decoding import Pixels
 
 _GREY = np.full((3, 3), 1 / 3)
@@ -28,13 +28,11 @@ def random_pose(rng: Generator, zoom: float) -> NDArray[np.float64]:
 
 def warp(pixels: Pixels, x: float, y: float, pose: NDArray[np.float64], side: int) -> Pixels:
     """A square of `side` pixels centred on `x`, `y` and seen in `pose`."""
-    reach = int(np.abs(pose).sum(axis=1).max() * side / 2) + 3
-    left, top = int(x) - reach, int(y) - reach
-    around = Image.fromarray(window(pixels, left, top, 2 * reach, 2 * reach))
-    shift = np.array([x - left, y - top]) - pose @ [side / 2, side / 2]
-    affine = np.column_stack([pose, shift]).ravel().tolist()
+    # OpenCV counts from the middle of the first pixel, and `x`, `y` from its corner.
+    shift = np.array([x, y]) - 0.5 - pose @ np.full(2, (side - 1) / 2)
+    affine, flags = np.column_stack([pose, shift]), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     return np.asarray(
-        around.transform((side, side), Image.Transform.AFFINE, affine, Image.Resampling.BICUBIC)
+        cv2.warpAffine(pixels, affine, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
     )
 
 
@@ -52,7 +50,8 @@ def restain(pixels: Pixels, rng: Generator) -> Pixels:
     strength = rng.uniform(0.3, 1)
     tones = _DENSITY ** np.float32(np.exp(strength * rng.normal(-0.1, 0.2)))
     lamp = rng.normal(0.02, 0.06 * strength) + rng.normal(0, 0.03 * strength, 3)
-    light = np.exp(-(tones.take(pixels) @ _dye_mixing(rng, strength) + lamp.astype(np.float32)))
+    density = cv2.transform(cv2.LUT(pixels, tones), _dye_mixing(rng, strength).T)
+    light = np.exp(-(density + lamp.astype(np.float32)))
     glare = rng.uniform(0, 0.25 * strength) * (rng.random() < 0.4)
     light = light * np.float32(256 * (1 - glare)) + np.float32(256 * glare - 0.5)
     if rng.random() < 0.3:
@@ -62,25 +61,26 @@ def restain(pixels: Pixels, rng: Generator) -> Pixels:
 
 def detail(pixels: Pixels) -> float:
     """The mean step in brightness across the middle of a crop, too coarse to count noise."""
-    margin, half = len(pixels) // 4, len(pixels) // 4 * 2
-    middle = pixels[margin : margin + half, margin : margin + half].astype(np.float32)
-    return float(np.abs(np.diff(middle.reshape(half // 2, 2, -1, 6).sum(axis=(1, 3)))).mean()) + 1
+    quarter = len(pixels) // 4
+    middle = pixels[quarter : 3 * quarter, quarter : 3 * quarter].sum(axis=2, dtype=np.float32)
+    sums = 4 * cv2.resize(middle, (quarter, quarter), interpolation=cv2.INTER_AREA)
+    return float(np.abs(np.diff(sums)).mean()) + 1
 
 
 def degrade(pixels: Pixels, rng: Generator) -> Pixels:
-    """Blur, coarsen and compress, so that the sharpness of a source says nothing of its class.
+    """Blur, coarsen and compress a square, so that its source's sharpness says nothing of class.
 
     The amounts suit pixels of about half a micrometre.
     """
-    image, chance = Image.fromarray(pixels), rng.random()
+    size, chance = len(pixels), rng.random()
     if chance < 0.45:
-        image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.2, 1.65)))
+        pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.2, 1.65)))
     elif chance < 0.6:
-        side = round(image.width / rng.uniform(1, 2.2))
-        coarse = image.resize((side, side), Image.Resampling.BOX)
-        image = coarse.resize(image.size, Image.Resampling.BILINEAR)
+        side = round(size / rng.uniform(1, 2.2))
+        coarse = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
+        pixels = np.asarray(cv2.resize(coarse, (size, size), interpolation=cv2.INTER_LINEAR))
     if rng.random() < 0.25:
         compressed = io.BytesIO()
-        image.save(compressed, "JPEG", quality=int(rng.integers(40, 95)))
-        image = Image.open(compressed)
-    return np.asarray(image)
+        Image.fromarray(pixels).save(compressed, "JPEG", quality=int(rng.integers(40, 95)))
+        pixels = np.asarray(Image.open(compressed))
+    return pixels

@@ -1,8 +1,8 @@
 """Drawn debris: ragged clumps and granular haze, of which CRIC's clean smears hold very little."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
 from edge.imaging.decoding import Pixels
 
@@ -11,8 +11,8 @@ _DYES = np.array([(0.9, 1.15, 0.7), (1.2, 0.85, 0.7), (0.55, 1.3, 0.85), (1, 1, 
 
 
 def _noise(side: int, cells: int, rng: Generator) -> np.ndarray:
-    coarse = Image.fromarray(rng.standard_normal((cells, cells), np.float32))
-    return np.asarray(coarse.resize((side, side), Image.Resampling.BICUBIC))
+    coarse = rng.standard_normal((cells, cells), np.float32)
+    return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC))
 
 
 def with_clump(pixels: Pixels, rng: Generator) -> Pixels:

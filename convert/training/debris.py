@@ -1,8 +1,8 @@
 """What the members are shown besides labelled cells, so that they neither flag nor count debris.
 
-A place with no label may be a real cell, and small high-grade cells resemble leukocytes. So
-whatever the finder takes for a nucleus is never called debris, and is called normal only in a
-field whose every label is.
+A place with no label may be a real cell, and small high-grade cells resemble leukocytes. So no
+place within `NEAR_A_PICK_UM` of a nucleus that the finder picks is called debris, and a pick is
+called normal only in a field whose every label is.
 """
 
 from collections.abc import Collection, Sequence
@@ -44,11 +44,11 @@ def mine_unlabelled(
     fields: Sequence[Field],
     abnormal: Collection[str],
     crop_um: float,
-    um_per_px: float,
     finder_um_per_px: float,
 ) -> UnlabelledCrops:
-    mined, rng, factor = UnlabelledCrops(), np.random.default_rng(0), um_per_px / finder_um_per_px
+    mined, rng = UnlabelledCrops(), np.random.default_rng(0)
     for labelled in fields:
+        um_per_px, factor = labelled.um_per_px, labelled.um_per_px / finder_um_per_px
         pixels, nuclei = labelled.read_normalized(), positions(labelled.nuclei) * factor
         scaled = rescale(pixels, factor)
         heat = heat_of(maps_of(finder, TILE_SHAPE, scaled))

@@ -13,7 +13,7 @@ ZOOM_LOSS_WEIGHT = 0.04
 
 @dataclass(frozen=True)
 class Phase:
-    """A stretch of training, with its shares of the recipe's epochs and learning rate.
+    """A part of training, with its shares of the recipe's epochs and learning rate.
 
     `sigma` is the width of the bump at each nucleus, in heat-map cells. Nuclei cover a hundredth of
     a field, so their cells count `nucleus_weight` extra. Abnormal ones are rare and matter most, so

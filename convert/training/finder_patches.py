@@ -1,7 +1,7 @@
 """What the finder is trained on: augmented patches of fields, with cells from elsewhere pasted in.
 
 Single-cell images hold far more abnormal nuclei than the fields do. Debris is pasted likewise, or
-the seam alone would give a nucleus away. A few patches are at a wrong scale, for it to gauge.
+the seam alone would give a nucleus away. A few patches are at a wrong scale, for it to estimate.
 """
 
 from collections.abc import Collection
@@ -20,7 +20,7 @@ from convert.training.fitting import Batch, PendingBatch
 from convert.training.spots import LARGE_UM, SMALL_UM, unlabelled_spots
 from edge.imaging.crops import window
 from edge.imaging.decoding import Pixels, read_colour_image
-from edge.imaging.scaling import rescale, resize
+from edge.imaging.scaling import known_scale, rescale, resize
 from edge.screening.finder import CELL_PX
 
 PATCH_PX = 160
@@ -32,7 +32,7 @@ PASTED_DEBRIS_SHARE = 0.45
 DRAWN_CLUMP_SHARE = 0.4
 # Patches at a wrong scale: their share, how many are cut from each field, and the most doublings.
 MISSCALED_SHARE, MISSCALED_EACH, MISSCALED_BY = 0.125, 16, 1.7
-# So that the home laboratory's own look is learnt too.
+# So that the training images' own look is learnt too.
 UNCHANGED_SHARE = 0.2
 # Beyond this a pasted picture may show other nuclei, so the loss passes over the rest of it.
 KNOWN_PX = 9
@@ -60,24 +60,25 @@ def heat_map(points: np.ndarray, side: int, sigma: float) -> np.ndarray:
 
 
 class PatchBatches:
-    """Deals augmented patches of fields, as many in an epoch as would cover them once."""
+    """Makes batches of augmented patches, as many in an epoch as would cover the fields once."""
 
     def __init__(
         self,
         data: Dataset,
         abnormal: Collection[str],
-        um_per_px: float,
         finder_um_per_px: float,
         batch_size: int,
     ) -> None:
-        factor, self._batch_size = um_per_px / finder_um_per_px, batch_size
+        self._batch_size = batch_size
         self._pictures: list[Pixels] = []
         self._misscaled: list[tuple[Pixels, float]] = []
+        self._points: list[np.ndarray] = []
         rng = np.random.default_rng(0)
-        for pixels in (field.read_normalized() for field in data.fields):
+        for field in data.fields:
+            pixels, factor = field.read_normalized(), field.um_per_px / finder_um_per_px
             self._pictures.append(rescale(pixels, factor))
             self._misscaled += [_misscaled(pixels, factor, rng) for _ in range(MISSCALED_EACH)]
-        self._points = [positions(field.nuclei) * factor for field in data.fields]
+            self._points.append(positions(field.nuclei) * factor)
         self._abnormal = [np.array([n.label in abnormal for n in f.nuclei]) for f in data.fields]
         self._abnormal_nuclei = [
             (field, point)
@@ -92,6 +93,7 @@ class PatchBatches:
         ]
         self._cells = []
         for cell in data.cell_images:
+            factor = known_scale(cell.um_per_px) / finder_um_per_px
             picture = rescale(read_colour_image(cell.path), factor)
             middle = np.array(picture.shape[1::-1]) / 2
             self._cells.append(_Cutout(picture, middle, True, cell.label in abnormal))

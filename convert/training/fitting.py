@@ -46,7 +46,7 @@ def shuffled_batches(count: int, batch_size: int, rng: Generator) -> list[np.nda
 
 @dataclass(frozen=True)
 class FitPlan:
-    """What a model is taught: `batches` deals one epoch. Validation is watched, never learnt."""
+    """`batches` gives those of one epoch. `validation` is watched, and never learnt from."""
 
     loss: Loss
     batches: Callable[[Generator], list[PendingBatch]]

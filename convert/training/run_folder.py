@@ -1,25 +1,41 @@
 """The folder that `train` fills and `convert` reads: Keras files, and a record of the run."""
 
+import hashlib
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 
 from convert.data.datasets import Dataset
+from convert.data.laboratories import group_in_lab
+from convert.data.layouts import read_datasets
 from convert.data.seen import fingerprints
 from convert.data.splits import Split, split_by_group
 from convert.training.recipes import Recipe
 from edge.base.durable import write_atomically
 from edge.base.errors import CallError, DataError
 from edge.base.typed_json import from_json
-from edge.imaging.scaling import known_scale
 
 RECORD = "run.json"
 FINDER = "finder"
 
 
 @dataclass(frozen=True)
+class RecordedFolder:
+    """A data folder of the run. It is known by a digest of its path, which may name a patient."""
+
+    path_digest: str
+    um_per_px: float | None
+    lab: str
+
+
+@dataclass(frozen=True)
 class TrainingRun:
-    """All that decides the weights. `crop_um` is None where there were no fields, so no finder."""
+    """All that decides the weights. `crop_um` is None where there were no fields, so no finder.
+
+    `um_per_px` is the scale that all its data shared, if there was one. `folders` may be moved
+    between two calls, so they are not compared.
+    """
 
     recipe: Recipe
     seed: int
@@ -30,30 +46,77 @@ class TrainingRun:
     split: Split
     cells: tuple[str, ...]
     seen: tuple[str, ...]
+    folders: tuple[RecordedFolder, ...] = field(default=(), compare=False)
 
     @property
     def model_names(self) -> tuple[str, ...]:
         return (*([] if self.crop_um is None else [FINDER]), *self.recipe.backbones)
 
+    @property
+    def mixed_scales(self) -> tuple[float | None, ...]:
+        """Each folder's scale, if they differed."""
+        scales = tuple(folder.um_per_px for folder in self.folders)
+        return scales if len(set(scales)) > 1 else ()
 
-def plan_run(
-    data: Dataset, recipe: Recipe, um_per_px: float | None, abnormal: tuple[str, ...], seed: int
-) -> TrainingRun:
-    if data.fields or um_per_px is not None:
-        known_scale(um_per_px)
+    def read_data(
+        self, roots: Sequence[Path], scales: Sequence[float | None], labs: Sequence[str]
+    ) -> Dataset:
+        """Data for this run. Scales and laboratories that are not given are as they were in it."""
+        recorded = {folder.path_digest: folder for folder in self.folders}
+        known = [recorded[digest] for digest in map(_path_digest, roots) if digest in recorded]
+        if len(known) == len(roots):
+            scales, labs = scales or [f.um_per_px for f in known], labs or [f.lab for f in known]
+        elif self.mixed_scales and not scales:
+            raise CallError(
+                "The training run had data at several scales, and these are not all its folders:"
+                " give --um-per-px once for each folder, and --lab too if you gave it to `train`."
+            )
+        elif not self.folders:  # A record without them took all its data for one laboratory's.
+            labs = labs or ["unnamed"]
+        data = read_datasets(roots, scales or [self.um_per_px], labs)
+        for folder in data.folders if self.mixed_scales else ():
+            before = recorded.get(_path_digest(folder.path))
+            if before and before.um_per_px != folder.um_per_px:
+                raise CallError(
+                    f"The training run had {folder.path} at {before.um_per_px} µm per pixel, not"
+                    f" {folder.um_per_px}: check the order of --um-per-px, or leave it out."
+                )
+        # A name that two laboratories shared in the run is not shared in a part of its data.
+        groups = {group for part in astuple(self.split) for group in part}
+        return data.regrouped(lambda i: group_in_lab(i) if group_in_lab(i) in groups else i.group)
+
+
+def _path_digest(folder: Path) -> str:
+    return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+
+
+def plan_run(data: Dataset, recipe: Recipe, abnormal: tuple[str, ...], seed: int) -> TrainingRun:
     split = split_by_group(data, abnormal, seed)
     if data.fields and not (data.only(split.train).fields and data.only(split.validation).fields):
         raise DataError(f"{len(data.fields)} labelled fields are too few to train a finder on.")
-    seen = sorted(fingerprints(data.only(split.train + split.validation)))
-    crop_um = recipe.crop_um if data.fields else None
-    cells = tuple(sorted(data.cell_digests))
+    scales = {image.um_per_px for image in data.images}
     return TrainingRun(
-        recipe, seed, data.classes, abnormal, um_per_px, crop_um, split, cells, tuple(seen)
+        recipe=recipe,
+        seed=seed,
+        classes=data.classes,
+        abnormal=abnormal,
+        um_per_px=scales.pop() if len(scales) == 1 else None,
+        crop_um=recipe.crop_um if data.fields else None,
+        split=split,
+        cells=tuple(sorted(data.cell_digests)),
+        seen=tuple(sorted(fingerprints(data.only(split.train + split.validation)))),
+        folders=tuple(
+            RecordedFolder(_path_digest(f.path), f.um_per_px, f.lab) for f in data.folders
+        ),
     )
 
 
 def model_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.keras"
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / RECORD).is_file()
 
 
 def read_run(folder: Path) -> TrainingRun:
@@ -63,16 +126,21 @@ def read_run(folder: Path) -> TrainingRun:
         raise DataError(f"{folder / RECORD} is damaged ({error}): train again.") from error
 
 
-def begin_or_resume(folder: Path, run: TrainingRun) -> None:
+def check_folder(folder: Path, run: TrainingRun) -> None:
     """Checkpoints of another run would leak its training cells into this one's test data."""
-    if (folder / RECORD).exists():
-        if read_run(folder) != run:
+    if holds_run(folder):
+        earlier = read_run(folder)
+        if (earlier, earlier.mixed_scales) != (run, run.mixed_scales):
             raise CallError(
                 f"{folder} holds a run with other data or settings: repeat those to resume it,"
                 " or name a new folder."
             )
     elif any(folder.glob("*.keras")) or any(folder.glob("*.npz")):
         raise CallError(f"{folder} already holds models: name a new folder.")
-    else:
-        folder.mkdir(parents=True, exist_ok=True)
+
+
+def begin_or_resume(folder: Path, run: TrainingRun) -> None:
+    check_folder(folder, run)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not holds_run(folder):
         write_atomically(folder / RECORD, json.dumps(asdict(run), indent=1).encode())

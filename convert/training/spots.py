@@ -1,7 +1,7 @@
 """Dark spots that nobody labelled: mostly leukocytes, debris and folds, and a few real nuclei."""
 
+import cv2
 import numpy as np
-from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from edge.imaging.decoding import Pixels
@@ -24,8 +24,12 @@ def unlabelled_spots(
 ) -> np.ndarray:
     """The x, y of each, (n, 2)."""
     density = -np.log((pixels.mean(axis=2, dtype=np.float32) + 16) / 271)
-    fine, coarse = (ndimage.gaussian_filter(density, n * spot_um / um_per_px) for n in (1, 2))
+    spot_px = spot_um / um_per_px
+    fine, coarse = (
+        cv2.GaussianBlur(density, (0, 0), n * spot_px, borderType=cv2.BORDER_REFLECT)
+        for n in (1, 2)
+    )
     depth = fine - coarse
-    deepest = ndimage.maximum_filter(depth, round(4 * spot_um / um_per_px))
+    deepest = cv2.dilate(depth, np.ones((round(4 * spot_px),) * 2, np.uint8))
     spots = np.argwhere((depth == deepest) & (depth > MIN_DEPTH))[:, ::-1]
     return np.asarray(spots[clear_of(spots, labelled, um_per_px)])

@@ -25,7 +25,6 @@ from convert.training.run_folder import FINDER, TrainingRun, begin_or_resume, mo
 from convert.training.trained_models import load_finder
 from edge.base.durable import write_atomically
 from edge.base.errors import CallError
-from edge.imaging.scaling import known_scale
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +45,14 @@ def train(
     cells = data.only(run.split.train + run.split.validation)
     inputs = TrainingInputs(
         run.recipe,
-        list(cells.crops(run.crop_um, run.um_per_px)),
+        list(cells.crops(run.crop_um)),
         np.array([run.classes.index(label) for label in cells.labels]),
         [name in run.abnormal for name in run.classes],
         weights,
         cache,
-        memoized(partial(_mine, run, data, folder)) if FINDER in run.model_names else None,
+        memoized(partial(_unlabelled_crops, run, data, folder))
+        if FINDER in run.model_names
+        else None,
     )
     # Made first, so that missing weights stop the run before it has spent any time.
     learners = {n: LEARNERS[run.recipe.learner](n, inputs) for n in pending if n != FINDER}
@@ -68,32 +69,30 @@ def train(
         if name == FINDER:
             model, curve = _train_finder(run, data.only(run.split.train), checkpoint)
         else:
-            # A seed for each member, or all would meet the same cells in the same guise.
+            # A seed for each member, or all would meet the same cells with the same augmentation.
             seed = run.seed + run.recipe.backbones.index(name)
-            sides = np.flatnonzero(is_training), np.flatnonzero(~is_training)
-            fitted = learners.pop(name).fit(*sides, seed, checkpoint)
+            sets = np.flatnonzero(is_training), np.flatnonzero(~is_training)
+            fitted = learners.pop(name).fit(*sets, seed, checkpoint)
             model, curve = fitted.model(), fitted.curve
         write_atomically(folder / f"{name}.losses.json", json.dumps(asdict(curve)).encode())
         _save(model, model_path(folder, name))
-        for spent in folder.glob(f"{name}.checkpoint.*"):
-            spent.unlink()
+        for used in folder.glob(f"{name}.checkpoint.*"):
+            used.unlink()
 
 
-def _mine(run: TrainingRun, data: Dataset, folder: Path) -> UnlabelledCrops:
+def _unlabelled_crops(run: TrainingRun, data: Dataset, folder: Path) -> UnlabelledCrops:
     if not model_path(folder, FINDER).exists():
         raise CallError(f"Members learn from what the finder picks: train --only {FINDER} first.")
     recipe, fields = run.recipe, data.only(run.split.train).fields
-    scales = known_scale(run.um_per_px), recipe.finder_um_per_px
     finder = load_finder(folder, recipe).network()
-    return mine_unlabelled(finder, fields, run.abnormal, recipe.crop_um, *scales)
+    return mine_unlabelled(finder, fields, run.abnormal, recipe.crop_um, recipe.finder_um_per_px)
 
 
 def _train_finder(
     run: TrainingRun, data: Dataset, checkpoint: Path
 ) -> tuple[keras.Model, LossCurve]:
     model, schedule = build_finder(), run.recipe.finder
-    scales = known_scale(run.um_per_px), run.recipe.finder_um_per_px
-    patches = PatchBatches(data, run.abnormal, *scales, schedule.batch_size)
+    patches = PatchBatches(data, run.abnormal, run.recipe.finder_um_per_px, schedule.batch_size)
     losses: list[float] = []
     for number, phase in enumerate(PHASES):
         epochs = max(1, round(schedule.epochs * phase.epochs))

@@ -32,8 +32,8 @@ def load_finder(folder: Path, recipe: Recipe) -> Finder:
 
 
 def _split_for(run: TrainingRun, data: Dataset) -> Split:
-    """The run's own sides for all or part of its data, and new sides for data that it never saw."""
-    remedy = "give the data it had, repeating --data for each folder, and its --task and --abnormal"
+    """The run's own split for all or part of its data, and a new one for data that it never saw."""
+    remedy = "repeat --data for each folder that it had, and give its --lab, --task and --abnormal"
     if data.cell_digests <= set(run.cells):
         split = run.split
     elif set(data.classes) <= set(run.classes) and not seen_groups(data, frozenset(run.seen)):
@@ -41,16 +41,16 @@ def _split_for(run: TrainingRun, data: Dataset) -> Split:
     else:
         raise CallError(f"These are not the cells and labels of the training run: {remedy}.")
     for name, groups in asdict(split).items():
-        side = data.only(groups)
-        lacks_fields = FINDER in run.model_names and name != "test" and not side.fields
-        if lacks_fields or len({label in run.abnormal for label in side.labels}) < 2:
+        part = data.only(groups)
+        lacks_fields = FINDER in run.model_names and name != "test" and not part.fields
+        if lacks_fields or len({label in run.abnormal for label in part.labels}) < 2:
             lacking = "labelled fields" if lacks_fields else "normal or abnormal cells"
-            raise CallError(f"The training run's {name} side lacks {lacking} here: {remedy}.")
+            raise CallError(f"The training run's {name} set lacks {lacking} here: {remedy}.")
     return split
 
 
-def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelSet:
-    """The models in a folder that `train` wrote, for data at its scale or at `um_per_px`."""
+def load_trained(folder: Path, data: Dataset) -> ModelSet:
+    """The models in a folder that `train` wrote."""
     run = read_run(folder)
     split = _split_for(run, data)
     members = []
@@ -66,7 +66,6 @@ def load_trained(folder: Path, data: Dataset, um_per_px: float | None) -> ModelS
         classes=run.classes,
         abnormal=run.abnormal,
         crop_um=run.crop_um,
-        um_per_px=run.um_per_px if um_per_px is None else um_per_px,
         normalized=True,
         split=split,
         seen=fingerprints(data.only(split.train + split.validation)) | set(run.seen),

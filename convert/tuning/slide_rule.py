@@ -108,24 +108,26 @@ def derive_slide_rule(
     screener: Screener,
     validation: Dataset,
     verdicts: Sequence[Verdict],
-    um_per_px: float,
     training: Sequence[Field] = (),
 ) -> SlideRule:
     """`verdicts` are those of the labelled cells. They stand in for what the fields lack.
 
-    Wholly normal fields are so few that those of `training` count too, though they flatter.
+    Wholly normal fields are so few that those of `training` count too, though the models
+    do better on them than on new ones. A rejected field adds no cell, as on the rig, so its
+    diseased cells count as missed.
     """
     abnormal = screener.bundle.manifest.abnormal
-    fields = [score_field(screener, field, um_per_px) for field in validation.fields]
+    fields = [score_field(screener, field) for field in validation.fields]
     stand_ins = _as_fields(validation, verdicts)
     normal = (field for field in training if field.is_normal(abnormal))
-    background = fields + [score_field(screener, field, um_per_px) for field in normal]
+    background = fields + [score_field(screener, field) for field in normal]
     if not any(field.healthy(abnormal) for field in background):
         background = stand_ins
 
     def diseased(among: Sequence[ScoredField], classes: tuple[str, ...]) -> list[float]:
         cells = [cell for field in among for label, cell in field.labelled if label in classes]
-        return [evidence(classes, cell) if cell else 0.0 for cell in cells]
+        # With none found there is nothing to set a threshold by.
+        return [evidence(classes, cell) if cell else 0.0 for cell in cells] if any(cells) else []
 
     # Not ASC-H, the class of doubt: with it, fewer validation HSIL cells outrank every healthy one.
     high_grade = tuple(n for n in abnormal if is_high_grade(n) and class_key(n) != "asch")

@@ -7,12 +7,9 @@ from sklearn.linear_model import LogisticRegression
 
 from convert.data.classes import is_high_grade
 from convert.data.datasets import CellImage, Dataset
-from convert.data.matching import match, positions
+from convert.tuning.accepted_fields import LocatedField
 from edge.bundle.interpreter import TfliteModel
-from edge.imaging.crops import crop_single_cell
-from edge.imaging.decoding import read_colour_image
 from edge.imaging.scaling import resize
-from edge.imaging.views import Views
 from edge.rules.triage import Triage
 from edge.screening import finder
 from edge.screening.screener import Screener
@@ -26,7 +23,7 @@ LEAST_CELLS = 100
 
 
 def _of_images(
-    network: TfliteModel, cells: Sequence[CellImage], crop_um: float, side: int, um_per_px: float
+    network: TfliteModel, cells: Sequence[CellImage], crop_um: float, side: int
 ) -> np.ndarray:
     """Single-cell images are laid side by side, to make fields for the finder."""
     rows, columns = (length // side for length in network.input_shape[:2])
@@ -37,28 +34,30 @@ def _of_images(
         field = np.full(network.input_shape, 255, np.uint8)
         corners = np.array([(at % columns, at // columns) for at in range(len(chosen))]) * side
         for at, (left, top) in zip(chosen, corners, strict=True):
-            crop = crop_single_cell(read_colour_image(cells[at].path), crop_um, um_per_px)
-            field[top : top + side, left : left + side] = resize(crop, side, side)
+            field[top : top + side, left : left + side] = resize(
+                cells[at].crop(crop_um), side, side
+            )
         maps = finder.maps_of(network, network.input_shape, field)
         logits[chosen] = finder.suspicions_at(maps, corners + side // 2, 1)
     return logits
 
 
-def _suspicions(screener: Screener, data: Dataset, um_per_px: float) -> np.ndarray:
-    """The finder's logit for each cell of the data; not a number for one that it does not find."""
+def triage_logits(
+    screener: Screener, cells: Sequence[CellImage], fields: Sequence[LocatedField]
+) -> np.ndarray:
+    """The finder's logit for each cell, then each nucleus; not a number for one that it missed."""
     side = round(screener.crop_um / screener.finder_spec.um_per_px)
-    logits = [*_of_images(screener.finder, data.cell_images, screener.crop_um, side, um_per_px)]
-    for field in data.fields:
-        detections = screener.locate(Views(field.read(), um_per_px))
-        partners = match(positions(field.nuclei), detections.nuclei, um_per_px)
-        logits += [*np.append(detections.suspicions, np.nan)[partners]]
-    return np.array(logits)
+    in_fields = (np.append(f.detections.suspicions, np.nan)[f.partners] for f in fields)
+    return np.concatenate([_of_images(screener.finder, cells, screener.crop_um, side), *in_fields])
 
 
-def fit_triage(screener: Screener, validation: Dataset, um_per_px: float) -> Triage | None:
+def fit_triage(
+    screener: Screener, cells: Sequence[CellImage], fields: Sequence[LocatedField]
+) -> Triage | None:
     """None where the data cannot show that it is safe."""
-    manifest, logits = screener.bundle.manifest, _suspicions(screener, validation, um_per_px)
-    found, labels = np.isfinite(logits), np.array(validation.labels)
+    manifest, logits = screener.bundle.manifest, triage_logits(screener, cells, fields)
+    labels = np.array(Dataset(tuple(cells), tuple(f.field for f in fields)).labels, str)
+    found = np.isfinite(logits)
     sick = np.isin(labels, manifest.abnormal)
     at_stake = found & sick
     normal = [name for name in manifest.classes if name not in manifest.abnormal]

@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from PIL import Image
 from safetensors.numpy import save_file
 
 from convert.cli.main import main
-from edge.imaging.crops import crop_nucleus
+from convert.data.layouts import read_datasets
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-
-HEADER = "image_id,image_filename,image_doi,cell_id,bethesda_system,nucleus_x,nucleus_y"
+from tests.support.labelled_data import COARSE_UM_PER_PX, write_cells, write_fields
 
 
 @pytest.fixture(scope="session")
@@ -24,20 +22,21 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def labelled(tmp_path_factory):
-    """Drawn fields in CRIC's layout under `fields`, and their cells in class folders."""
-    root, rows = tmp_path_factory.mktemp("labelled"), [HEADER]
-    for folder in ("fields/images", "cells/HSIL", "cells/NILM"):
-        (root / folder).mkdir(parents=True)
-    for number in range(14):
-        smear, name = draw_smear(720, 560, 100 + number, abnormal_share=0.5), f"field{number}"
-        Image.fromarray(smear.pixels).save(root / f"fields/images/{name}.jpg", quality=92)
-        for cell in smear.cells:
-            label = "HSIL" if cell.abnormal else "NILM"
-            rows.append(f"{number},{name}.jpg,,{len(rows)},{label},{cell.x},{cell.y}")
-            crop = crop_nucleus(smear.pixels, cell.x, cell.y, 24, UM_PER_PX)
-            Image.fromarray(crop).save(root / f"cells/{label}/{name}_{cell.x}_{cell.y}.png")
-    (root / "fields/classifications.csv").write_text("\n".join(rows))
+    """One laboratory's `fields` and `cells`, and another's `coarse` fields of the same names.
+
+    Half of the cells were cut from those fields.
+    """
+    root = tmp_path_factory.mktemp("labelled")
+    smears = [draw_smear(720, 560, 100 + number, abnormal_share=0.5) for number in range(21)]
+    write_cells(root / "cells", smears[:14])
+    write_fields(root / "fields", smears[:7])
+    write_fields(root / "coarse", smears[14:], COARSE_UM_PER_PX)
     return root
+
+
+@pytest.fixture(scope="session")
+def two_scales(labelled):
+    return read_datasets([labelled / "fields", labelled / "coarse"], [UM_PER_PX, COARSE_UM_PER_PX])
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +58,30 @@ def narrow_weights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     save_file(tensors, folder / "resnet18.safetensors")
     return folder
+
+
+@pytest.fixture(scope="session")
+def train(edge_convert, labelled, narrow_weights):
+    data = (
+        *(labelled / "fields", "--um-per-px", UM_PER_PX),
+        *(labelled / "cells", "--um-per-px", UM_PER_PX),
+        *(labelled / "coarse", "--um-per-px", COARSE_UM_PER_PX),
+    )
+    settings = "--backbones", "resnet18", "--weights", narrow_weights, "--epochs", 20
+    return lambda out, *more: edge_convert("train", *data, "--out", out, *settings, *more)
+
+
+@pytest.fixture(scope="session")
+def trained(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    assert train(folder).status == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def converted(edge_convert, labelled, trained):
+    """With the folders in another order and no scales, since the run knows each one's."""
+    data = (f"--data={labelled / name}" for name in ("coarse", "cells", "fields"))
+    result = edge_convert("convert", trained, *data, "--out", trained / "bundle")
+    assert result.status == 0, result.err
+    return trained / "bundle"

@@ -7,10 +7,9 @@ import click
 from convert.cli import options
 from convert.cli.printing import print_conversion
 from convert.data.classes import abnormal_classes
-from convert.data.layouts import read_datasets
+from convert.training.run_folder import holds_run
 from edge.base.errors import CallError
 from edge.bundle.files import check_destination, save_bundle
-from edge.cli.options import um_per_px
 
 
 @click.command("convert")
@@ -19,7 +18,8 @@ from edge.cli.options import um_per_px
     "--data", multiple=True, required=True, type=options.PATH, help="Labelled data; repeatable."
 )
 @click.option("--out", required=True, type=options.PATH, help="A new folder for the bundle.")
-@um_per_px
+@options.scales
+@options.labs
 @options.task
 @options.abnormal
 @options.pixels
@@ -31,12 +31,17 @@ from edge.cli.options import um_per_px
 )
 @click.option("--input-px", type=click.IntRange(8, 1024), help="For models that take any size.")
 @click.option("--default-finder", is_flag=True, help="Add the finder that ships with edge-screen.")
-@click.option("--crop-px", type=click.IntRange(1), help="The side of the members' training crops.")
+@click.option(
+    "--crop-px",
+    type=click.IntRange(1),
+    help="The side of the members' training crops, in pixels of the first --data folder.",
+)
 def command(
     models: tuple[Path, ...],
     data: tuple[Path, ...],
     out: Path,
-    um_per_px: float | None,
+    scales: tuple[float, ...],
+    labs: tuple[str, ...],
     task: str,
     abnormal: tuple[str, ...],
     pixels: tuple[str, ...],
@@ -51,33 +56,30 @@ def command(
     SavedModels, or a folder of them.
     """
     check_destination(out)
+    run = models[0] if any(map(holds_run, models)) else None
+    if run and (len(models) > 1 or pixels or classes or input_px or default_finder or crop_px):
+        raise CallError("A folder from `train` goes alone, without the options for own models.")
+    labelled = options.read_data(data, scales, labs, run)
     if task == options.TWO_CLASS:
-        labelled, abnormal = options.read_task(data, task, abnormal)
-    else:
-        labelled = read_datasets(data)
+        labelled, abnormal = options.for_task(labelled, task, abnormal)
     options.import_tensorflow()
     from convert.bundling import build_bundle
     from convert.own.loading import OwnModelOptions, load_own_models
     from convert.report.bundle_report import write_bundle_report
-    from convert.training.run_folder import RECORD
     from convert.training.trained_models import load_trained
 
-    if not any((path / RECORD).is_file() for path in models):
-        stated = OwnModelOptions(
-            pixels, classes, abnormal, input_px, default_finder, crop_px, um_per_px
-        )
-        model_set = load_own_models(models, labelled, stated)
-    elif len(models) > 1 or pixels or classes or input_px or default_finder or crop_px:
-        raise CallError("A folder from `train` goes alone, without the options for own models.")
-    else:
-        model_set = load_trained(models[0], labelled, um_per_px)
+    if run:
+        model_set = load_trained(run, labelled)
         if abnormal and abnormal_classes(model_set.classes, abnormal) != model_set.abnormal:
             raise CallError(f"These were trained with --abnormal {','.join(model_set.abnormal)}.")
+    else:
+        stated = OwnModelOptions(pixels, classes, abnormal, input_px, default_finder, crop_px)
+        model_set = load_own_models(models, labelled, stated)
 
-    bundle, measured, evidence = build_bundle(model_set, labelled)
+    bundle, measured, evaluated = build_bundle(model_set, labelled)
     save_bundle(bundle, out)
     # Beside the bundle and not in it, because it shows patients' cells.
     page = out.resolve().with_name(f"{out.resolve().name}-report.html")
-    write_bundle_report(page, bundle, evidence)
+    write_bundle_report(page, bundle, evaluated)
     print_conversion(bundle.manifest, measured)
     click.echo(f"\nBundle {bundle.identity[:12]} is in {out}, and its report is {page}.")

@@ -7,14 +7,15 @@ import click
 from convert.cli import options
 from convert.cli.printing import print_scores
 from convert.training.recipes import RECIPES
-from edge.cli.options import as_json, um_per_px
+from edge.cli.options import as_json
 
 
 @click.command("cross-validate")
 @options.data
 @options.recipe
 @options.backbones
-@um_per_px
+@options.scales
+@options.labs
 @options.task
 @options.abnormal
 @options.split_by
@@ -29,7 +30,8 @@ def command(
     data: tuple[Path, ...],
     recipe: str,
     backbones: tuple[str, ...],
-    um_per_px: float | None,
+    scales: tuple[float, ...],
+    labs: tuple[str, ...],
     task: str,
     abnormal: tuple[str, ...],
     split_by: str,
@@ -42,7 +44,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Compare a recipe's members, fuzzy rank and other fusions over folds of DATA."""
-    labelled, abnormal = options.read_task(data, task, abnormal)
+    labelled, abnormal = options.for_task(options.read_data(data, scales, labs), task, abnormal)
     chosen = RECIPES[recipe].adjusted(backbones, epochs)
     options.import_tensorflow()
     from convert.report import pages
@@ -51,7 +53,7 @@ def command(
     from convert.training.learners.base import TrainingInputs
 
     cells = StudyCells.of(labelled, abnormal, split_by)
-    crops = list(labelled.crops(chosen.crop_um if labelled.fields else None, um_per_px))
+    crops = list(labelled.crops(chosen.crop_um if labelled.fields else None))
     inputs = TrainingInputs(chosen, crops, cells.labels, cells.is_abnormal, weights, cache)
     result = cross_validate(inputs, cells, folds, seed)
     content = {

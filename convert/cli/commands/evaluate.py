@@ -8,15 +8,15 @@ import click
 
 from convert.cli import options
 from convert.cli.printing import print_evaluation
-from convert.data.layouts import read_datasets
 from edge.bundle.files import load_bundle
-from edge.cli.options import as_json, um_per_px
+from edge.cli.options import as_json
 
 
 @click.command("evaluate")
 @click.argument("bundle_path", metavar="BUNDLE", type=options.PATH)
 @options.data
-@um_per_px
+@options.scales
+@options.labs
 @options.task
 @options.abnormal
 @options.report
@@ -24,7 +24,8 @@ from edge.cli.options import as_json, um_per_px
 def command(
     bundle_path: Path,
     data: tuple[Path, ...],
-    um_per_px: float | None,
+    scales: tuple[float, ...],
+    labs: tuple[str, ...],
     task: str,
     abnormal: tuple[str, ...],
     report: Path | None,
@@ -35,18 +36,15 @@ def command(
     from convert.report.bundle_report import write_bundle_report
 
     bundle = load_bundle(bundle_path)
-    two_class = task == options.TWO_CLASS or abnormal
-    labelled = (
-        options.read_task(data, options.TWO_CLASS, abnormal)[0]
-        if two_class
-        else read_datasets(data)
-    )
-    evidence = evaluate(bundle, labelled, um_per_px)
-    figures = {"type": "evaluation", "bundle": bundle.identity, **asdict(evidence.figures)}
+    labelled = options.read_data(data, scales, labs)
+    if task == options.TWO_CLASS or abnormal:
+        labelled, _ = options.for_task(labelled, options.TWO_CLASS, abnormal)
+    evaluated = evaluate(bundle, labelled)
+    figures = {"type": "evaluation", "bundle": bundle.identity, **asdict(evaluated.figures)}
     page = report or options.page_for("evaluation", figures)
-    write_bundle_report(page, bundle, evidence)
+    write_bundle_report(page, bundle, evaluated)
     if as_json:
         click.echo(json.dumps({**figures, "report": str(page)}))
     else:
-        print_evaluation(evidence.figures)
+        print_evaluation(evaluated.figures)
         click.echo(f"\nThe report is {page}.")

@@ -8,7 +8,7 @@ from convert.cli import options
 from convert.cli.printing import print_scores
 from convert.training.recipes import RECIPES
 from edge.base.errors import CallError
-from edge.cli.options import as_json, um_per_px
+from edge.cli.options import as_json
 
 PAPERS_BACKBONES = ("resnet18", "resnet50")
 
@@ -25,7 +25,8 @@ PAPERS_BACKBONES = ("resnet18", "resnet50")
 )
 @options.pixels
 @click.option("--input-px", type=click.IntRange(32, 1024), default=224, show_default=True)
-@um_per_px
+@options.scales
+@options.labs
 @options.abnormal
 @options.split_by
 @click.option("--arff", type=options.PATH, help="A folder to write the features to, for Weka.")
@@ -40,7 +41,8 @@ def command(
     models: tuple[Path, ...],
     pixels: tuple[str, ...],
     input_px: int,
-    um_per_px: float | None,
+    scales: tuple[float, ...],
+    labs: tuple[str, ...],
     abnormal: tuple[str, ...],
     split_by: str,
     arff: Path | None,
@@ -53,13 +55,15 @@ def command(
     """Compare the FMMN over θ with classical classifiers, on ResNet's features or your own."""
     if models and len(pixels) != 1:
         raise CallError("With --model, say how it wants pixels scaled: give one --pixels.")
-    labelled, abnormal = options.read_task(data, "all-classes", abnormal)
+    labelled, abnormal = options.for_task(
+        options.read_data(data, scales, labs), "all-classes", abnormal
+    )
     options.import_tensorflow()
     from convert.report import pages
     from convert.studies.extractors import backbone_features, own_features
     from convert.studies.feature_study import run_study
 
-    crops = list(labelled.crops(RECIPES["default"].crop_um if labelled.fields else None, um_per_px))
+    crops = list(labelled.crops(RECIPES["default"].crop_um if labelled.fields else None))
     features = dict(own_features(models, crops, input_px, pixels[0])) if models else {}
     for name in backbones or (() if models else PAPERS_BACKBONES):
         features[name] = backbone_features(name, crops, input_px, weights, cache)

@@ -6,7 +6,7 @@ import click
 
 from convert.cli import options
 from convert.training.recipes import RECIPES
-from edge.cli.options import um_per_px
+from convert.training.run_folder import check_folder, holds_run, plan_run
 
 
 @click.command("train")
@@ -14,7 +14,8 @@ from edge.cli.options import um_per_px
 @click.option("--out", required=True, type=options.PATH, help="The folder for the models.")
 @options.recipe
 @options.backbones
-@um_per_px
+@options.scales
+@options.labs
 @options.task
 @options.abnormal
 @options.epochs
@@ -27,7 +28,8 @@ def command(
     out: Path,
     recipe: str,
     backbones: tuple[str, ...],
-    um_per_px: float | None,
+    scales: tuple[float, ...],
+    labs: tuple[str, ...],
     task: str,
     abnormal: tuple[str, ...],
     epochs: int | None,
@@ -40,13 +42,12 @@ def command(
 
     DATA is a folder of class folders, or of fields with a CSV of nucleus positions.
     """
-    labelled, abnormal = options.read_task(data, task, abnormal)
-    chosen = RECIPES[recipe].adjusted(backbones, epochs)
+    labelled = options.read_data(data, scales, labs, out if holds_run(out) else None)
+    labelled, abnormal = options.for_task(labelled, task, abnormal)
+    run = plan_run(labelled, RECIPES[recipe].adjusted(backbones, epochs), abnormal, seed)
+    check_folder(out, run)
     options.import_tensorflow()
-    from convert.training.run_folder import plan_run
     from convert.training.train import train
 
-    train(
-        plan_run(labelled, chosen, um_per_px, abnormal, seed), labelled, out, weights, cache, only
-    )
+    train(run, labelled, out, weights, cache, only)
     click.echo(f"The models are in {out}. Make them a bundle with `edge-convert convert`.")

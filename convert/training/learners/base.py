@@ -19,7 +19,7 @@ from edge.imaging.decoding import Pixels
 class TrainingInputs:
     """`labels` indexes `is_abnormal`, for each crop. `weights` is a folder of backbones' files.
 
-    `unlabelled` mines the training fields, and can be called once the finder is trained.
+    `unlabelled` cuts crops from the training fields, and can be called once the finder is trained.
     """
 
     recipe: Recipe

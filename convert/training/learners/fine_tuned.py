@@ -23,9 +23,9 @@ DEBRIS_WEIGHT = 0.5
 ZOOM = 0.25
 # As a share of the crop: about how far the finder's point lies from a cytologist's.
 POSITION_ERROR = 0.035
-# Cells are held larger than the input, so that turning them does not blur it.
+# Cells are kept larger than the input, so that turning them does not blur it.
 ENLARGEMENT = 1.5
-# So that the home laboratory's own look is learnt too.
+# So that the training images' own look is learnt too.
 UNCHANGED_SHARE = 0.3
 # Dark, coarse chromatin is a sign of disease. Where augmentation washes all of it out, this much of
 # an abnormal label goes to normal. Without it, members take any large bland nucleus for abnormal.
@@ -48,10 +48,10 @@ def member_loss(is_abnormal: Sequence[bool]) -> Loss:
         by_class = keras.losses.categorical_crossentropy(
             truth[:, :count], logits[:, :count], from_logits=True, label_smoothing=LABEL_SMOOTHING
         )
-        is_sick = ops.sum(truth[:, :count] * abnormal, axis=-1)
-        seems_sick = ops.sum(ops.softmax(logits[:, :count]) * abnormal, axis=-1)
+        is_abnormal = ops.sum(truth[:, :count] * abnormal, axis=-1)
+        seems_abnormal = ops.sum(ops.softmax(logits[:, :count]) * abnormal, axis=-1)
         debris = ops.binary_crossentropy(truth[:, count:], logits[:, count:], from_logits=True)
-        flagging = ops.binary_crossentropy(is_sick, seems_sick)
+        flagging = ops.binary_crossentropy(is_abnormal, seems_abnormal)
         return by_class + flagging + DEBRIS_WEIGHT * ops.sum(debris, axis=-1)
 
     return loss
@@ -59,7 +59,7 @@ def member_loss(is_abnormal: Sequence[bool]) -> Loss:
 
 @dataclass(frozen=True, eq=False)
 class _Example:
-    held: Pixels
+    enlarged: Pixels
     truth: np.ndarray
     under_a_clump: bool = False
 
@@ -87,11 +87,13 @@ class FineTuned:
             member_loss(inputs.is_abnormal),
             partial(self._batches, training),
             self._schedule,
-            (self._plain(validation), np.array([self._cells[at].truth for at in validation])),
+            (self._unaugmented(validation), np.array([self._cells[at].truth for at in validation])),
         )
         curve, count = fit(model, plan, seed, checkpoint), len(inputs.is_abnormal)
         return FittedMember(
-            lambda at: model.predict(self._plain(at), verbose=0)[:, :count], lambda: model, curve
+            lambda at: model.predict(self._unaugmented(at), verbose=0)[:, :count],
+            lambda: model,
+            curve,
         )
 
     def _build(self) -> keras.Model:
@@ -122,12 +124,12 @@ class FineTuned:
             [_Example(self._enlarged(crop), debris) for crop in crops]
             for crops in (mined.small, mined.large, mined.places)
         )
-        clumps = [_Example(place.held, debris, under_a_clump=True) for place in places]
+        clumps = [_Example(place.enlarged, debris, under_a_clump=True) for place in places]
         picks = [_Example(self._enlarged(crop), normal) for crop in mined.normal]
         pools = zip((small, large, places, clumps, picks), UNLABELLED_SHARES, strict=True)
         return [(pool, share) for pool, share in pools if pool]
 
-    def _plain(self, cells: np.ndarray) -> np.ndarray:
+    def _unaugmented(self, cells: np.ndarray) -> np.ndarray:
         crops = (self._inputs.crops[at] for at in cells)
         return np.array([resize(crop, self._side, self._side) for crop in crops], np.float32)
 
@@ -146,15 +148,17 @@ class FineTuned:
         return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
 
     def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:
-        views, truths = zip(*(self._view(example, rng) for example in examples), strict=True)
-        return np.array(views, np.float32), np.array(truths, np.float32)
+        crops, truths = zip(*(self._augmented(example, rng) for example in examples), strict=True)
+        return np.array(crops, np.float32), np.array(truths, np.float32)
 
-    def _view(self, example: _Example, rng: Generator) -> tuple[Pixels, np.ndarray]:
-        crop = with_clump(example.held, rng) if example.under_a_clump else example.held
+    def _augmented(self, example: _Example, rng: Generator) -> tuple[Pixels, np.ndarray]:
+        crop = with_clump(example.enlarged, rng) if example.under_a_clump else example.enlarged
         x, y = len(crop) * rng.normal(0.5, POSITION_ERROR, 2)
         posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
         if rng.random() < UNCHANGED_SHARE:
             return posed, example.truth
         changed, is_normal = restain(degrade(posed, rng), rng), example.truth @ self._normal > 0
-        doubt = 0 if is_normal else LABEL_SOFTENING * max(0, 1 - detail(changed) / detail(posed))
-        return changed, (1 - doubt) * example.truth + doubt * self._normal
+        softening = (
+            0 if is_normal else LABEL_SOFTENING * max(0, 1 - detail(changed) / detail(posed))
+        )
+        return changed, (1 - softening) * example.truth + softening * self._normal

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("scipy")
-
 from convert.data.datasets import CellImage, Dataset, Field
 from convert.data.label_table import Nucleus
+from convert.evaluation.evaluate import judge_cells
 from convert.tuning.slide_rule import SignSpec, derive_slide_rule, fit_sign
 from edge.imaging.synthetic import UM_PER_PX
 from edge.screening.ensemble import Ensemble
+from tests.support.labelled_data import blurred
 
 
 def test_a_sign_parts_healthy_slides_from_diseased_ones_at_every_size():
@@ -45,14 +45,29 @@ def test_a_rule_is_derived_from_scant_fields_or_from_none(
     def nuclei(smear):
         return tuple(Nucleus(c.x, c.y, label if c.abnormal else "NILM") for c in smear.cells)
 
-    fields = (Field(frames / f"{n}.png", n, nuclei(s)) for n, s in zip("ab", smears, strict=False))
+    fields = (
+        Field(frames / f"{n}.png", n, nuclei(s), UM_PER_PX)
+        for n, s in zip("ab", smears, strict=False)
+    )
     data = Dataset(fields=tuple(fields))
-    verdicts = Ensemble(bundle).judge(list(data.crops(bundle.manifest.crop_um, UM_PER_PX)))
+    verdicts = Ensemble(bundle).judge(list(data.crops(bundle.manifest.crop_um)))
     if kind == "cells":
         data = Dataset(
             tuple(CellImage(frames, *pair) for pair in zip(data.groups, data.labels, strict=True))
         )
-    rule = derive_slide_rule(screener, data, verdicts, UM_PER_PX)
+    rule = derive_slide_rule(screener, data, verdicts)
     names = ["high-grade", "abnormal"] if label == "HSIL" else ["abnormal"]
     assert [sign.name for sign in rule.signs] == [*names, "widespread"]
     assert all(0 < sign.allowed(500) < 100 for sign in rule.signs)
+
+
+def test_where_every_field_is_rejected_the_labelled_cells_set_the_rule(
+    screener, bundle, two_scales, tmp_path
+):
+    sharp = Dataset(fields=two_scales.fields[:3])
+    verdicts = judge_cells(bundle, sharp)
+    rejected = Dataset(fields=tuple(blurred(field, tmp_path) for field in sharp.fields))
+    pairs = zip(sharp.groups, sharp.labels, strict=True)
+    cells = Dataset(tuple(CellImage(tmp_path, *pair) for pair in pairs))
+    rule = derive_slide_rule(screener, rejected, verdicts)
+    assert rule == derive_slide_rule(screener, cells, verdicts)

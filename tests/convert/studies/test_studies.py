@@ -8,9 +8,6 @@ from scipy.io import arff
 
 from convert.data.layouts import read_datasets
 from convert.studies.cells import StudyCells
-from convert.training.learners import LEARNERS
-from convert.training.learners.base import TrainingInputs
-from convert.training.recipes import RECIPES
 
 
 @pytest.fixture
@@ -21,10 +18,10 @@ def study(edge_convert, labelled, narrow_weights):
 
 def test_every_cell_is_tested_once_and_never_beside_its_group(labelled):
     cells = StudyCells.of(read_datasets([labelled / "cells"]), ("HSIL",), "group")
-    folds = [cells.sides(test, seed=0) for test in cells.folds(5, seed=0)]
-    assert sorted(np.concatenate([sides.test for sides in folds])) == list(range(len(cells.labels)))
-    for sides in folds:
-        groups = [set(cells.units[at]) for at in (sides.fitting, sides.validation, sides.test)]
+    folds = [cells.fold(test, seed=0) for test in cells.test_sets(5, seed=0)]
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(cells.labels)))
+    for fold in folds:
+        groups = [set(cells.units[at]) for at in (fold.fitting, fold.validation, fold.test)]
         assert sum(map(len, groups)) == len(set.union(*groups)) == 14
 
 
@@ -44,21 +41,6 @@ def test_cross_validation_reports_every_method_and_computes_features_once(study)
     again = study("cross-validate", "--recipe", "mid-level", "--split-by", "image", "--folds", 2)
     assert ("Computing the features" in first.err, "Computing" in again.err) == (True, False)
     assert "2 folds by image" in again.out
-
-
-@pytest.mark.parametrize("recipe", ["mid-level", "paper"])
-def test_a_head_on_cached_features_answers_as_the_whole_member(
-    recipe, labelled, narrow_weights, tmp_path
-):
-    data, chosen = read_datasets([labelled / "cells"]), RECIPES[recipe].adjusted(["resnet18"], 2)
-    crops = [np.resize(crop, (128, 128, 3)) for crop in data.crops(None, None)][::3]
-    labels = np.arange(len(crops)) % 2
-    inputs = TrainingInputs(chosen, crops, labels, [True, False], narrow_weights, tmp_path)
-    everyone = np.arange(len(crops))
-    fitted = LEARNERS[chosen.learner]("resnet18", inputs).fit(everyone[4:], everyone[:4], 0, None)
-    whole = fitted.model()(np.float32(crops[:4]))
-    np.testing.assert_allclose(whole, fitted.logits(everyone[:4]), atol=1e-2)
-    assert len(fitted.curve.validation) == 2
 
 
 def test_the_fmmn_study_sweeps_theta_and_writes_arff_for_own_features_too(study):

@@ -41,7 +41,7 @@ def test_int8_is_kept_where_it_is_faithful():
     assert export_member(red_or_green(1), CROPS, CROPS, [True, False]).scheme == "int8"
 
 
-def test_the_gate_refuses_a_ruined_int8_model_and_takes_the_next_scheme():
+def test_a_ruined_int8_model_is_refused_and_the_next_scheme_taken():
     ruined, kept = export_member(red_or_green(1000), CROPS, CROPS, [True, False]).trials
     assert (ruined.scheme, ruined.check.passed) == ("int8", False)
     assert ruined.check.agreement < 0.8

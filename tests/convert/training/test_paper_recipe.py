@@ -70,7 +70,7 @@ def test_they_train_convert_and_answer_as_in_keras(paper_bundle, edge_screen):
 )
 def test_tflite_runtime_gives_the_same_answers(paper_bundle, edge_screen):
     call = "classify", *(paper_bundle / "cells").iterdir(), "--bundle", paper_bundle / "bundle"
-    python, root = os.environ["TFLITE_RUNTIME_PYTHON"], Path(__file__).parents[2]
+    python, root = os.environ["TFLITE_RUNTIME_PYTHON"], Path(__file__).parents[3]
     other = subprocess.check_output([python, "-m", "edge", *call, "--json"], cwd=root)
     ours = np.array([votes(line) for line in edge_screen(*call, "--json").lines])[..., 0]
     theirs = np.array([votes(json.loads(line)) for line in other.splitlines()])[..., 0]

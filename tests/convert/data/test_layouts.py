@@ -1,25 +1,11 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from convert.data.classes import abnormal_classes
-from convert.data.datasets import CellImage, Dataset
 from convert.data.layouts import read_datasets
-from convert.data.splits import split_by_group
 from edge.base.errors import CallError, DataError, ImageError
 from tests.support.image_variants import saved, turned
-
-HASH = "02c7fb946ad5c5e5f9c1e1178c21fc92"
-
-
-def tree(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-    return root
+from tests.support.labelled_data import HASH, tree
 
 
 def cells(data):
@@ -70,14 +56,14 @@ def test_a_cric_field_and_its_crops_share_a_group(tmp_path):
     (tmp_path / "fields/classifications.csv").write_text(
         f"image_filename,bethesda_system,nucleus_x,nucleus_y\n{HASH}.png,HSIL,5,6"
     )
-    data = read_datasets([tmp_path / "fields", tmp_path / "cells"])
+    data = read_datasets([tmp_path / "fields", tmp_path / "cells"], [0.228])
     assert (data.labels, data.groups) == (["HSIL"] * 2, [HASH] * 2)
 
 
 def fields_named(root, name):
     header = "image_filename,bethesda_system,nucleus_x,nucleus_y"
     (root / "labels.csv").write_text(f"{header}\n{name},HSIL,5,6", encoding="utf-8")
-    return [field.path.name for field in read_datasets([root]).fields]
+    return [field.path.name for field in read_datasets([root], [0.228]).fields]
 
 
 def test_a_row_finds_its_own_image_or_none(tmp_path):
@@ -94,7 +80,7 @@ def test_a_class_of_unreadable_pictures_is_not_left_out(tmp_path):
     data = read_datasets([tree(tmp_path, "NILM/a.jfif", f"{high}/b.HEIC")])
     assert data.labels == ["HSIL", "NILM"]
     with pytest.raises(ImageError, match="HEIC"):
-        list(data.crops(None, None))
+        list(data.crops(None))
 
 
 def test_class_order_is_that_of_the_folders_as_keras_sorts_them(tmp_path):
@@ -111,26 +97,13 @@ def test_unclear_folders_are_refused(tmp_path):
         abnormal_classes(("NILM", "odd"))
 
 
-@given(st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=1, max_size=60))
-def test_a_split_parts_no_group_and_gives_each_side_both_kinds(pairs):
-    data = Dataset(tuple(CellImage(Path(), f"g{g}", "HSIL" if s else "NILM") for g, s in pairs * 3))
-    try:
-        split = split_by_group(data, ["HSIL"], seed=0)
-    except DataError:
-        assert min(len({g for g, s in pairs if s == kind}) for kind in (True, False)) < 6
-        return
-    assert sorted(split.train + split.validation + split.test) == sorted(set(data.groups))
-    for side in (split.train, split.validation, split.test):
-        assert data.only(side).classes == ("HSIL", "NILM")
-
-
 @pytest.mark.parametrize(
     ("name", "count", "classes"),
     [("herlev", 917, 7), ("sipakmed", 1511, 5), ("lbc", 451, 4), ("cric", 4782, 6)],
 )
 def test_the_real_sets_are_read_whole(real_data, name, count, classes):
     # Two of the 4,784 rows of CRIC repeat others.
-    data = read_datasets([real_data / name])
+    data = read_datasets([real_data / name], [0.228])
     assert (len(data.labels), len(data.classes)) == (count, classes)
     assert abnormal_classes(data.classes)
 
@@ -140,7 +113,7 @@ def test_training_reads_a_picture_as_the_rig_does(tmp_path, smears):
     tree(tmp_path, "HSIL/a.jpg", "NILM/b.jpg")
     (tmp_path / "HSIL/a.jpg").write_bytes(turned(picture, 6, "TIFF"))
     (tmp_path / "NILM/b.jpg").write_bytes(saved(picture, "JPEG", "L"))
-    crops = read_datasets([tmp_path]).crops(None, None)
+    crops = read_datasets([tmp_path]).crops(None)
     assert np.array_equal(next(crops), picture)
     with pytest.raises(ImageError, match=r"b\.jpg is greyscale"):
         next(crops)

@@ -16,18 +16,19 @@ from edge.base.errors import CallError, ConversionError
 from edge.bundle.files import load_bundle
 from edge.imaging.scaling import resize
 from edge.imaging.synthetic import UM_PER_PX
+from tests.support.labelled_data import COARSE_UM_PER_PX
 
-FIXTURES = Path(__file__).parent / "fixtures"
+KERAS_2 = Path(__file__).parents[2] / "support/keras2"
 
 
-def taught(cells, side, activation):
+def trained_model(cells, side, activation):
     """A nested base that measures how much of a crop is dark, under a fitted head. Takes 0..1."""
     darkness = layers.Conv2D(2, 1, activation="relu")
     base = keras.Sequential(
         [keras.Input((side, side, 3)), darkness, layers.GlobalAveragePooling2D()]
     )
     darkness.set_weights([np.full((1, 1, 3, 2), -10.0), np.array([8.0, 10.0])])
-    crops = np.array([resize(crop, side, side) for crop in cells.crops(None, None)]) / 255
+    crops = np.array([resize(crop, side, side) for crop in cells.crops(None)]) / 255
     solver = LogisticRegression(C=100).fit(base.predict(crops, verbose=0), cells.labels)
     pixels, head = keras.Input((side, side, 3)), layers.Dense(2, activation)
     model = keras.Model(pixels, head(base(pixels)))
@@ -42,9 +43,9 @@ def stacked(*stack):
 @pytest.fixture(scope="module")
 def models(labelled, tmp_path_factory):
     folder, cells = tmp_path_factory.mktemp("models"), read_datasets([labelled / "cells"])
-    taught(cells, 24, "softmax").save(folder / "a.keras")
-    taught(cells, 32, None).save(folder / "b.h5")
-    taught(cells, 40, "softmax").export(str(folder / "c"), verbose=False)
+    trained_model(cells, 24, "softmax").save(folder / "a.keras")
+    trained_model(cells, 32, None).save(folder / "b.h5")
+    trained_model(cells, 40, "softmax").export(str(folder / "c"), verbose=False)
     return folder
 
 
@@ -73,9 +74,21 @@ def test_all_three_formats_become_a_bundle_that_classifies(convert, models, edge
     assert (refusal.status, "no finder" in refusal.err) == (1, True)
 
 
-def test_the_default_finder_lets_own_members_screen_frames(convert, models, edge_screen, frames):
+def test_the_default_finder_lets_own_members_screen_frames(
+    edge_convert, models, labelled, edge_screen, frames
+):
     scale = "--um-per-px", UM_PER_PX
-    assert convert(models / "a.keras", "--default-finder", "--crop-px", 96, *scale).status == 0
+    data = (
+        "--data",
+        labelled / "cells",
+        *scale,
+        "--data",
+        labelled / "coarse",
+        "--um-per-px",
+        COARSE_UM_PER_PX,
+    )
+    finder = "--default-finder", "--crop-px", 96
+    assert edge_convert("convert", models / "a.keras", *data, *finder, "--out", "out").status == 0
     manifest = load_bundle(Path("out")).manifest
     assert (manifest.crop_um, manifest.members[0].pixels) == (24, "0..1")
     slide = edge_screen("run", frames, "--slide", "S", "--bundle", "out", *scale, "--json").lines[
@@ -168,8 +181,8 @@ def test_one_sigmoid_output_is_the_second_class():
 def test_a_file_written_by_keras_2_answers_as_it_did_there():
     # A Sequential model around a nested base, with `/` in names and a depthwise convolution.
     crop = np.arange(8 * 8 * 3, dtype=np.uint8).reshape(8, 8, 3) % 5
-    model = load_own_model(FIXTURES / "keras2.h5", "m", None)
-    expected = json.loads((FIXTURES / "keras2.json").read_text())
+    model = load_own_model(KERAS_2 / "model.h5", "m", None)
+    expected = json.loads((KERAS_2 / "expected.json").read_text())
     assert tf.nn.softmax(model.run([crop], "logits"))[0].numpy() == pytest.approx(
         expected, abs=1e-5
     )

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import center_of_mass
+
+from convert.training.augment import degrade, detail, random_pose, warp
+from edge.imaging.crops import window
+
+
+@given(st.integers(0, 1000), st.sampled_from([32, 48, 50, 64]))
+def test_washing_a_crop_out_lessens_its_detail(seed, side):
+    rng = np.random.default_rng(seed)
+    crop = rng.integers(0, 256, (side, side, 3), np.uint8)
+    assert detail(crop // 2) < 0.6 * detail(crop)
+    assert detail(degrade(crop, rng)) < 1.2 * detail(crop)
+
+
+def test_a_warp_that_changes_nothing_is_a_mirrored_window():
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    assert np.array_equal(warp(pixels, 4, 17, np.eye(2), 16), window(pixels, -4, 9, 16, 16))
+
+
+@given(st.integers(0, 1000))
+def test_a_warp_puts_a_spot_where_the_finders_target_expects_it(seed):
+    pixels, pose = np.zeros((60, 60, 3), np.uint8), random_pose(np.random.default_rng(seed), 0.25)
+    pixels[24:30, 32:38] = 200
+    weights = warp(pixels, 30.3, 29.6, pose, 32)[..., 0].astype(float)
+    found = np.array(center_of_mass(weights))[::-1] + 0.5
+    assert found == pytest.approx(np.linalg.inv(pose) @ (35 - 30.3, 27 - 29.6) + 16, abs=0.1)
