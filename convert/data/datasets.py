@@ -13,7 +13,7 @@ from edge.imaging.stain import measure_stain, normalized
 
 
 @dataclass(frozen=True)
-class DataFolder:
+class LabelledFolder:
     """A DATA argument, with the scale and the laboratory of all the images in it."""
 
     path: Path
@@ -85,7 +85,7 @@ class Dataset:
     fields: tuple[Field, ...] = ()
     folder_order: tuple[str, ...] = ()
     """The classes in the order of their folders' names, which is how Keras numbers them."""
-    folders: tuple[DataFolder, ...] = ()
+    folders: tuple[LabelledFolder, ...] = ()
 
     @property
     def images(self) -> tuple[LabelledImage, ...]:
@@ -100,6 +100,11 @@ class Dataset:
     def groups(self) -> list[str]:
         in_fields = [field.group for field in self.fields for _ in field.nuclei]
         return [cell.group for cell in self.cell_images] + in_fields
+
+    @property
+    def labs(self) -> list[str]:
+        in_fields = [field.lab for field in self.fields for _ in field.nuclei]
+        return [cell.lab for cell in self.cell_images] + in_fields
 
     @property
     def sources(self) -> list[str]:

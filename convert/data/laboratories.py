@@ -1,4 +1,4 @@
-"""Which laboratory each data folder is from, and so which like-named groups are one slide.
+"""Which laboratory each folder of images is from, and so which like-named groups are one slide.
 
 Two laboratories both have a `slide1`, and these must be two groups. One laboratory's `slide1` may
 be in two folders, and must be one group, or its cells could be both learnt and tested on.

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 from convert.data.classes import canonical, class_key, known_abnormal, plain
-from convert.data.datasets import CellImage, DataFolder, Dataset, Field
+from convert.data.datasets import CellImage, Dataset, Field, LabelledFolder
 from convert.data.label_table import Nucleus, read_label_table
 from convert.data.laboratories import (
     SPLIT_FOLDERS,
@@ -50,7 +50,7 @@ def read_datasets(
         tuple(replace(cell, lab=lab) for part, lab in parts for cell in part.cell_images),
         tuple(replace(field, lab=lab) for part, lab in parts for field in part.fields),
         tuple(map(canonical, folder_names)),
-        tuple(DataFolder(root, scale_of.get(root), lab_of[root]) for root in contents),
+        tuple(LabelledFolder(root, scale_of.get(root), lab_of[root]) for root in contents),
     )
     if not labs:
         warn_of_shared_names(data)
@@ -62,9 +62,9 @@ def for_each(roots: Sequence[Path], values: Sequence[T], option: str) -> dict[Pa
     """The value of an option for each folder, or for none if it was not given."""
     if len(values) not in (0, 1, len(roots)):
         raise CallError(
-            f"{option} is given {len(values)} times for {len(roots)} data"
-            f" folder{'s' * (len(roots) > 1)}: give it once for all, or once for each in their"
-            " order."
+            f"{option} is given {len(values)} times for {len(roots)}"
+            f" folder{'s' * (len(roots) > 1)} of images: give it once for all, or once for each in"
+            " their order."
         )
     paired: dict[Path, T] = {}
     for root, value in zip(roots, cycle(values)):

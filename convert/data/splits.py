@@ -27,13 +27,15 @@ class Split:
 def held_out_cells(
     labels: np.ndarray, groups: np.ndarray, count: int, seed: int
 ) -> list[np.ndarray]:
-    """The indices of the cells, dealt by group into `count` parts with much the same classes."""
+    """The indices of the cells, divided by group into `count` parts with much the same classes."""
     try:
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return [held for _, held in splitter.split(labels, labels, groups)]
     except ValueError as error:
-        raise DataError(f"There are too few cells or groups to deal into {count} parts.") from error
+        raise DataError(
+            f"There are too few cells or groups to divide into {count} parts."
+        ) from error
 
 
 def _parts(data: Dataset, count: int, seed: int) -> list[tuple[str, ...]]:

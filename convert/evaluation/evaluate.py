@@ -61,20 +61,20 @@ def judge_cells(bundle: Bundle, data: Dataset) -> list[Verdict]:
 
 
 def cell_figures(data: Dataset, verdicts: Sequence[Verdict], manifest: Manifest) -> CellFigures:
-    sick = truly_abnormal(data.labels, manifest)
+    is_abnormal = truly_abnormal(data.labels, manifest)
     flagged = np.array([verdict.flagged for verdict in verdicts])
     scores = [verdict.abnormality for verdict in verdicts]
     truth, called = np.array(data.labels), np.array([verdict.label for verdict in verdicts])
-    groups, both_kinds = np.array(data.groups), 0 < sick.sum() < len(sick)
+    groups, both_kinds = np.array(data.groups), 0 < is_abnormal.sum() < len(is_abnormal)
     comparable = set(data.classes) <= set(manifest.classes)
     return CellFigures(
         cells=len(verdicts),
         groups=len(set(data.groups)),
-        auc=round(roc_auc_score(sick, scores), 4) if both_kinds else None,
-        sensitivity=share(flagged[sick]),
-        specificity=share(~flagged[~sick]),
+        auc=round(roc_auc_score(is_abnormal, scores), 4) if both_kinds else None,
+        sensitivity=share(flagged[is_abnormal]),
+        specificity=share(~flagged[~is_abnormal]),
         accuracy=share(truth == called) if comparable else None,
-        auc_interval=auc_interval(sick, np.array(scores), groups) if both_kinds else None,
+        auc_interval=auc_interval(is_abnormal, np.array(scores), groups) if both_kinds else None,
         flagged_by_class={n: rate(flagged[truth == n], groups[truth == n]) for n in data.classes},
         right_label_by_class={
             n: rate(called[truth == n] == n, groups[truth == n]) for n in data.classes if comparable
@@ -90,17 +90,17 @@ def field_figures(fields: Sequence[ScoredField], manifest: Manifest) -> FieldFig
     labels, cells = zip(*(pair for field in fields for pair in field.labelled), strict=True)
     found = np.array([cell is not None for cell in cells])
     flagged = np.array([cell is not None and cell.flagged for cell in cells])
-    sick, found_count = truly_abnormal(labels, manifest), sum(len(f.found) for f in fields)
+    is_abnormal, found_count = truly_abnormal(labels, manifest), sum(len(f.found) for f in fields)
     return FieldFigures(
         fields=len(fields),
         nuclei=len(found),
-        abnormal_nuclei=int(sick.sum()),
+        abnormal_nuclei=int(is_abnormal.sum()),
         f1=round(f1(int(found.sum()), len(found), found_count), 4),
         precision=round(int(found.sum()) / found_count, 4) if found_count else None,
         recall=share(found),
-        abnormal_found=share(found[sick]),
-        abnormal_found_and_flagged=share(flagged[sick]),
-        normal_flagged=share(flagged[~sick]),
+        abnormal_found=share(found[is_abnormal]),
+        abnormal_found_and_flagged=share(flagged[is_abnormal]),
+        normal_flagged=share(flagged[~is_abnormal]),
         rejected=dict(Counter(sorted(field.fault.value for field in fields if field.fault))),
     )
 

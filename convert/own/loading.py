@@ -31,7 +31,7 @@ class OwnModelOptions:
     """What no model file records.
 
     `pixels` has one entry for all members, or one for each. `crop_px` is in pixels of the first
-    data folder.
+    folder of images.
     """
 
     pixels: tuple[str, ...] = ()

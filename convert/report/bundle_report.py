@@ -26,22 +26,26 @@ class Mistake:
     abnormality: float
 
 
-def _worst(evaluated: EvaluatedCells, sick: np.ndarray) -> dict[str, list[int]]:
+def _worst(evaluated: EvaluatedCells, is_abnormal: np.ndarray) -> dict[str, list[int]]:
     ranked = np.argsort([verdict.abnormality for verdict in evaluated.verdicts]).tolist()
-    wrong = [at for at in ranked if evaluated.verdicts[at].flagged != sick[at]]
+    wrong = [at for at in ranked if evaluated.verdicts[at].flagged != is_abnormal[at]]
     return {
-        "missed": [at for at in wrong if sick[at]][:MISTAKES_OF_A_KIND],
-        "falsely_flagged": [at for at in reversed(wrong) if not sick[at]][:MISTAKES_OF_A_KIND],
+        "missed": [at for at in wrong if is_abnormal[at]][:MISTAKES_OF_A_KIND],
+        "falsely_flagged": [at for at in reversed(wrong) if not is_abnormal[at]][
+            :MISTAKES_OF_A_KIND
+        ],
     }
 
 
 def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -> None:
     manifest, cells, verdicts = bundle.manifest, evaluated.cells, evaluated.verdicts
     labels, sources = cells.labels, cells.sources
-    sick = truly_abnormal(labels, manifest)
+    if len(set(cells.labs)) > 1:
+        sources = [f"{lab}: {source}" for lab, source in zip(cells.labs, sources, strict=True)]
+    is_abnormal = truly_abnormal(labels, manifest)
     roc = None
     if evaluated.figures.cells and evaluated.figures.cells.auc is not None:
-        false_flags, sensitivity, _ = roc_curve(sick, [v.abnormality for v in verdicts])
+        false_flags, sensitivity, _ = roc_curve(is_abnormal, [v.abnormality for v in verdicts])
         roc = {
             "false_flags": false_flags.round(4).tolist(),
             "sensitivity": sensitivity.round(4).tolist(),
@@ -51,7 +55,7 @@ def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -
     except ValueError as error:
         raise BundleError(f"The bundle's record of its conversion is damaged ({error}).") from error
 
-    worst = _worst(evaluated, sick)
+    worst = _worst(evaluated, is_abnormal)
     shown = {at for chosen in worst.values() for at in chosen}
     crops = enumerate(crops_for(manifest, cells))
     content = {

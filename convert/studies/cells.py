@@ -1,4 +1,4 @@
-"""The cells of a study, and how they are dealt into folds."""
+"""The cells of a study, and how they are divided into folds."""
 
 from dataclasses import dataclass
 

@@ -49,7 +49,7 @@ class _Cutout:
     is_abnormal: bool
 
 
-def heat_map(points: np.ndarray, side: int, sigma: float) -> np.ndarray:
+def target_heat(points: np.ndarray, side: int, sigma: float) -> np.ndarray:
     """A bump at each of `points` (n, 2), given as x, y in pixels of a patch `side` pixels wide."""
     centres = np.arange(side // CELL_PX) + 0.5
     across, down = (
@@ -145,7 +145,7 @@ class PatchBatches:
             taken = np.vstack([taken, at])
             if pasted.is_nucleus:
                 points, abnormal = np.vstack([points, at]), np.append(abnormal, pasted.is_abnormal)
-        heat = [heat_map(kept, PATCH_PX, phase.sigma) for kept in (points, points[abnormal])]
+        heat = [target_heat(kept, PATCH_PX, phase.sigma) for kept in (points, points[abnormal])]
         zoom = np.full_like(known, -np.log2(abs(np.linalg.det(pose))) / 2)
         return patch, np.dstack([*heat, known, zoom])
 

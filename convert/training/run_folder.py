@@ -22,7 +22,7 @@ FINDER = "finder"
 
 @dataclass(frozen=True)
 class RecordedFolder:
-    """A data folder of the run. It is known by a digest of its path, which may name a patient."""
+    """A folder of the run's images, known by a digest of its path, which may name a patient."""
 
     path_digest: str
     um_per_px: float | None

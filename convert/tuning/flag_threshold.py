@@ -32,10 +32,10 @@ def safe_threshold(abnormal_scores: np.ndarray, groups: np.ndarray) -> float:
 def flag_threshold(data: Dataset, verdicts: Sequence[Verdict], abnormal: Collection[str]) -> float:
     """Sensitive enough on single-cell images and on fields' nuclei alike, as their mix differs."""
     scores, groups = np.array([verdict.abnormality for verdict in verdicts]), np.array(data.groups)
-    sick = np.isin(data.labels, list(abnormal))
+    is_abnormal = np.isin(data.labels, list(abnormal))
     is_image = np.arange(len(scores)) < len(data.cell_images)
-    kinds = sick & is_image, sick & ~is_image
+    kinds = is_abnormal & is_image, is_abnormal & ~is_image
     limits = [safe_threshold(scores[kind], groups[kind]) for kind in kinds if kind.any()]
-    if (high_grade := sick & [is_high_grade(label) for label in data.labels]).any():
+    if (high_grade := is_abnormal & [is_high_grade(label) for label in data.labels]).any():
         limits.append(threshold_for(scores[high_grade], HIGH_GRADE_SENSITIVITY))
     return min(limits)

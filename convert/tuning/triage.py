@@ -58,13 +58,13 @@ def fit_triage(
     manifest, logits = screener.bundle.manifest, triage_logits(screener, cells, fields)
     labels = np.array(Dataset(tuple(cells), tuple(f.field for f in fields)).labels, str)
     found = np.isfinite(logits)
-    sick = np.isin(labels, manifest.abnormal)
-    at_stake = found & sick
+    is_abnormal = np.isin(labels, manifest.abnormal)
+    at_stake = found & is_abnormal
     normal = [name for name in manifest.classes if name not in manifest.abnormal]
     # Among several normal classes, triage could not say which a cell is.
-    if at_stake.sum() < LEAST_CELLS or len(normal) > 1 or sick[found].all():
+    if at_stake.sum() < LEAST_CELLS or len(normal) > 1 or is_abnormal[found].all():
         return None
-    fitted = LogisticRegression().fit(logits[found, None], sick[found])
+    fitted = LogisticRegression().fit(logits[found, None], is_abnormal[found])
     slope, offset = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     if slope <= 0:
         return None

@@ -135,10 +135,10 @@ class FineTuned:
 
     def _batches(self, cells: np.ndarray, rng: Generator) -> list[PendingBatch]:
         inputs = self._inputs
-        sick = np.array(inputs.is_abnormal)[inputs.labels[cells]]
+        is_abnormal = np.array(inputs.is_abnormal)[inputs.labels[cells]]
         # But never fewer normal cells than abnormal ones, where the data has as many.
-        count = max(round(NORMAL_SHARE * (~sick).sum()), sick.sum())
-        chosen = [*cells[sick], *rng.permutation(cells[~sick])[:count]]
+        count = max(round(NORMAL_SHARE * (~is_abnormal).sum()), is_abnormal.sum())
+        chosen = [*cells[is_abnormal], *rng.permutation(cells[~is_abnormal])[:count]]
         examples = [self._cells[at] for at in chosen]
         for pool, share in self._unlabelled:
             examples += [

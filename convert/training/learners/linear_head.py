@@ -64,8 +64,8 @@ class LinearHead(OnFrozenBackbone):
                 solver.fit(standardized, labels[training])
             kernel, bias = _dense_weights(solver, mean, spread, len(classes))
             probabilities = softmax(features @ kernel + bias)
-            sides = training, validation
-            losses.append([log_loss(labels[s], probabilities[s], labels=classes) for s in sides])
+            sets = training, validation
+            losses.append([log_loss(labels[s], probabilities[s], labels=classes) for s in sets])
         return FittedMember(
             lambda cells: features[cells] @ kernel + bias,
             partial(self._whole, kernel, bias),

@@ -21,7 +21,7 @@ CALLS = [
 def test_three_values_for_two_folders_are_a_wrong_call(edge_convert, command, option):
     result = edge_convert(*command, *(option, 0.25) * 3)
     assert result.status == 2
-    assert f"{option} is given 3 times for 2 data folders" in result.err
+    assert f"{option} is given 3 times for 2 folders" in result.err
 
 
 @pytest.mark.parametrize("scales", [(), ("--um-per-px", 0.25, "--um-per-px", 250)])

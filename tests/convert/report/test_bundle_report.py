@@ -2,7 +2,9 @@ import json
 import shutil
 from pathlib import Path
 
+from edge.bundle.files import DEFAULT_BUNDLE
 from edge.imaging.synthetic import UM_PER_PX
+from tests.support.labelled_data import write_cells
 
 SCALE = ("--um-per-px", UM_PER_PX)
 
@@ -21,3 +23,13 @@ def test_the_report_says_when_it_measured_training_images(converted, edge_conver
     assert "<script" not in page
     assert page.count("src=") == page.count('src="data:') > 0
     assert json.loads(Path("page.json").read_text())["evaluation"]["on_seen_data"]
+
+
+def test_a_mistake_names_its_laboratory_where_there_are_several(edge_convert, smears):
+    for lab in ("north", "south"):
+        shutil.rmtree(write_cells(Path(lab), smears[:1]) / "NILM")
+        Path(lab, "HSIL").rename(Path(lab, "NILM"))
+    call = "evaluate", DEFAULT_BUNDLE, "north", "south", *SCALE, "--report", "page.html"
+    assert edge_convert(*call).status == 0
+    mistakes = json.loads(Path("page.json").read_text())["mistakes"]["falsely_flagged"]
+    assert {mistake["source"].partition(":")[0] for mistake in mistakes} == {"north", "south"}
