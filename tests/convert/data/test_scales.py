@@ -24,7 +24,7 @@ def test_one_scale_serves_all_folders_and_several_pair_up_in_order(tmp_path):
 @pytest.mark.parametrize("write", [write_fields, write_cells])
 def test_a_cell_is_cut_alike_from_folders_at_two_scales(tmp_path, smears, write):
     scales = UM_PER_PX, COARSE_UM_PER_PX
-    folders = [write(tmp_path / str(scale), smears[:1], scale) for scale in scales]
+    folders = [write(tmp_path / str(scale), smears[1:2], scale) for scale in scales]
     crops = [resize(crop, 20, 20) for crop in read_datasets(folders, scales).crops(20)]
     fine, coarse = np.split(np.array(crops, float), 2)
     assert np.abs(fine - coarse).mean() < 4

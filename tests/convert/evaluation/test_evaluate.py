@@ -52,7 +52,7 @@ def test_fields_that_are_all_rejected_give_no_figures_for_cells(fields, evaluate
 
 
 def test_single_cells_are_judged_as_classify_judges_them(tmp_path, smears, bundle, edge_screen):
-    data = read_datasets([write_cells(tmp_path / "cells", smears[:1])], [UM_PER_PX])
+    data = read_datasets([write_cells(tmp_path / "cells", smears[1:2])], [UM_PER_PX])
     lines = edge_screen("classify", *(c.path for c in data.cell_images), *SCALE, "--json").lines
     verdicts = judge_cells(bundle, data)
     assert [line["members"] for line in lines] == [verdict.members for verdict in verdicts]

@@ -27,7 +27,7 @@ def test_the_report_says_when_it_measured_training_images(converted, edge_conver
 
 def test_a_mistake_names_its_laboratory_where_there_are_several(edge_convert, smears):
     for lab in ("north", "south"):
-        shutil.rmtree(write_cells(Path(lab), smears[:1]) / "NILM")
+        shutil.rmtree(write_cells(Path(lab), smears[1:2]) / "NILM")
         Path(lab, "HSIL").rename(Path(lab, "NILM"))
     call = "evaluate", DEFAULT_BUNDLE, "north", "south", *SCALE, "--report", "page.html"
     assert edge_convert(*call).status == 0
