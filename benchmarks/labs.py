@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from convert import seen
-from convert.classes import known_abnormal
-from convert.datasets import Dataset
-from convert.layouts import read_datasets
+from convert.data import seen
+from convert.data.classes import known_abnormal
+from convert.data.datasets import Dataset
+from convert.data.layouts import read_datasets
 from edge.base.records import Slide
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
@@ -56,9 +56,8 @@ def scanned(store: Store, screener: Screener, sample: Sample, mark: str = "") ->
 
 
 def unseen_cric(folder: Path, bundle: Bundle) -> Dataset:
-    data = read_datasets([folder / "cric", folder / "cric-cells"])
-    used = seen.seen_groups(data, seen.decode(bundle.files.get(seen.FILE_NAME, b"")))
-    return data.only(set(data.groups) - used)
+    data = read_datasets([folder / "cric", folder / "cric-cells"], [CRIC_UM_PER_PX])
+    return data.only(set(data.groups) - seen.groups_seen_by(bundle, data))
 
 
 def _folders(root: Path) -> list[Path]:

@@ -1,0 +1,133 @@
+"""From Keras models to a bundle: quantize, fit the FMMN, set thresholds, measure."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import asdict, astuple, replace
+from importlib.metadata import version
+
+import numpy as np
+import tensorflow as tf
+
+from convert.data import seen
+from convert.data.datasets import Dataset, evenly_spaced
+from convert.evaluation.evaluate import EvaluatedCells, evaluate
+from convert.evaluation.heat_maps import heat_maps
+from convert.networks.finder import TILE_SHAPE
+from convert.networks.model_set import Finder, ModelSet
+from convert.quantizing.finder import export_finder
+from convert.quantizing.fmmn import export_fmmn
+from convert.quantizing.member import export_member
+from convert.quantizing.quantize import Quantized
+from convert.quantizing.self_tests import record_self_test, synthetic_picture
+from convert.training.run_folder import FINDER
+from convert.tuning.accepted_fields import accepted_fields
+from convert.tuning.finder_threshold import TUNING_FIELDS, finder_threshold
+from convert.tuning.fmmn import choose_fmmn
+from convert.tuning.record import Conversion
+from convert.tuning.settings import CutCells, with_settings
+from edge.bundle.files import Bundle, seal
+from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
+from edge.bundle.selftest import PICTURE
+from edge.screening.ensemble import run_member
+
+log = logging.getLogger(__name__)
+
+
+def _quantized_finder(
+    finder: Finder, train: Dataset, validation: Dataset, abnormal: Collection[str]
+) -> tuple[FinderSpec, Quantized]:
+    # The finder needs some threshold, even where the rig would reject every one of these fields.
+    fields = evenly_spaced(accepted_fields(validation.fields) or validation.fields, TUNING_FIELDS)
+    maps = heat_maps(finder.network(), TILE_SHAPE, finder.um_per_px, fields)
+    weight, threshold = finder_threshold(maps, abnormal)
+    quantized = export_finder(finder, train.fields, maps, weight, threshold)
+    spec = FinderSpec(
+        f"{FINDER}.tflite", quantized.scheme, finder.um_per_px, threshold, weight, normalized=True
+    )
+    return spec, quantized
+
+
+def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, EvaluatedCells]:
+    """Every choice is made on the validation set. The test set is only measured."""
+
+    def labels_of(part: Dataset) -> np.ndarray:
+        return np.array([models.classes.index(label) for label in part.labels])
+
+    train, validation, test = (data.only(groups) for groups in astuple(models.split))
+    train_crops, validation_crops, test_crops = (
+        list(part.crops(models.crop_um, normalize=models.normalized))
+        for part in (train, validation, test)
+    )
+    is_abnormal = [name in models.abnormal for name in models.classes]
+    originals = {member.model.name: member for member in models.members}
+    quantized = {
+        name: export_member(member.model, train_crops, validation_crops, is_abnormal)
+        for name, member in originals.items()
+    }
+    members = tuple(
+        MemberSpec(name, f"member-{number}.tflite", quantized[name].scheme, member.pixels)
+        for number, (name, member) in enumerate(originals.items(), 1)
+    )
+    files = {spec.file: quantized[spec.name].content for spec in members}
+
+    # From the quantized member, because those are the features that it will meet on the rig.
+    source = members[-1].name
+    learnt, checked = (
+        CutCells(part, crops, run_member(quantized[source].model, crops)["features"])
+        for part, crops in ((train, train_crops), (validation, validation_crops))
+    )
+    network, theta, thetas = choose_fmmn(
+        (learnt.features, labels_of(train)),
+        (checked.features, labels_of(validation)),
+        len(models.classes),
+    )
+    log.info("The FMMN has %d hyperboxes at θ %g.", theta.hyperboxes, theta.theta)
+    fmmn = FmmnSpec("fmmn.tflite", source, theta.theta, theta.hyperboxes)
+    files[fmmn.file] = export_fmmn(network)
+
+    finder, trials = None, {name: result.trials for name, result in quantized.items()}
+    if isinstance(models.finder, Finder):
+        finder, result = _quantized_finder(models.finder, train, validation, models.abnormal)
+        files[finder.file], trials[FINDER] = result.content, result.trials
+    elif models.finder:
+        finder = models.finder.spec
+        files[finder.file] = models.finder.content
+
+    picture = synthetic_picture()
+    self_tests = {name: record_self_test(content, picture) for name, content in files.items()}
+    files |= {PICTURE: picture, seen.FILE_NAME: seen.encode(models.seen)}
+    manifest = Manifest(
+        classes=models.classes,
+        abnormal=models.abnormal,
+        crop_um=models.crop_um,
+        flag_threshold=0.0,
+        members=members,
+        fmmn=fmmn,
+        finder=finder,
+        slide_rule=None,
+        checksums={},
+        self_tests=self_tests,
+        provenance={
+            **models.provenance,
+            "edge_screen": version("edge-screen"),
+            "tensorflow": tf.__version__,
+            "groups": {part: len(groups) for part, groups in asdict(models.split).items()},
+        },
+        measured={},
+        normalized=models.normalized,
+    )
+    own_finder = isinstance(models.finder, Finder)
+    bundle = with_settings(seal(manifest, files), learnt, checked, own_finder)
+
+    log.info("Measuring the bundle on the test groups.")
+    same_label, accuracy = {}, {}
+    for name, member in originals.items():
+        before = member.model.run(test_crops, "logits").argmax(axis=1)
+        after = run_member(quantized[name].model, test_crops)["logits"].argmax(axis=1)
+        same_label[name] = round(float(np.mean(before == after)), 4)
+        right = np.array([before, after]) == labels_of(test)
+        accuracy[name] = tuple(right.mean(axis=1).round(4).tolist())
+    evaluated = evaluate(bundle, test)
+    measured = Conversion(trials, thetas, same_label, accuracy, evaluated.figures)
+    manifest = replace(bundle.manifest, measured=asdict(measured))
+    return seal(manifest, bundle.files), measured, evaluated
