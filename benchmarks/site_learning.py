@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import click
 import numpy as np
 
-from benchmarks.labs import CRIC_UM_PER_PX, HALVES, Sample, lbc_slides, scanned, unseen_cric
+from benchmarks.labs import HALVES, Sample, lbc_slides, scanned, unseen_cric
 from convert.data.datasets import Dataset
 from edge.base.records import Outcome, Slide
 from edge.bundle.files import Bundle, load_bundle
@@ -49,7 +49,7 @@ def sign(store: Store, sample: Sample) -> None:
 
 def sensitivity(bundle: Bundle, cric: Dataset, site: Site | None) -> str:
     sick = Dataset(tuple(c for c in cric.cell_images if c.label in bundle.manifest.abnormal))
-    crops = list(sick.crops(bundle.manifest.crop_um, CRIC_UM_PER_PX))
+    crops = list(sick.crops(bundle.manifest.crop_um))
     return f"{np.mean([v.flagged for v in Ensemble(bundle).judge(crops, site=site)]):.1%}"
 
 

@@ -39,7 +39,7 @@ def _evenly(fields: Sequence[Field], count: int) -> list[Field]:
 
 def _sample(fields: Sequence[Field], count: int, um_per_px: float) -> list[Pixels]:
     one_each = tuple(replace(field, nuclei=field.nuclei[:1]) for field in _evenly(fields, count))
-    return list(Dataset(fields=one_each).crops(baseline.PAPER.crop_um, um_per_px))
+    return list(Dataset(fields=one_each).crops(baseline.PAPER.crop_um))
 
 
 def _on(job: Job, fields: Sequence[Field]) -> Job:
@@ -109,7 +109,7 @@ def compare(
     prepare: bool,
 ) -> None:
     """Time the baseline, the peer and whole runs on a folder of labelled fields."""
-    everything, bundle = read_datasets([folder]).fields, load_bundle(bundle_path)
+    everything, bundle = read_datasets([folder], [um_per_px]).fields, load_bundle(bundle_path)
     mixed = _evenly(everything, fields or len(everything))
     normal = [f for f in mixed if all(known_abnormal(n.label) is False for n in f.nuclei)]
     sets = {name: chosen for name, chosen in (("Mixed", mixed), ("All-normal", normal)) if chosen}
