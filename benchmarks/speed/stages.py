@@ -25,7 +25,7 @@ STAGES = {
     "Finder": ["screener:Screener.locate"],
     "Members and FMMN": ["screener:Screener.judge"],
     "Review crops": ["workup:review_crop"],
-    "Field picture": ["field_pictures:FieldAlbum.compress"],
+    "Field picture": ["field_pictures:FieldCompressor.compress"],
     "Store": ["store.results:add_frame"],
     "JSON": ["cli.json_lines:print_frame"],
 }

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import repeat
 
+import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
 
 from edge.base.errors import CameraError
 from edge.base.records import Origin
@@ -83,7 +83,7 @@ class SimulatedRig:
         frame_interval_s: float = 0.0,
     ) -> None:
         self.um_per_px, self._size = um_per_px, size
-        self._slide, self._poses = Image.fromarray(slide), iter(poses)
+        self._slide, self._poses = slide, iter(poses)
         self._rng, self._frame_interval_s = np.random.default_rng(seed), frame_interval_s
         self._answers = False
         across, down = (np.linspace(-1, 1, side) ** 2 / 2 for side in size)
@@ -113,31 +113,31 @@ class SimulatedRig:
         return calibrate("simulated", empty, self.um_per_px)
 
     def photograph(self, pose: Pose) -> Pixels:
-        levels = np.asarray(self._view(pose)) * self._light
+        levels = self._view(pose) * self._light
         if pose.fault is Fault.LAMP_OFF:
             levels *= 0.04
         start = self._rng.integers(levels.size)
         levels += self._noise[start : start + levels.size].reshape(levels.shape)
         return np.asarray(levels.clip(0, 255, out=levels).astype(np.uint8))
 
-    def _view(self, pose: Pose) -> Image.Image:
-        width, height = self._size
-        view = Image.new("RGB", self._size, (247, 247, 247))
+    def _view(self, pose: Pose) -> np.ndarray:
+        width, height = size = self._size
+        view = np.full((height, width, 3), 247, np.uint8)
         if pose.fault is not Fault.NO_SLIDE:
-            view.paste(self._slide, (-round(pose.x), -round(pose.y)))
+            x, y = round(pose.x), round(pose.y)
+            seen = self._slide[max(0, y) : max(0, y + height), max(0, x) : max(0, x + width)]
+            view[max(0, -y) :, max(0, -x) :][: seen.shape[0], : seen.shape[1]] = seen
         if pose.fault is Fault.LABEL:
-            barcode = np.where(np.random.default_rng(0).random((12, 16)) < 0.4, 30, 240)
-            squares = Image.fromarray(barcode.astype(np.uint8)).convert("RGB")
-            return squares.resize(self._size, Image.Resampling.NEAREST)
+            barcode = np.where(np.random.default_rng(0).random((12, 16, 1)) < 0.4, 30, 240)
+            squares = barcode.astype(np.uint8).repeat(3, axis=2)
+            return cv2.resize(squares, size, interpolation=cv2.INTER_NEAREST)
         if pose.fault is Fault.INK:
-            blot = (-0.3 * width, -0.3 * height, 1.05 * width, 1.2 * height)
-            ImageDraw.Draw(view).ellipse(blot, (16, 18, 40))
+            blot = (0.375 * width, 0.45 * height), (1.35 * width, 1.5 * height), 0
+            return cv2.ellipse(view, blot, (16, 18, 40), cv2.FILLED)
         if pose.fault is Fault.DEFOCUS:
-            return view.filter(ImageFilter.GaussianBlur(DEFOCUS_UM / self.um_per_px))
+            return cv2.GaussianBlur(view, (0, 0), DEFOCUS_UM / self.um_per_px)
         if pose.fault is Fault.SHAKE:
-            streaks = max(1, round(width * self.um_per_px / MOTION_BLUR_UM))
-            smeared = view.resize((streaks, height), Image.Resampling.BOX)
-            return smeared.resize(self._size, Image.Resampling.BILINEAR)
+            return cv2.blur(view, (round(MOTION_BLUR_UM / self.um_per_px), 1))
         return view
 
 

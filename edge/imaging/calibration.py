@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+import cv2
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from edge.base.errors import CallError, ImageError
 from edge.imaging.decoding import Pixels
-from edge.imaging.scaling import in_bands, known_scale
+from edge.imaging.scaling import known_scale
 
 MAX_OBJECTIVE_LENGTH = 40
 # The empty field is kept at one pixel in so many each way, which also averages its noise away.
@@ -25,8 +26,6 @@ CLIPPED_LEVEL, MAX_CLIPPED_SHARE = 253, 0.02
 SPECK_DEPTH, MAX_SPECK_SHARE = 0.05, 0.01
 # So much above its calibrated level, the lamp washes pale cytoplasm out.
 MAX_LAMP_GAIN = 1.15
-# Rows corrected at a time: as floats, a whole frame of 12 megapixels would take 144 MB.
-_BAND_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,13 @@ def empty_field_of(frames: Sequence[Pixels]) -> Image.Image:
     """The frames' mean, reduced. Raises CallError unless they show well-lit, empty glass."""
     if len({frame.shape for frame in frames}) != 1:
         raise CallError("The empty field needs one or more pictures, all of one size.")
+    # Unlike OpenCV, Pillow keeps every part-filled square at the edges, so the frame is covered.
     levels = np.mean([np.asarray(Image.fromarray(f).reduce(REDUCTION)) for f in frames], axis=0)
-    picture = Image.fromarray(np.rint(levels).astype(np.uint8))
     if np.median(levels, axis=(0, 1)).min() < MIN_LEVEL:
         raise CallError("The empty field is too dark: turn the lamp up and calibrate again.")
     if (levels.max(axis=2) >= CLIPPED_LEVEL).mean() > MAX_CLIPPED_SHARE:
         raise CallError("The empty field is overexposed: turn the lamp down and calibrate again.")
-    around = np.asarray(picture.filter(ImageFilter.GaussianBlur(4)))
+    around = cv2.GaussianBlur(levels, (0, 0), 4, borderType=cv2.BORDER_REPLICATE)
     if (levels < around * (1 - SPECK_DEPTH)).any(axis=2).mean() > MAX_SPECK_SHARE:
         raise CallError("The field is not empty: move to clear glass and calibrate again.")
     if np.quantile(levels.min(axis=2), MAX_SPECK_SHARE) < MIN_LEVEL:
@@ -78,7 +77,7 @@ def empty_field_of(frames: Sequence[Pixels]) -> Image.Image:
             "Part of the field gets almost no light: open the field diaphragm, centre the camera"
             " and calibrate again."
         )
-    return picture
+    return Image.fromarray(np.rint(levels).astype(np.uint8))
 
 
 def calibrate(
@@ -108,15 +107,9 @@ class FlatField:
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        width, height = calibration.width, calibration.height
-        stored = Image.open(io.BytesIO(calibration.empty_field))
-        empty = stored.point(lambda level: max(level, MIN_LEVEL // 2))
-
-        def draw(first: int, last: int) -> Image.Image:
-            box = (0, first / REDUCTION, width / REDUCTION, last / REDUCTION)
-            return empty.resize((width, last - first), Image.Resampling.BILINEAR, box)
-
-        self._levels = in_bands(width, height, draw)
+        empty = np.asarray(Image.open(io.BytesIO(calibration.empty_field))).clip(MIN_LEVEL // 2)
+        levels = cv2.resize(empty, None, None, REDUCTION, REDUCTION, cv2.INTER_LINEAR_EXACT)
+        self._levels = levels[: calibration.height, : calibration.width]
 
     def check_size(self, pixels: Pixels) -> None:
         if pixels.shape != self._levels.shape:
@@ -129,13 +122,7 @@ class FlatField:
 
     def correct(self, pixels: Pixels) -> Pixels:
         self.check_size(pixels)
-        corrected = np.empty(pixels.shape, np.uint8)
-        for top in range(0, len(pixels), _BAND_ROWS):
-            rows = slice(top, top + _BAND_ROWS)
-            light = np.divide(pixels[rows], self._levels[rows], dtype=np.float32)
-            light *= WHITE
-            corrected[rows] = light.clip(0, 255, out=light)
-        return corrected
+        return np.asarray(cv2.divide(pixels, self._levels, scale=WHITE))
 
     def too_bright(self, pixels: Pixels) -> bool:
         """Whether a tenth of an uncorrected frame is well above empty glass, or half is clipped."""

@@ -1,35 +1,23 @@
 """Cropping. Training and the rig both cut their cells with these functions."""
 
+import cv2
 import numpy as np
 
 from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import known_scale
 
 
-def _mirrored(start: int, count: int, length: int) -> list[slice]:
-    """The stretches, forwards and backwards, of which that part of a mirrored axis is made."""
-    stretches = []
-    while count > 0:
-        lap, at = divmod(start, length)
-        size = min(count, length - at)
-        backwards = slice(-1 - at, -1 - at - size, -1)
-        stretches.append(backwards if lap % 2 else slice(at, at + size))
-        start, count = start + size, count - size
-    return stretches
-
-
 def window(pixels: Pixels, left: int, top: int, width: int, height: int) -> Pixels:
     """A rectangle of the picture, mirrored wherever it reaches past an edge."""
     rows, columns = pixels.shape[:2]
-    if 0 <= left <= columns - width and 0 <= top <= rows - height:
-        return pixels[top : top + height, left : left + width]
-    across = _mirrored(left, width, columns)
-    return np.vstack(
-        [
-            np.hstack([pixels[down, part] for part in across])
-            for down in _mirrored(top, height, rows)
-        ]
-    )
+    above, below = max(0, -top), max(0, top + height - rows)
+    before, after = max(0, -left), max(0, left + width - columns)
+    # Only what the rectangle shows, directly or in the mirror, is copied.
+    y, x = max(0, min(top, rows - below)), max(0, min(left, columns - after))
+    part = pixels[y : max(top + height, above), x : max(left + width, before)]
+    if above or below or before or after:
+        part = np.asarray(cv2.copyMakeBorder(part, above, below, before, after, cv2.BORDER_REFLECT))
+    return part[top + above - y :, left + before - x :][:height, :width]
 
 
 def crop_nucleus(pixels: Pixels, x: int, y: int, crop_um: float, um_per_px: float) -> Pixels:

@@ -1,4 +1,4 @@
-"""Which files of a folder are pictures. One that cannot be read counts, so that it is missed."""
+"""Which files of a folder are pictures. Unreadable ones count too, so that they are reported."""
 
 from pathlib import Path
 

@@ -6,13 +6,14 @@ Mendeley LBC), or at its very end. `benchmarks/sweep.py` counts how many of them
 
 import math
 from collections.abc import Callable
-from functools import cache
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from edge.base.faults import MAX_OBSCURED_SHARE, FrameFault
+from edge.imaging.decoding import Pixels
 from edge.imaging.registration.texture import Texture
+from edge.imaging.scaling import reduced
 from edge.imaging.views import Views
 
 MIN_SIDE_UM = 16
@@ -27,7 +28,7 @@ MIN_SHARPNESS = 0.36
 # Neighbouring pixels of a smear differ by under 0.45 of what those 4 µm apart do; those of noise
 # and print by over 0.8. A sensor's own noise stays under `MAX_SENSOR_GRAIN` in optical density.
 MAX_GRAIN_RATIO, MAX_SENSOR_GRAIN = 0.55, 0.04
-# A smear is dark spots on a pale ground, with a skewness from 0.4. In a scene, light and dark
+# A smear is dark spots on a pale background, with a skewness from 0.4. In a scene, light and dark
 # detail are about as common.
 MIN_SKEWNESS = 0.25
 # Cells have no preferred direction, and streaked smears reach 0.25. Print and screens pass 0.5.
@@ -44,23 +45,15 @@ SAMPLES_OF_A_MEAN = 20_000
 _DENSITY = np.log(271 / (np.arange(256) + 16)).astype(np.float32)
 
 
-def _grid(
-    values: np.ndarray, rim: int, samples: int, table: np.ndarray | None = None
-) -> Callable[[int, int], np.ndarray]:
-    """An even grid of about so many samples, as float32, that can be moved by up to `rim`."""
+def _density(levels: np.ndarray) -> np.ndarray:
+    return cv2.LUT(levels, _DENSITY)
+
+
+def _grid(values: np.ndarray, rim: int, samples: int) -> Callable[[int, int], np.ndarray]:
+    """An even grid of about so many samples, that can be moved down and across by up to `rim`."""
     stride = max(1, round(math.sqrt(values.size / samples)))
-    rows, columns = (len(range(rim, side - rim, stride)) for side in values.shape)
-
-    @cache
-    def plane(top: int, left: int) -> np.ndarray:
-        picked = values[top::stride, left::stride]
-        return picked.astype(np.float32) if table is None else table.take(picked)
-
-    def moved(down: int, across: int) -> np.ndarray:
-        (y, top), (x, left) = divmod(rim + down, stride), divmod(rim + across, stride)
-        return plane(top, left)[y : y + rows, x : x + columns]
-
-    return moved
+    bottom, right = (side - rim for side in values.shape)
+    return lambda y, x: values[rim + y : bottom + y : stride, rim + x : right + x : stride]
 
 
 def sharpness(grey: np.ndarray) -> float:
@@ -70,10 +63,10 @@ def sharpness(grey: np.ndarray) -> float:
     """
     if min(grey.shape) <= 8:
         return 0.0
-    density = _grid(grey, 4, SAMPLES, _DENSITY)
+    at = _grid(grey, 4, SAMPLES)
 
     def step(down: int, across: int) -> np.ndarray:
-        rise = density(down, across) - density(-down, -across)
+        rise = _density(at(down, across)) - _density(at(-down, -across))
         return np.ravel(np.square(rise, out=rise))
 
     ratios = []
@@ -97,13 +90,13 @@ def is_blank(texture: Texture) -> bool:
 
 
 def _is_grainy(grey: np.ndarray) -> bool:
-    lines = _DENSITY.take(grey[:: max(1, grey.size // SAMPLES_OF_A_MEAN)])
+    lines = _density(grey[:: max(1, grey.size // SAMPLES_OF_A_MEAN)])
     near, far = (abs(lines[:, apart:] - lines[:, :-apart]).mean() for apart in (1, 8))
     return bool(near > max(MAX_SENSOR_GRAIN, MAX_GRAIN_RATIO * far))
 
 
 def _is_speckled(texture: Texture) -> bool:
-    at = _grid(texture, 1, SAMPLES_OF_A_MEAN)
+    at = _grid(texture.astype(np.float32), 1, SAMPLES_OF_A_MEAN)
     depth = at(0, 0)
     energy = depth * depth
     if (energy * depth).mean() < MIN_SKEWNESS * energy.mean() ** 1.5:
@@ -118,7 +111,7 @@ def _is_speckled(texture: Texture) -> bool:
 
 
 def _has_round_spots(texture: Texture) -> bool:
-    at = _grid(texture, 2, SAMPLES)
+    at = _grid(texture.astype(np.float32), 2, SAMPLES)
     twice = 2 * at(0, 0)
     xx, yy = at(0, 2) + at(0, -2) - twice, at(2, 0) + at(-2, 0) - twice
     xy = (at(2, 2) + at(-2, -2) - at(2, -2) - at(-2, 2)) / 4
@@ -128,11 +121,11 @@ def _has_round_spots(texture: Texture) -> bool:
     return bool(dark >= MIN_ROUNDNESS * (spots.sum() - dark))
 
 
-def _has_purple_spots(picture: Image.Image, texture: Texture) -> bool:
-    colours = np.asarray(picture.resize(texture.shape[::-1], Image.Resampling.BOX))
+def _has_purple_spots(picture: Pixels, texture: Texture) -> bool:
+    colours = cv2.resize(picture, texture.shape[::-1], interpolation=cv2.INTER_AREA)
     stride = max(1, round(math.sqrt(texture.size / SAMPLES_OF_A_MEAN)))
-    clear = np.quantile(_DENSITY.take(colours[::stride, ::stride]), 0.03, axis=(0, 1))
-    stain = _DENSITY.take(colours[texture >= np.quantile(texture, 0.995)]) - clear
+    clear = np.quantile(_density(colours[::stride, ::stride]), 0.03, axis=(0, 1))
+    stain = _density(colours[texture >= np.quantile(texture, 0.995)]) - clear
     purpleness = (stain[:, 1] - stain[:, 2]) / stain.mean(axis=1).clip(0.01)
     return bool(np.median(purpleness) >= MIN_PURPLENESS)
 
@@ -142,7 +135,7 @@ def check_frame(views: Views) -> FrameFault | None:
     side_px, grey, texture = min(views.width, views.height), views.grey, views.texture
     if min(side_px, side_px * views.um_per_px) < MIN_SIDE_UM:
         return FrameFault.TOO_SMALL
-    darker = np.cumsum(Image.fromarray(grey).reduce(4).histogram())
+    darker = np.bincount(reduced(grey, 4).ravel()).cumsum()
     clearest, white = darker.searchsorted(darker[-1] * np.array([MAX_OBSCURED_SHARE, 0.99]))
     if white < MIN_WHITE:
         return FrameFault.DARK

@@ -1,11 +1,11 @@
 """Measuring micrometres per pixel from a picture of a stage micrometer."""
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from edge.base.errors import CallError
 from edge.imaging.decoding import Pixels
-from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
+from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX, reduced
 
 # The usual stage micrometer: a millimetre in a hundred divisions.
 DIVISION_UM = 10.0
@@ -25,9 +25,8 @@ def measure_scale(pixels: Pixels, division_um: float = DIVISION_UM) -> float:
     """The ruling may lie at any angle, and have longer lines at every fifth or tenth division."""
     if not 0 < division_um < np.inf:
         raise CallError("A micrometer's division is a positive number of micrometres.")
-    grey = Image.fromarray(pixels).convert("L")
-    reduction = 1 + max(grey.size) // 2500
-    levels = np.asarray(grey.reduce(reduction), np.float32)
+    reduction: int = 1 + max(pixels.shape) // 2500
+    levels = cv2.cvtColor(reduced(pixels, reduction), cv2.COLOR_RGB2GRAY).astype(np.float32)
     if min(levels.shape) < 2 * MIN_LINES * MIN_SPACING_PX:
         raise CallError(_NO_RULING)
     scale = division_um / (_spacing_px(levels, _wave_vector(levels)) * reduction)

@@ -13,7 +13,7 @@ from edge.imaging.scaling import rescale
 # Wider than the members' crop, because a reader weighs the nucleus against its cytoplasm.
 REVIEW_CROP_UM = 40.0
 REVIEW_CROP_PX = 160
-# A crop that is a little larger is kept as it is: resizing costs twice what compressing does.
+# A crop that is a little larger is kept as it is: resizing would blur it, and save little room.
 MAX_UNRESIZED_PX = 200
 JPEG_QUALITY = 85
 

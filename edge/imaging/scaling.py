@@ -1,7 +1,10 @@
-"""Scales, and resizing pictures between them. Training and the rig share these functions."""
+"""Scales, and resizing pictures between them. Training and the rig share these functions.
 
-from collections.abc import Callable, Mapping
+Interpolation is Pillow's antialiased bilinear, on which bundles are trained and self-tested. OpenCV
+has no such filter, and its nearest ones change pixels by tens of levels, and so change scores.
+"""
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -14,9 +17,6 @@ MIN_UM_PER_PX = 0.02
 MAX_UM_PER_PX = 2.0
 # Reducing by a whole number may overshoot a scale by so much, to be made up by enlarging.
 MAX_OVERSHOOT = 1.1
-# Rows of a reduced picture made at a time, which spares a copy of the whole frame.
-_BAND_ROWS = 128
-_BAND_PX = 500_000
 
 
 def known_scale(um_per_px: float | None) -> float:
@@ -40,61 +40,46 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
 
 
-def reduced(pixels: Pixels, by: int) -> Image.Image:
+def reduced(pixels: Pixels, by: int) -> Pixels:
     """The mean of each square of `by` pixels a side, which costs a fraction of a resize."""
     if by == 1:
-        return Image.fromarray(pixels)
-    height, width = (-(-side // by) for side in pixels.shape[:2])
-    picture = Image.new("RGB", (width, height), None)
-    for top in range(0, height, _BAND_ROWS):
-        band = pixels[top * by : (top + _BAND_ROWS) * by]
-        halves = by == 2 and band.shape[0] % 2 == band.shape[1] % 2 == 0
-        picture.paste(_halved(band) if halves else Image.fromarray(band).reduce(by), (0, top))
-    return picture
-
-
-def _halved(pixels: Pixels) -> Image.Image:
-    """What Pillow's `reduce(2)` gives, in half the time, for the commonest case."""
-    sums = np.add(pixels[::2], pixels[1::2], dtype=np.uint16).ravel()
-    means = sums + 2
-    means[:-3] += sums[3:]
-    means >>= 2
-    size = (pixels.shape[1] // 2, pixels.shape[0] // 2)
-    # Each pixel was added to the next, and this raw mode passes over every second one. Pillow 9
-    # has it only with an alpha channel, which means nothing here and which pasting ignores.
-    return Image.frombytes("RGBA", size, means.astype(np.uint8).tobytes(), "raw", "RGBAXX")
-
-
-def in_bands(width: int, height: int, draw: Callable[[int, int], Image.Image]) -> Pixels:
-    """A picture of which `draw` gives the rows from one number to another.
-
-    Going through Pillow whole, a large one would be held four times over.
-    """
-    rows = max(1, _BAND_PX // width)
-    if rows >= height:
-        return np.asarray(draw(0, height))
-    pixels = np.empty((height, width, 3), np.uint8)
-    for top in range(0, height, rows):
-        pixels[top : top + rows] = np.asarray(draw(top, min(top + rows, height)))
-    return pixels
-
-
-def rescale(
-    pixels: Pixels, factor: float, at_hand: Mapping[int, Image.Image] | None = None
-) -> Pixels:
-    """`at_hand` has what `reduced` has already made of these pixels, by the number given to it."""
-    height, width = pixels.shape[:2]
-    size = (max(1, round(width * factor)), max(1, round(height * factor)))
-    if size == (width, height):
         return pixels
-    by = max(1, int(MAX_OVERSHOOT / factor))
-    picture = at_hand[by] if at_hand and by in at_hand else reduced(pixels, by)
-    right, bottom = width / by, height / by
-    if size == picture.size == (right, bottom):
-        return np.asarray(picture)
+    down, across = (1 / min(by, side) for side in pixels.shape[:2])
+    return np.asarray(cv2.resize(pixels, None, None, across, down, cv2.INTER_AREA))
 
-    def draw(first: int, last: int) -> Image.Image:
-        box = (0, bottom * first / size[1], right, min(bottom, bottom * last / size[1]))
-        return picture.resize((size[0], last - first), Image.Resampling.BILINEAR, box)
 
-    return in_bands(*size, draw)
+def reduction_for(factor: float) -> int:
+    """The whole number by which `rescale` reduces a picture, before it interpolates."""
+    return max(1, int(MAX_OVERSHOOT / factor))
+
+
+def rescale(pixels: Pixels, factor: float, ready: Pixels | None = None) -> Pixels:
+    """`ready` spares work: it is these pixels, already reduced by `reduction_for(factor)`."""
+    height, width = pixels.shape[:2]
+    size, by = (
+        (max(1, round(width * factor)), max(1, round(height * factor))),
+        reduction_for(factor),
+    )
+    picture = reduced(pixels, by) if ready is None else ready
+    if picture.shape[1::-1] == size:
+        return picture
+    # A colour at a time: in colour, Pillow would hold a large frame twice over again.
+    planes = (cv2.extractChannel(picture, colour) for colour in range(3))
+    resized = [_interpolated(plane, size, width / by, height / by) for plane in planes]
+    return np.asarray(cv2.merge(resized))
+
+
+def shrink(grey: Pixels, factor: float) -> Pixels:
+    """By exactly `factor`, if under 1. `rescale` rounds the size, which stretches a frame."""
+    if factor >= 1:
+        return grey
+    height, width = (max(1, int(side * factor)) for side in grey.shape)
+    if factor == 0.5:
+        return reduced(grey, 2)[:height, :width]
+    return _interpolated(grey, (width, height), width / factor, height / factor)
+
+
+def _interpolated(plane: np.ndarray, size: tuple[int, int], right: float, bottom: float) -> Pixels:
+    """One channel as far as `right` and `bottom`, at this width and height."""
+    box = (0, 0, min(right, plane.shape[1]), min(bottom, plane.shape[0]))
+    return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR, box))

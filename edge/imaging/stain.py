@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from edge.imaging.decoding import Pixels
@@ -11,8 +12,6 @@ from edge.imaging.decoding import Pixels
 CLEAR_SHARE = 0.05
 DENSE_SHARE = 0.002
 SAMPLES = 20_000
-# A look-up widens its indices to eight bytes, so a large frame is done in parts.
-BAND_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,9 @@ class Stain:
         return np.asarray(np.log(np.divide(self.white, self.dense)))
 
     @cached_property
-    def tables(self) -> np.ndarray:
-        """What each level of red, green and blue becomes, (3, 256)."""
-        light = 256 * np.arange(1, 257) / np.array(self.white)[:, None] - 1
+    def table(self) -> np.ndarray:
+        """What each level of red, green and blue becomes, (256, 1, 3)."""
+        light = 256 * np.arange(1, 257).reshape(256, 1, 1) / self.white - 1
         return np.asarray(np.clip(light + 0.5, 0, 255), np.uint8)
 
 
@@ -49,9 +48,4 @@ def normalized(pixels: Pixels, stain: Stain) -> Pixels:
 
     The strength of the stain is left alone: how dark nuclei are is a sign of disease.
     """
-    result = np.empty(pixels.shape, np.uint8)
-    for top in range(0, len(pixels), BAND_ROWS):
-        rows = slice(top, top + BAND_ROWS)
-        for channel, table in enumerate(stain.tables):
-            result[rows, :, channel] = table.take(pixels[rows, :, channel])
-    return result
+    return np.asarray(cv2.LUT(pixels, stain.table))

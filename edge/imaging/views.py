@@ -2,11 +2,12 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from edge.imaging.decoding import Pixels
-from edge.imaging.registration.texture import Texture, shrink, texture_of
-from edge.imaging.scaling import reduced, rescale
+from edge.imaging.registration.texture import Texture, texture_of
+from edge.imaging.scaling import reduced, reduction_for, rescale, shrink
 
 # Chromatin can be read down to about this scale. Frames are checked at exactly this one, so that
 # the thresholds hold for every camera.
@@ -27,13 +28,15 @@ class Views:
         self.height, self.width = pixels.shape[:2]
         by = max(1, int(WORKING_UM_PER_PX / um_per_px))
         picture = reduced(pixels, by)
-        grey = shrink(picture.convert("L"), by * um_per_px / WORKING_UM_PER_PX)
-        if max(picture.size) > MAX_SIDE_PX:
+        grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
+        self.grey = shrink(grey, by * um_per_px / WORKING_UM_PER_PX)
+        if max(picture.shape) > MAX_SIDE_PX:
             by = math.ceil(max(self.width, self.height) / MAX_SIDE_PX)
             picture = reduced(pixels, by)
         self.picture, self.picture_um_per_px, self._by = picture, by * um_per_px, by
-        self.grey = np.asarray(grey)
-        self.texture: Texture = texture_of(grey, max(um_per_px, WORKING_UM_PER_PX))
+        self.texture: Texture = texture_of(self.grey, max(um_per_px, WORKING_UM_PER_PX))
 
     def at(self, um_per_px: float) -> Pixels:
-        return rescale(self.pixels, self.um_per_px / um_per_px, {self._by: self.picture})
+        factor = self.um_per_px / um_per_px
+        ready = self.picture if reduction_for(factor) == self._by else None
+        return rescale(self.pixels, factor, ready)

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
-from edge.imaging.registration.index import LandmarkIndex, Lead
+from edge.imaging.registration.index import Candidate, LandmarkIndex
 from edge.imaging.registration.landmarks import LANDMARK, MIN_DEPTH, find_landmarks
 from edge.imaging.registration.move import Move, as_places
 from edge.imaging.registration.texture import Texture, agreeing_blocks, texture_scale
@@ -82,7 +82,7 @@ class _Field:
     links: dict[int, Move]
 
 
-def _is_plausible(lead: Lead, texture: Texture) -> bool:
+def _is_plausible(lead: Candidate, texture: Texture) -> bool:
     """A first test, which spares most false leads the fetching of their field's texture."""
     at = (lead.places - lead.move.shift) / lead.move.turn + (0.5 + 0.5j)
     x, y, (rows, columns) = at.real, at.imag, texture.shape
@@ -113,7 +113,7 @@ class Ground:
         texture = landscape.texture
         links: dict[int, Move] = {}
         false_leads = 0
-        for lead in islice(self._index.leads(landscape.landmarks, landscape.probes), MAX_LEADS):
+        for lead in islice(self._index.candidates(landscape.landmarks, landscape.probes), MAX_LEADS):
             if lead.field in links:
                 continue
             if _is_plausible(lead, texture) and (

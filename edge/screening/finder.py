@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,8 +67,8 @@ def zoom_of(maps: np.ndarray) -> float:
     if maps.shape[2] <= ZOOM_WEIGHT:
         return 0.0
     coarse = maps[::2, ::2]
-    say = sigmoid(coarse[..., ZOOM_WEIGHT])
-    return float((say * coarse[..., ZOOM]).sum() / (say.sum() + 1e-3) / ZOOM_UNIT)
+    weights = sigmoid(coarse[..., ZOOM_WEIGHT])
+    return float((weights * coarse[..., ZOOM]).sum() / (weights.sum() + 1e-3) / ZOOM_UNIT)
 
 
 def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
@@ -115,7 +116,5 @@ def nuclei_in(
 
 
 def _sharpened(score: np.ndarray) -> np.ndarray:
-    blurred = np.pad(score, 1, "edge")
-    blurred = (blurred[:-2] + 2 * blurred[1:-1] + blurred[2:]) / 4
-    blurred = (blurred[:, :-2] + 2 * blurred[:, 1:-1] + blurred[:, 2:]) / 4
+    blurred = cv2.GaussianBlur(score, (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
     return np.asarray(np.maximum(score + SHARPENING * (score - blurred), 0))

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-from edge.imaging.field_pictures import FieldAlbum
+from edge.imaging.field_pictures import FieldCompressor
 from edge.rules.outcome import Tally
 from edge.scanning.slide_map import Footprint, Ground
 from edge.store.checks import damage
@@ -37,10 +37,10 @@ def ground_of(db: sqlite3.Connection, slide: str, um_per_px: float) -> Ground:
     return ground
 
 
-def album_of(db: sqlite3.Connection, slide: str) -> FieldAlbum:
+def album_of(db: sqlite3.Connection, slide: str) -> FieldCompressor:
     query = "SELECT count(*), total(length(jpeg)) FROM frames JOIN fields ON frame_id = id"
     count, used_bytes = db.execute(f"{query} WHERE {OF_SLIDE}", (slide,)).fetchone()
-    return FieldAlbum(count, int(used_bytes))
+    return FieldCompressor(count, int(used_bytes))
 
 
 def frame_rows(db: sqlite3.Connection, slide: str) -> list[sqlite3.Row]:

@@ -1,1 +1,1 @@
-"""Recognising ground that a scan has already seen, so that no cell counts twice."""
+"""Finding where a frame overlaps earlier ones, so that no cell counts twice."""

@@ -24,14 +24,14 @@ FIRST_CAPACITY = 1 << 21
 # Places are kept to a third of a pixel, which spans the longest side that a picture may have.
 _STEPS_PER_PX = 3
 # Dust gives every frame the same key. Only the latest entries of a chain are looked at.
-MAX_HOLDERS = 24
+MAX_CHAIN_STEPS = 24
 VOTE_BIN_PX = 4
 # A turn of three degrees spreads the votes of one overlap over so many pixels.
 VOTE_REACH_PX = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Lead:
+class Candidate:
     """Landmarks suggest that a new frame lies by this move on a field with these `places`."""
 
     field: int
@@ -78,37 +78,37 @@ class LandmarkIndex:
         self._fields.append(field)
         self._bounds.append(self._bounds[-1] + len(numbers))
 
-    def leads(self, landmarks: np.ndarray, probes: np.ndarray) -> Iterator[Lead]:
+    def candidates(self, landmarks: np.ndarray, probes: np.ndarray) -> Iterator[Candidate]:
         """Those with most votes first, and among equals the unturned and the latest."""
-        askers, holders = self._look_up(probes.ravel())
-        rows, columns = np.divmod(askers, len(PROBE_TURNS))
-        here, there = landmarks["at"][rows], _places(self._xy.take(holders, axis=0))
+        queries, entries = self._look_up(probes.ravel())
+        rows, columns = np.divmod(queries, len(PROBE_TURNS))
+        here, there = landmarks["at"][rows], _places(self._xy.take(entries, axis=0))
         turns = PROBE_TURNS[columns]
-        owners = np.searchsorted(self._bounds, holders, "right") - 1
+        field_numbers = np.searchsorted(self._bounds, entries, "right") - 1
         shifts = there - here * QUARTER_TURNS[turns]
         x, y = np.rint(np.divide([shifts.real, shifts.imag], VOTE_BIN_PX)).astype(np.int64) & 0x3FFF
-        poses = (3 - turns.astype(np.int64)) << 32 | owners
+        poses = (3 - turns.astype(np.int64)) << 32 | field_numbers
         _, firsts, counts = np.unique(poses << 28 | x << 14 | y, True, return_counts=True)
         for vote in firsts[np.argsort(counts, kind="stable")[::-1]]:
-            alike, owner = np.flatnonzero(poses == poses[vote]), owners[vote]
+            alike, number = np.flatnonzero(poses == poses[vote]), field_numbers[vote]
             alike = alike[abs(shifts[alike] - shifts[vote]) < VOTE_REACH_PX]
-            places = _places(self._xy[self._bounds[owner] : self._bounds[owner + 1]])
-            yield Lead(
-                self._fields[owner], fit_move(here[alike], there[alike], turns[vote]), places
+            places = _places(self._xy[self._bounds[number] : self._bounds[number + 1]])
+            yield Candidate(
+                self._fields[number], fit_move(here[alike], there[alike], turns[vote]), places
             )
 
     def _look_up(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each match, as a position in `keys` and the number of an entry."""
         chains, rests = _split(keys)
-        asking, at = np.arange(len(keys)), self._latest.take(chains)
-        askers, holders = [asking[:0]], [at[:0]]
-        for _ in range(MAX_HOLDERS):
+        pending, at = np.arange(len(keys)), self._latest.take(chains)
+        queries, entries = [pending[:0]], [at[:0]]
+        for _ in range(MAX_CHAIN_STEPS):
             if not len(going_on := np.flatnonzero(at)):
                 break
-            asking, at = asking[going_on], at[going_on]
-            askers.append(asking)
-            holders.append(at)
+            pending, at = pending[going_on], at[going_on]
+            queries.append(pending)
+            entries.append(at)
             at = self._before.take(at)
-        asking, at = np.concatenate(askers), np.concatenate(holders)
-        same = self._rests.take(at) == rests[asking]
-        return asking[same], at[same]
+        pending, at = np.concatenate(queries), np.concatenate(entries)
+        same = self._rests.take(at) == rests[pending]
+        return pending[same], at[same]

@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import product
 
+import cv2
 import numpy as np
 
 from edge.imaging.registration.move import QUARTER_TURNS, as_places
@@ -12,8 +13,6 @@ LANDMARK = np.dtype([("key", "<u4"), ("at", "<c8")])
 
 # A landmark is the darkest point within this reach, and at least this dark.
 REACH_PX = 4
-# Maxima of pixels so far apart, one after the other, span it both ways.
-_REACH_STEPS = (1, 2, 4, 1)
 MIN_DEPTH = 3
 # The darkest are kept, at most one for so many pixels: some 250 for a camera's field.
 PX_PER_LANDMARK = 300
@@ -50,13 +49,9 @@ def _turned_cosines(grid: tuple[int, int]) -> np.ndarray:
 
 def _dark_spots(depth: np.ndarray) -> np.ndarray:
     """The x, y of each, (n, 2), to a fraction of a pixel."""
-    deepest = depth
-    for step in _REACH_STEPS:
-        deepest = np.maximum(deepest[step:], deepest[:-step])
-        deepest = np.maximum(deepest[:, step:], deepest[:, :-step])
-    inside = depth[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
-    spots = np.flatnonzero(inside == np.maximum(deepest, MIN_DEPTH))
-    y, x = np.add(np.divmod(spots, max(1, inside.shape[1])), REACH_PX)
+    deepest = cv2.dilate(depth, np.ones((2 * REACH_PX + 1, 2 * REACH_PX + 1), np.uint8))
+    inside = (depth == np.maximum(deepest, MIN_DEPTH))[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
+    y, x = np.add(np.nonzero(inside), REACH_PX)
     darkest = np.argsort(-depth[y, x], kind="stable")[: depth.size // PX_PER_LANDMARK]
     y, x = y[darkest], x[darkest]
 
@@ -74,16 +69,9 @@ def _dark_spots(depth: np.ndarray) -> np.ndarray:
 
 def _surroundings(depth: np.ndarray, at: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Bilinear samples around each x, y: (n, rows × columns)."""
-    down, across = (np.arange(n) * STEP_PX for n in grid)
-    corner = at - (across[-1] / 2, down[-1] / 2)
-    whole, width = corner.astype(int), depth.shape[1]
-    # The grid's step is whole, so all of a patch's samples lie alike between pixels.
-    x, y = (corner - whole).astype(np.float32).T[:, :, None]
-    first = (whole @ (1, width))[:, None] + np.ravel(down[:, None] * width + across)
-    upper, lower = (
-        depth.take(row) * (1 - x) + depth.take(row + 1) * x for row in (first, first + width)
-    )
-    return np.asarray(upper * (1 - y) + lower * y)
+    size = [(count - 1) * STEP_PX + 1 for count in grid[::-1]]
+    patches = [cv2.getRectSubPix(depth, size, xy)[::STEP_PX, ::STEP_PX] for xy in at.tolist()]
+    return np.reshape(patches, (len(at), grid[0] * grid[1]))
 
 
 def _keys(weights: np.ndarray, doubtful_bits: int) -> np.ndarray:
@@ -99,10 +87,8 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
 
     `PROBE_TURNS` gives the quarter turns that each column of those keys stands for.
     """
-    depth = texture.astype(np.float32)
     # Smoothed, because the whole numbers of a texture give a spot a flat top.
-    for lines in (depth, depth.T):
-        lines[1:-1] = (lines[:-2] + 2 * lines[1:-1] + lines[2:]) / 4
+    depth = cv2.GaussianBlur(texture.astype(np.float32), (3, 3), 0)
     spots, size = _dark_spots(depth), np.array(depth.shape[::-1])
     to_edge = np.minimum(spots, size - 1 - spots)
     places, weights = [], []

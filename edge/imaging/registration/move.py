@@ -7,7 +7,7 @@ import numpy as np
 
 # A stage only slides, but a slide that was taken off comes back a little turned. A turn is believed
 # if so many landmarks show it, and it moves a field's corner by over half a pixel.
-MIN_TURN_WITNESSES = 6
+MIN_TURN_LANDMARKS = 6
 MIN_TURN_DEGREES, MAX_TURN_DEGREES = 0.2, 4.0
 # It may also come back end for end, and a picture may be saved on its side.
 QUARTER_TURNS = np.array([1, 1j, -1, -1j])
@@ -43,7 +43,7 @@ class Move:
 def fit_move(here: np.ndarray, there: np.ndarray, quarter_turns: int) -> Move:
     """The move that best takes each place `here` to its partner `there`, about so turned."""
     turn = complex(QUARTER_TURNS[quarter_turns])
-    if len(here) >= MIN_TURN_WITNESSES:
+    if len(here) >= MIN_TURN_LANDMARKS:
         angle = np.angle(np.vdot(turn * (here - here.mean()), there - there.mean()))
         if MIN_TURN_DEGREES < abs(np.degrees(angle)) < MAX_TURN_DEGREES:
             turn *= complex(np.exp(1j * angle))

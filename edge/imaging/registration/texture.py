@@ -1,19 +1,21 @@
 """A frame reduced to its nucleus-sized detail, and the test of whether two such frames agree."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from edge.imaging.decoding import Pixels
 from edge.imaging.registration.move import Move
+from edge.imaging.scaling import shrink
 
 Texture = NDArray[np.int8]
 """Band-passed optical density, (rows, columns): positive in nuclei, and blind to the lamp."""
 
 TEXTURE_UM_PER_PX = 1.0
-# The band lies between Gaussians of 1.2 and 4 pixels: finer detail changes with focus and noise,
-# coarser with shading. A mean of pixels d apart adds d² / 4 to a blur's variance, and these give
-# the fine one, and the coarse one from that.
-FINE_STEPS, COARSE_STEPS = (1, 1, 1, 1, 1, 1), (2, 2, 3, 4, 5)
+# The band lies between blurs of 1.2 and 4 pixels: finer detail changes with focus and noise, and
+# coarser with shading. Stored footprints and the frame checks' thresholds hold for exactly these.
+FINE_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
+COARSE_KERNEL = np.convolve(FINE_KERNEL, [1, 0, 2, 1, 2, 3, 2, 4, 2, 4, 2, 3, 2, 1, 2, 0, 1]) / 32
 _DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
 
 BLOCK_PX = 12
@@ -34,31 +36,14 @@ def texture_scale(um_per_px: float) -> float:
     return max(um_per_px, TEXTURE_UM_PER_PX)
 
 
-def shrink(picture: Image.Image, factor: float) -> Image.Image:
-    """At exactly `factor`, which rounding the size alone would not keep across a frame."""
-    if factor >= 1:
-        return picture
-    width, height = (max(1, int(side * factor)) for side in picture.size)
-    box = (0, 0, min(width / factor, picture.width), min(height / factor, picture.height))
-    if factor == 0.5 and min(picture.size) > 1:
-        return picture.reduce(2, (0, 0, 2 * width, 2 * height))
-    return picture.resize((width, height), Image.Resampling.BILINEAR, box, reducing_gap=2)
+def _blurred(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    return cv2.sepFilter2D(values, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
 
 
-def _blurred(levels: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
-    """Smaller by half the sum of the steps on every side."""
-    for step in steps:
-        levels = levels[step:] + levels[:-step]
-        levels = levels[:, step:] + levels[:, :-step]
-    levels *= 0.25 ** len(steps)
-    return levels
-
-
-def texture_of(grey: Image.Image, um_per_px: float) -> Texture:
-    levels = np.asarray(shrink(grey, um_per_px / texture_scale(um_per_px)))
-    rim = sum(COARSE_STEPS) // 2
-    fine = _blurred(_DENSITY.take(np.pad(levels, rim + sum(FINE_STEPS) // 2, "edge")), FINE_STEPS)
-    band = fine[rim:-rim, rim:-rim] - _blurred(fine, COARSE_STEPS)
+def texture_of(grey: Pixels, um_per_px: float) -> Texture:
+    density = cv2.LUT(shrink(grey, um_per_px / texture_scale(um_per_px)), _DENSITY)
+    band = _blurred(density, FINE_KERNEL)
+    band -= _blurred(density, COARSE_KERNEL)
     return np.asarray(np.rint(band, out=band).clip(-128, 127, out=band), np.int8)
 
 
@@ -79,15 +64,14 @@ def agreeing_blocks(new: Texture, old: Texture, move: Move) -> int:
 
 def _seen_from(old: Texture, move: Move, corner: complex, shape: tuple[int, ...]) -> np.ndarray:
     """What `old` shows of the new frame's rectangle of this `corner` and `shape`."""
-    # Pillow measures from the corner of a pixel, and a move from its middle.
-    turn, start = move.turn, move.turn * (corner - 0.5 - 0.5j) + move.shift + 0.5 + 0.5j
-    affine = (turn.real, -turn.imag, start.real, turn.imag, turn.real, start.imag)
-    picture = Image.fromarray(old.astype(np.float32))
-    return np.asarray(picture.transform((shape[1], shape[0]), Image.Transform.AFFINE, affine))
+    turn, start = move.turn, move.turn * corner + move.shift
+    affine = np.array([[turn.real, -turn.imag, start.real], [turn.imag, turn.real, start.imag]])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(old.astype(np.float32), affine, shape[::-1], flags=flags)
 
 
 def _block_means(values: np.ndarray) -> np.ndarray:
     """In a strip thinner than a block, the blocks are longer, so as to hold as many pixels."""
     length = BLOCK_PX**2 // min(BLOCK_PX, *values.shape)
     grid = (max(1, values.shape[1] // length), max(1, values.shape[0] // length))
-    return np.asarray(Image.fromarray(values).resize(grid, Image.Resampling.BOX))
+    return cv2.resize(values, grid, interpolation=cv2.INTER_AREA)

@@ -127,7 +127,7 @@ def test_the_index_finds_each_holder_of_a_key_among_many_fields(monkeypatch):
         probes = np.full((1, len(PROBE_TURNS)), np.setdiff1d(np.arange(99), keys)[0])
         probes[0, 0] = asked["key"][0]
         holders = {field for field, held in fields.items() if asked["key"][0] in held["key"]}
-        assert {lead.field for lead in index.leads(asked, probes)} == holders
+        assert {lead.field for lead in index.candidates(asked, probes)} == holders
 
 
 def test_only_a_nucleus_that_was_found_before_is_a_repeat(view):

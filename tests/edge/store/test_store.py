@@ -8,7 +8,7 @@ from PIL import Image
 from edge.base.errors import StoreError
 from edge.capture.setup import Setup
 from edge.imaging import field_pictures
-from edge.imaging.field_pictures import FieldAlbum
+from edge.imaging.field_pictures import FieldCompressor
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
 from edge.scanning.scan import Scan
@@ -75,7 +75,7 @@ def test_every_screened_field_is_kept_with_its_scale(data_folder, screener, smea
 
 def test_fields_grow_coarser_to_stay_within_the_budget(smears, monkeypatch):
     monkeypatch.setattr(field_pictures, "PACING_FIELDS", 5)
-    album, views = FieldAlbum(budget_mb=0.15), Views(smears[0].pixels, UM_PER_PX)
+    album, views = FieldCompressor(budget_mb=0.15), Views(smears[0].pixels, UM_PER_PX)
     kept = [album.compress(views) for _ in range(40)]
     assert sum(len(field.jpeg) for field in kept) <= 150_000
     assert kept[0].width == 400 > kept[-1].width
