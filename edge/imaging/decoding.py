@@ -32,7 +32,7 @@ _GREY_SPREAD, _EDGE_STEP = 2, 8
 # Of all pixels, the edges that make a picture more than empty glass; of those, the grey ones that
 # make it greyscale, which leaves room for a coloured scale bar.
 _MIN_EDGE_SHARE, _GREY_EDGE_SHARE = 0.005, 0.9
-_BAND_ROWS = 64
+_BAND_ROWS = 16
 # Up to this size the copies are small, and bands would take a third longer.
 _WHOLE_UP_TO_PX = 1_500_000
 
