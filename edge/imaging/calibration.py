@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge.base.errors import CallError, ImageError
 from edge.imaging.decoding import Pixels
-from edge.imaging.scaling import known_scale
+from edge.imaging.scaling import known_scale, reduced
 
 MAX_OBJECTIVE_LENGTH = 40
 # The empty field is kept at one pixel in so many each way, which also averages its noise away.
@@ -63,8 +63,7 @@ def empty_field_of(frames: Sequence[Pixels]) -> Image.Image:
     """The frames' mean, reduced. Raises CallError unless they show well-lit, empty glass."""
     if len({frame.shape for frame in frames}) != 1:
         raise CallError("The empty field needs one or more pictures, all of one size.")
-    # Unlike OpenCV, Pillow keeps every part-filled square at the edges, so the frame is covered.
-    levels = np.mean([np.asarray(Image.fromarray(f).reduce(REDUCTION)) for f in frames], axis=0)
+    levels = np.mean([reduced(frame, REDUCTION) for frame in frames], axis=0)
     if np.median(levels, axis=(0, 1)).min() < MIN_LEVEL:
         raise CallError("The empty field is too dark: turn the lamp up and calibrate again.")
     if (levels.max(axis=2) >= CLIPPED_LEVEL).mean() > MAX_CLIPPED_SHARE:

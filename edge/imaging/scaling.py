@@ -4,6 +4,8 @@ Interpolation is Pillow's antialiased bilinear, on which bundles are trained and
 has no such filter, and its nearest ones change pixels by tens of levels, and so change scores.
 """
 
+import math
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -45,7 +47,10 @@ def reduced(pixels: Pixels, by: int) -> Pixels:
     if by == 1:
         return pixels
     down, across = (1 / min(by, side) for side in pixels.shape[:2])
-    return np.asarray(cv2.resize(pixels, None, None, across, down, cv2.INTER_AREA))
+    means = cv2.resize(pixels, None, None, across, down, cv2.INTER_AREA)
+    # OpenCV drops a last row or column that is under half filled, which would stretch the rest.
+    below, after = (math.ceil(pixels.shape[axis] / by) - means.shape[axis] for axis in (0, 1))
+    return np.asarray(cv2.copyMakeBorder(means, 0, below, 0, after, cv2.BORDER_REPLICATE))
 
 
 def reduction_for(factor: float) -> int:

@@ -3,15 +3,17 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 from edge.base.errors import CallError
+from edge.base.faults import FrameFault
 from edge.capture.simulator import Fault, Pose, SimulatedRig
 from edge.cli.main import main
 from edge.imaging.calibration import WHITE, Exposure, FlatField, calibrate
 from edge.imaging.micrometer import measure_scale
 from edge.imaging.synthetic import UM_PER_PX, draw_micrometer
-from edge.scanning import advice
 from edge.store.calibrations import calibration_of, find_calibration
 from edge.store.database import open_store
 from tests.support.picamera2_stand_in import Hardware
@@ -43,6 +45,13 @@ def test_the_empty_field_takes_out_shading_and_colour(shots, smears):
     corrected = FlatField(calibrate("40x", [shots["empty"]], UM_PER_PX)).correct(shots["smear"])
     truth = smears[0].pixels * (WHITE / 247)
     assert abs(corrected - truth).mean() < 3 < 30 < abs(shots["smear"] - truth).mean()
+
+
+@given(st.integers(1, 70), st.integers(1, 70))
+def test_an_empty_field_of_any_size_is_corrected_to_white(width, height):
+    empty = np.full((height, width, 3), (200, 180, 150), np.uint8)
+    corrected = FlatField(calibrate("40x", [empty], UM_PER_PX)).correct(empty)
+    assert np.array_equal(corrected, np.full_like(empty, WHITE))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +104,7 @@ def test_frames_that_the_calibration_does_not_fit_add_no_cells(edge_screen, file
     Image.fromarray(shots["smear"]).point(lambda level: min(255, level * 1.4)).save("glare.bmp")
     result = edge_screen("run", "half.bmp", "glare.bmp", "--slide=S", "--objective=40x", "--json")
     half, glare, slide = result.lines
-    assert (half["status"], glare["reason"]) == ("unreadable", advice.TOO_BRIGHT)
+    assert (half["status"], glare["reason"]) == ("unreadable", FrameFault.TOO_BRIGHT.advice)
     assert (result.status, slide["cell_count"], slide["outcome"]) == (1, 0, "incomplete")
 
 

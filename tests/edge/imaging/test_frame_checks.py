@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from edge.base.faults import FrameFault
 from edge.imaging import frame_checks
 from edge.imaging.decoding import read_image
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.imaging.views import Views
-from edge.scanning import advice
 
 SIZE = (640, 480)
 
@@ -42,25 +42,25 @@ def dark_field():
 
 
 @pytest.mark.parametrize(
-    ("picture", "reason"),
+    ("picture", "fault"),
     [
-        (lambda: Image.new("RGB", SIZE, "white"), advice.BLANK),
-        (lambda: Image.new("RGB", SIZE, "black"), advice.DARK),
-        (lambda: Image.new("RGB", (3, 3), "pink"), advice.TOO_SMALL),
-        (noise, advice.NOT_A_SMEAR),
-        (printed_page, advice.NOT_A_SMEAR),
-        (dark_field, advice.NOT_A_SMEAR),
+        (lambda: Image.new("RGB", SIZE, "white"), FrameFault.BLANK),
+        (lambda: Image.new("RGB", SIZE, "black"), FrameFault.DARK),
+        (lambda: Image.new("RGB", (3, 3), "pink"), FrameFault.TOO_SMALL),
+        (noise, FrameFault.NOT_A_SMEAR),
+        (printed_page, FrameFault.NOT_A_SMEAR),
+        (dark_field, FrameFault.NOT_A_SMEAR),
     ],
 )
-def test_what_is_no_field_of_a_smear_is_rejected(picture, reason):
-    assert check_frame(picture(), UM_PER_PX) == reason
+def test_what_is_no_field_of_a_smear_is_rejected(picture, fault):
+    assert check_frame(picture(), UM_PER_PX) == fault
 
 
 @pytest.mark.parametrize("name", ["china.jpg", "flower.jpg"])
 def test_a_photograph_is_rejected(name):
     library = find_spec("sklearn") or pytest.skip("needs scikit-learn's sample photographs")
     photograph = Image.open(Path(library.origin).parent / "datasets/images" / name)
-    assert check_frame(photograph, UM_PER_PX) in (advice.NOT_A_SMEAR, advice.OBSCURED)
+    assert check_frame(photograph, UM_PER_PX) in (FrameFault.NOT_A_SMEAR, FrameFault.OBSCURED)
 
 
 @pytest.mark.parametrize("factor", [0.125, 0.25, 0.5, 1, 2])
@@ -84,7 +84,7 @@ def test_sharpness_falls_with_every_turn_out_of_focus(smears):
 @given(st.integers(1, 150), st.integers(1, 150), st.sampled_from([0.02, 0.11, 0.25, 0.7, 2.0]))
 def test_any_size_and_scale_gets_an_answer(smears, width, height, um_per_px):
     answer = check_frame(Image.fromarray(smears[0].pixels[:height, :width]), um_per_px)
-    assert answer is None or answer in vars(advice).values()
+    assert answer is None or answer in list(FrameFault)
 
 
 @pytest.mark.parametrize(

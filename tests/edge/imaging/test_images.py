@@ -149,8 +149,8 @@ def test_files_past_the_limits_are_refused_within_100_mb(tmp_path, picture):
     (tmp_path / "large.png").write_bytes(png_16(picture, (8000, 8000)))
     script = """
 import pathlib, resource, sys
-from edge.image_folders import images_in
-from edge.images import ImageError, read_image
+from edge.imaging.folders import images_in
+from edge.imaging.decoding import ImageError, read_image
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 100_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in images_in(pathlib.Path(sys.argv[1])):

@@ -29,6 +29,6 @@ def test_a_plain_frame_has_no_stain(level):
 def test_a_dim_tinted_frame_gives_the_same_flags(screener, smears):
     def flagged(lamp):
         found = [screener.screen(under(lamp, smear.pixels), UM_PER_PX) for smear in smears]
-        return [sum(cell.flagged for cell in cells) for cells in found]
+        return [sum(cell.flagged for cell in frame.cells) for frame in found]
 
     assert flagged((0.5, 0.62, 0.7)) == flagged((1, 1, 1)) != [0, 0, 0]

@@ -7,18 +7,21 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.base.records import Cell
-from edge.imaging import crops
 from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM, review_crop
-from edge.imaging.scaling import reduced, rescale
+from edge.imaging.scaling import reduced, rescale, resize
 from edge.imaging.views import Views
 
 NOISE = np.random.default_rng(0).integers(0, 256, (600, 90, 3), np.uint8)
+CELL = Cell("NILM", 0.0, False, {}, None, x=400, y=300)
 pictures = st.builds(lambda h, w: NOISE[:h, :w], st.integers(1, 600), st.integers(1, 90))
 
 
 @given(pictures, st.sampled_from([1, 2, 2, 3, 4]))
-def test_reducing_in_bands_gives_what_pillow_does(pixels, by):
-    assert np.array_equal(reduced(pixels, by), Image.fromarray(pixels).reduce(by))
+def test_reducing_gives_the_mean_of_each_square_and_covers_the_picture(pixels, by):
+    small, expected = reduced(pixels, by), np.asarray(Image.fromarray(pixels).reduce(by), int)
+    assert small.shape == expected.shape
+    whole = np.s_[: len(pixels) // by, : pixels.shape[1] // by]
+    assert (abs(small - expected)[whole] <= 1).all()
 
 
 @given(pictures, st.floats(0.05, 1))
@@ -35,16 +38,22 @@ def test_rescaling_keeps_a_far_spot_in_its_place(factor):
     assert centre / len(row) == pytest.approx(920 / 1001, abs=2e-4)
 
 
-@pytest.mark.parametrize("factor", [0.3, 0.7, 1.3])
-def test_bands_leave_no_seams(monkeypatch, factor):
-    whole = rescale(NOISE, factor).astype(int)
-    monkeypatch.setattr(crops, "_BAND_PX", 1000)
-    assert abs(rescale(NOISE, factor) - whole).max() <= 1
+@pytest.mark.parametrize(("factor", "by"), [(0.39, 2), (0.5, 2), (0.548, 2), (0.7, 1), (1.3, 1)])
+def test_a_frame_is_rescaled_as_those_were_that_trained_the_shipped_finder(factor, by):
+    size = (round(90 * factor), round(600 * factor))
+    expected = Image.fromarray(NOISE).reduce(by).resize(size, Image.Resampling.BILINEAR)
+    assert np.array_equal(rescale(NOISE, factor), expected)
+
+
+@given(st.integers(16, 400))
+def test_a_model_of_any_size_gets_the_pixels_that_its_self_test_was_recorded_with(side):
+    expected = Image.fromarray(NOISE[:90]).resize((side, side), Image.Resampling.BILINEAR)
+    assert np.array_equal(resize(NOISE[:90], side, side), expected)
 
 
 @pytest.mark.parametrize("um_per_px", [0.05, 0.177, 0.228, 0.25, 0.47])
 def test_a_review_crop_has_full_detail_and_knows_its_scale(smears, um_per_px):
-    crop = review_crop(smears[0].pixels, Cell(400, 300, None), um_per_px)
+    crop = review_crop(smears[0].pixels, CELL, um_per_px)
     side = Image.open(io.BytesIO(crop.jpeg)).width
     assert side >= REVIEW_CROP_PX
     assert side * crop.um_per_px == pytest.approx(REVIEW_CROP_UM, abs=um_per_px)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from edge.imaging.crops import crop_nucleus, window
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
+from edge.imaging.views import Views
 from edge.screening.finder import CELL_PX, maps_of, peaks
 
 
@@ -43,12 +44,14 @@ def test_a_crop_covers_the_same_micrometres_at_any_scale(smears):
 def test_drawn_nuclei_are_found_where_they_are_at_any_scale(screener, smears, factor):
     distances, count = [], 0
     for smear in smears:
-        found = screener.locate(rescale(smear.pixels, factor), UM_PER_PX / factor).nuclei / factor
+        views = Views(rescale(smear.pixels, factor), UM_PER_PX / factor)
+        found = screener.locate(views).nuclei / factor
         distances += [np.hypot(*(found - (c.x, c.y)).T).min() for c in smear.cells]
         count += len(found)
     assert np.mean(np.array(distances) < 12) >= 0.85
     assert count <= 1.4 * len(distances)
 
 
-def test_a_blank_frame_has_no_cells(screener):
-    assert screener.screen(np.full((600, 800, 3), 245, np.uint8), UM_PER_PX) == ()
+def test_a_blank_frame_has_no_nuclei(screener):
+    blank = Views(np.full((600, 800, 3), 245, np.uint8), UM_PER_PX)
+    assert len(screener.locate(blank).nuclei) == 0
