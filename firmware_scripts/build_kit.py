@@ -1,12 +1,11 @@
 """Build the offline kit that installs edge-screen on a Raspberry Pi from a USB stick.
 
-Run it on a workstation with a network, Python 3.11 or later and pip.
+Run it on a workstation with a network, Python 3.11 or later, pip and `packaging`.
 """
 
 import argparse
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -17,9 +16,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from packaging.requirements import Requirement
+
 PROJECT = Path(__file__).resolve().parents[1]
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "edge", "convert")
-APT_NAMES = {"numpy": "python3-numpy", "pillow": "python3-pil", "markupsafe": "python3-markupsafe"}
+APT_NAMES = {
+    "numpy": "python3-numpy",
+    "pillow": "python3-pil",
+    "markupsafe": "python3-markupsafe",
+    "opencv_python_headless": "python3-opencv",
+}
 NOT_COPIED = shutil.ignore_patterns("__pycache__", ".*")
 
 
@@ -40,29 +46,33 @@ class Target:
 
 _BOOKWORM = {"numpy": "1.24.2", "pillow": "9.4.0"}
 _TRIXIE = {"numpy": "2.2.4", "pillow": "11.1.0"}
+_NO_32_BIT_WHEEL = {"markupsafe": "2.1.2", "opencv_python_headless": "4.6.0"}
 # Named for the release and dpkg's architecture. No interpreter has a wheel for 32-bit Trixie.
 TARGETS = {
     "bookworm-arm64": Target("3.11", 36, "aarch64", _BOOKWORM),
     "trixie-arm64": Target("3.13", 41, "aarch64", _TRIXIE),
-    "bookworm-armhf": Target("3.11", 36, "armv7l", _BOOKWORM | {"markupsafe": "2.1.2"}),
+    "bookworm-armhf": Target("3.11", 36, "armv7l", _BOOKWORM | _NO_32_BIT_WHEEL),
     "bookworm-amd64": Target("3.11", 36, "x86_64", _BOOKWORM),
     "trixie-amd64": Target("3.13", 41, "x86_64", _TRIXIE),
 }
 PI_TARGETS = [name for name, target in TARGETS.items() if target.machine != "x86_64"]
 
 
-def requirements_for(dependencies: Iterable[str], machine: str) -> list[str]:
-    """pip would judge the markers by the workstation's processor, whatever `--platform` says."""
+def requirements_for(dependencies: Iterable[str], target: Target) -> list[str]:
+    """Stripped of markers, which pip judges by the workstation whatever `--platform` says."""
+    rig = {
+        "os_name": "posix",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": target.machine,
+        "python_version": target.python,
+        "python_full_version": f"{target.python}.0",
+    }
     chosen = []
-    for dependency in dependencies:
-        requirement, _, marker = (part.strip() for part in dependency.partition(";"))
-        if marker:
-            test = re.fullmatch(r"platform_machine ([=!])= '(\w+)'", marker)
-            if test is None:
-                raise KitError(f"The marker of `{dependency}` is not one that a kit can judge.")
-            if (test[2] == machine) != (test[1] == "="):
-                continue
-        chosen.append(requirement)
+    for requirement in map(Requirement, dependencies):
+        marker, requirement.marker = requirement.marker, None
+        if marker is None or marker.evaluate(rig):
+            chosen.append(str(requirement))
     return chosen
 
 
@@ -94,7 +104,7 @@ def download_wheels(dependencies: Iterable[str], target: Target, folder: Path) -
             *("--implementation=cp", f"--python-version={target.python}"),
             *(f"--platform={name}_{target.machine}" for name in [*platforms, "manylinux2014"]),
             *provided,
-            *requirements_for(dependencies, target.machine),
+            *requirements_for(dependencies, target),
         )
     for placeholder in provided:
         (folder / placeholder.name).unlink()

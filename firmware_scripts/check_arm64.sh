@@ -21,6 +21,7 @@ mkdir -p "$RUN/stick"
 
 echo "== The kit"
 [[ -x $WORK/host/bin/pip ]] || python3 -m venv "$WORK/host"
+"$WORK/host/bin/pip" install --quiet packaging
 "$WORK/host/bin/python" "$HERE/build_kit.py" "$RUN/stick/kit" --target "$SYSTEM"
 
 echo "== The demo on $(uname -m)"
@@ -30,7 +31,8 @@ wheel=("$RUN"/stick/kit/wheels/edge_screen-*.whl)
 "$WORK/host/bin/edge-screen" demo --json >"$RUN/expected.jsonl"
 
 echo "== A fresh $SYSTEM root"
-make_root "$SYSTEM" "$WORK/$SYSTEM" python3-pil python3-markupsafe
+mapfile -t packages <"$RUN/stick/kit/wheels/$SYSTEM/apt-packages"
+make_root "$SYSTEM" "$WORK/$SYSTEM" "${packages[@]}"
 cp -a "$WORK/$SYSTEM" "$RUN/root"
 on_arm() { in_namespaces enter_root "$RUN/root" "$RUN/stick" "$@"; }
 

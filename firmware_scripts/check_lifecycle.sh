@@ -61,6 +61,7 @@ serves() {
 rm -rf "$RUN"
 mkdir -p "$STICK"
 [[ -x $WORK/host/bin/pip ]] || python3 -m venv "$WORK/host"
+"$WORK/host/bin/pip" install --quiet packaging
 "$WORK/host/bin/python" "$HERE/build_kit.py" "$STICK/first kit" --target "$SYSTEM"
 FIRST=$(cat "$STICK/first kit/VERSION")
 make_root "$SYSTEM" "$WORK/$SYSTEM-lite"
@@ -75,7 +76,7 @@ says "is running" install_kit "first kit"
 
 step "A slide from a private home folder is screened, and the service shows it"
 on_booted install -d -m 700 /home/pi
-on_booted /opt/edge-screen/current/venv/bin/python -c 'from edge.synthetic import *
+on_booted /opt/edge-screen/current/venv/bin/python -c 'from edge.imaging.synthetic import *
 Image.fromarray(draw_smear(800, 640, 1).pixels).save("/home/pi/field.png")'
 says KEPT-1 on_booted edge-screen run /home/pi/field.png --slide KEPT-1 --um-per-px 0.25
 serves "$FIRST"

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-SCRIPTS = Path(__file__).parents[1] / "firmware_scripts"
+SCRIPTS = Path(__file__).parents[2] / "firmware_scripts"
 build_kit = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "build_kit.py")))
 same_labels = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "checks/same_labels.py")))
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="a rig runs Linux")
@@ -52,19 +52,28 @@ def index(tmp_path, monkeypatch):
     return add
 
 
-@pytest.mark.parametrize(
-    ("machine", "interpreter"), [("aarch64", "ai-edge-litert"), ("armv7l", "tflite-runtime")]
-)
-def test_each_processor_gets_its_one_interpreter(machine, interpreter):
+@pytest.mark.parametrize("system", build_kit.TARGETS)
+def test_each_system_gets_one_interpreter_and_one_opencv(system):
     project = tomllib.loads((SCRIPTS.parent / "pyproject.toml").read_text())["project"]
-    chosen = build_kit.requirements_for(project["dependencies"], machine)
-    (only,) = (name for name in chosen if "lite" in name)
-    assert only.startswith(interpreter)
+    target = build_kit.TARGETS[system]
+    chosen = build_kit.requirements_for(project["dependencies"], target)
+    (interpreter,) = (name for name in chosen if "lite" in name)
+    assert interpreter.startswith("tflite-runtime" if "armhf" in system else "ai-edge-litert")
+    from_apt = [build_kit.APT_NAMES[name] for name in target.from_apt]
+    (opencv,) = (name for name in [*chosen, *from_apt] if "opencv" in name)
+    assert opencv.startswith("python3-opencv" if "armhf" in system else "opencv-python-headless")
 
 
-def test_a_marker_that_the_kit_cannot_judge_stops_the_build():
-    with pytest.raises(build_kit.KitError, match="marker"):
-        build_kit.requirements_for(["x; python_version < '3.12'"], "aarch64")
+@pytest.mark.parametrize(
+    ("system", "chosen"), [("bookworm-arm64", ["old>=1"]), ("trixie-arm64", ["new"])]
+)
+def test_markers_are_judged_by_the_rig_and_not_by_the_workstation(system, chosen):
+    dependencies = [
+        "old>=1; python_version < '3.12' and platform_machine == 'aarch64'",
+        "new; python_full_version >= '3.13.0' and sys_platform == 'linux'",
+        "other; platform_machine == 'x86_64' or os_name == 'nt'",
+    ]
+    assert build_kit.requirements_for(dependencies, build_kit.TARGETS[system]) == chosen
 
 
 def test_wheels_suit_the_pi_and_apts_numpy_and_numpy_is_left_out(index, tmp_path):
