@@ -20,6 +20,8 @@ from edge.base.errors import CallError, ImageError
 
 Pixels = NDArray[np.uint8]
 """RGB, of shape (height, width, 3), or with a leading axis for a batch."""
+Plane = NDArray[np.uint8]
+"""One colour, or grey, of shape (height, width)."""
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # The largest camera sold for the Raspberry Pi gives 9,248 × 6,944 pixels. That is 64 megapixels,

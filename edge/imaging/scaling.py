@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CallError
-from edge.imaging.decoding import Pixels
+from edge.imaging.decoding import Pixels, Plane
 
 # From a 100x objective on a dense sensor to the coarsest scale at which a nucleus of 8 µm still
 # covers a few pixels. Anything outside is a slip, such as nanometres or pixels per µm.
@@ -42,7 +42,7 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
 
 
-def reduced(pixels: Pixels, by: int) -> Pixels:
+def reduced(pixels: Pixels | Plane, by: int) -> Pixels | Plane:
     """The mean of each square of `by` pixels a side, which costs a fraction of a resize."""
     if by == 1:
         return pixels
@@ -61,20 +61,18 @@ def reduction_for(factor: float) -> int:
 def rescale(pixels: Pixels, factor: float, ready: Pixels | None = None) -> Pixels:
     """`ready` spares work: it is these pixels, already reduced by `reduction_for(factor)`."""
     height, width = pixels.shape[:2]
-    size, by = (
-        (max(1, round(width * factor)), max(1, round(height * factor))),
-        reduction_for(factor),
-    )
+    size = (max(1, round(width * factor)), max(1, round(height * factor)))
+    by = reduction_for(factor)
     picture = reduced(pixels, by) if ready is None else ready
     if picture.shape[1::-1] == size:
         return picture
-    # A colour at a time: in colour, Pillow would hold a large frame twice over again.
+    # A colour at a time: all at once, Pillow would hold two more copies of a large frame.
     planes = (cv2.extractChannel(picture, colour) for colour in range(3))
     resized = [_interpolated(plane, size, width / by, height / by) for plane in planes]
     return np.asarray(cv2.merge(resized))
 
 
-def shrink(grey: Pixels, factor: float) -> Pixels:
+def shrink(grey: Plane, factor: float) -> Plane:
     """By exactly `factor`, if under 1. `rescale` rounds the size, which stretches a frame."""
     if factor >= 1:
         return grey
@@ -84,7 +82,7 @@ def shrink(grey: Pixels, factor: float) -> Pixels:
     return _interpolated(grey, (width, height), width / factor, height / factor)
 
 
-def _interpolated(plane: np.ndarray, size: tuple[int, int], right: float, bottom: float) -> Pixels:
+def _interpolated(plane: np.ndarray, size: tuple[int, int], right: float, bottom: float) -> Plane:
     """One channel as far as `right` and `bottom`, at this width and height."""
     box = (0, 0, min(right, plane.shape[1]), min(bottom, plane.shape[0]))
     return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR, box))

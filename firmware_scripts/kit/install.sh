@@ -18,8 +18,8 @@ source "$KIT/lib/releases.sh"
 USAGE="Usage: sudo bash install.sh [--no-camera]
 
   --no-camera   do without picamera2, on a machine that only reviews slides or screens image files"
-# A release takes about 100 MB. The rest is so that an update never takes the results' last room.
-NEEDED_MB=500
+# A release takes about 200 MB. The rest is so that an update never takes the results' last room.
+NEEDED_MB=600
 
 # Only listed files are used, so that a kit copied over an older one is not mixed with it.
 kit_files() { cut -c 67- "$KIT/SHA256SUMS" | grep -E "$1"; }

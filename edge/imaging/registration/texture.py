@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.decoding import Plane
 from edge.imaging.registration.move import Move
 from edge.imaging.scaling import shrink
 
@@ -40,7 +40,7 @@ def _blurred(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return cv2.sepFilter2D(values, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
 
 
-def texture_of(grey: Pixels, um_per_px: float) -> Texture:
+def texture_of(grey: Plane, um_per_px: float) -> Texture:
     density = cv2.LUT(shrink(grey, um_per_px / texture_scale(um_per_px)), _DENSITY)
     band = _blurred(density, FINE_KERNEL)
     band -= _blurred(density, COARSE_KERNEL)
