@@ -82,7 +82,7 @@ class LandmarkIndex:
         """Those with most votes first, and among equals the unturned and the latest."""
         queries, entries = self._look_up(probes.ravel())
         rows, columns = np.divmod(queries, len(PROBE_TURNS))
-        here, there = landmarks["at"][rows], _places(self._xy.take(entries, axis=0))
+        here, there = landmarks["at"][rows], _places(self._xy[entries])
         turns = PROBE_TURNS[columns]
         field_numbers = np.searchsorted(self._bounds, entries, "right") - 1
         shifts = there - here * QUARTER_TURNS[turns]
@@ -100,7 +100,8 @@ class LandmarkIndex:
     def _look_up(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each match, as a position in `keys` and the number of an entry."""
         chains, rests = _split(keys)
-        pending, at = np.arange(len(keys)), self._latest.take(chains)
+        # Indexed, because on a 32-bit system `take` refuses these types of index.
+        pending, at = np.arange(len(keys)), self._latest[chains]
         queries, entries = [pending[:0]], [at[:0]]
         for _ in range(MAX_CHAIN_STEPS):
             if not len(going_on := np.flatnonzero(at)):
@@ -108,7 +109,7 @@ class LandmarkIndex:
             pending, at = pending[going_on], at[going_on]
             queries.append(pending)
             entries.append(at)
-            at = self._before.take(at)
+            at = self._before[at]
         pending, at = np.concatenate(queries), np.concatenate(entries)
-        same = self._rests.take(at) == rests[pending]
+        same = self._rests[at] == rests[pending]
         return pending[same], at[same]
