@@ -113,7 +113,9 @@ class Ground:
         texture = landscape.texture
         links: dict[int, Move] = {}
         false_leads = 0
-        for lead in islice(self._index.candidates(landscape.landmarks, landscape.probes), MAX_LEADS):
+        for lead in islice(
+            self._index.candidates(landscape.landmarks, landscape.probes), MAX_LEADS
+        ):
             if lead.field in links:
                 continue
             if _is_plausible(lead, texture) and (
