@@ -25,7 +25,7 @@ STAGES = {
     "Finder": ["screening.screener:Screener.locate"],
     "Members and FMMN": ["screening.screener:Screener.judge"],
     "Review crops": ["scanning.scan:review_crop"],
-    "Field picture": ["imaging.field_pictures:FieldAlbum.compress"],
+    "Field picture": ["imaging.field_pictures:FieldCompressor.compress"],
     "Store": ["store.frames:Frames.add", "store.slides:Slides.update"],
     "JSON": ["cli.json_lines:print_frame"],
 }

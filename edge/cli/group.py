@@ -28,6 +28,8 @@ class Commands(click.Group):
         return cast(click.Command, module.command)
 
     def invoke(self, ctx: click.Context) -> object:
+        import cv2  # Only now, once `process.tune` has made its settings.
+
         try:
             return super().invoke(ctx)
         except EdgeError as error:
@@ -37,6 +39,8 @@ class Commands(click.Group):
             raise  # click ends quietly when the reader of a pipe has gone.
         except OSError as error:
             complain(f"{error.filename or 'A file'} cannot be used ({error.strerror or error}).")
-        except MemoryError:
+        except (MemoryError, cv2.error) as error:
+            if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
+                raise
             complain("There is not enough memory: close other programs or use smaller images.")
         raise click.exceptions.Exit(1)

@@ -20,6 +20,8 @@ from edge.base.errors import CallError, ImageError
 
 Pixels = NDArray[np.uint8]
 """RGB, of shape (height, width, 3), or with a leading axis for a batch."""
+Plane = NDArray[np.uint8]
+"""One colour, or grey, of shape (height, width)."""
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # The largest camera sold for the Raspberry Pi gives 9,248 × 6,944 pixels. That is 64 megapixels,
@@ -32,7 +34,7 @@ _GREY_SPREAD, _EDGE_STEP = 2, 8
 # Of all pixels, the edges that make a picture more than empty glass; of those, the grey ones that
 # make it greyscale, which leaves room for a coloured scale bar.
 _MIN_EDGE_SHARE, _GREY_EDGE_SHARE = 0.005, 0.9
-_BAND_ROWS = 64
+_BAND_ROWS = 16
 # Up to this size the copies are small, and bands would take a third longer.
 _WHOLE_UP_TO_PX = 1_500_000
 

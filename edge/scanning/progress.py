@@ -5,7 +5,7 @@ from dataclasses import replace
 from edge.base.errors import BundleError, DamageError
 from edge.base.records import Status
 from edge.bundle.manifest import parse_manifest
-from edge.imaging.field_pictures import FieldAlbum
+from edge.imaging.field_pictures import FieldCompressor
 from edge.imaging.registration.footprint import Footprint
 from edge.rules.outcome import Tally
 from edge.scanning.slide_map import SlideMap
@@ -31,7 +31,7 @@ class Progress:
         self.screened = {k.digest for k in self.frames.values() if k.status is Status.SCREENED}
         positions = store.frames.positions(slide_id)
         self._field_ids = list(positions)
-        self.compressor = FieldAlbum(len(positions), store.pictures.field_bytes(slide_id))
+        self.compressor = FieldCompressor(len(positions), store.pictures.field_bytes(slide_id))
         self.map = SlideMap(record.um_per_px, self._footprint)
         for field, position in enumerate(positions.values()):
             self.map.add(self._footprint(field), position)

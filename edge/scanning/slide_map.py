@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from edge.imaging.registration.footprint import SIGHTING, Footprint, FrameLandmarks
-from edge.imaging.registration.index import LandmarkIndex, Lead
+from edge.imaging.registration.index import Candidate, LandmarkIndex
 from edge.imaging.registration.landmarks import LANDMARK, MIN_DEPTH
 from edge.imaging.registration.move import Move, as_places
 from edge.imaging.registration.positions import FieldPosition, Overlap, move_of, overlap_of
@@ -32,7 +32,7 @@ SAME_NUCLEUS_UM = 4.5
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """`overlaps_found` are borne out by the pixels. `moves` leads to their neighbours as well."""
+    """`overlaps_found` are borne out by the pixels. `moves` candidates to their neighbours as well."""
 
     landmarks: FrameLandmarks
     overlaps_found: tuple[Overlap, ...]
@@ -51,7 +51,7 @@ class _Field:
     neighbours: dict[int, Move]
 
 
-def _is_plausible(candidate: Lead, texture: Texture) -> bool:
+def _is_plausible(candidate: Candidate, texture: Texture) -> bool:
     """A first test, which spares most false candidates the fetching of their field's texture."""
     at = (candidate.places - candidate.move.shift) / candidate.move.turn + (0.5 + 0.5j)
     x, y, (rows, columns) = at.real, at.imag, texture.shape
@@ -115,7 +115,9 @@ class SlideMap:
     def _overlaps(self, frame: FrameLandmarks) -> dict[int, Move]:
         found: dict[int, Move] = {}
         refuted = 0
-        for candidate in islice(self._index.leads(frame.landmarks, frame.probes), MAX_CANDIDATES):
+        for candidate in islice(
+            self._index.candidates(frame.landmarks, frame.probes), MAX_CANDIDATES
+        ):
             if candidate.field in found:
                 continue
             if self._is_borne_out(candidate, frame.texture):
@@ -124,7 +126,7 @@ class SlideMap:
                 break
         return found
 
-    def _is_borne_out(self, candidate: Lead, texture: Texture) -> bool:
+    def _is_borne_out(self, candidate: Candidate, texture: Texture) -> bool:
         if not _is_plausible(candidate, texture):
             return False
         earlier = self._fetch(candidate.field).decoded_texture()

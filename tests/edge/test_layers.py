@@ -12,7 +12,7 @@ import edge
 from tests.support.stores import ROOT
 
 ON_A_RIG = {
-    *("PIL", "cattrs", "click", "filelock", "flask", "jinja2", "numpy", "picamera2", "tqdm"),
+    *("PIL", "cattrs", "click", "cv2", "filelock", "flask", "jinja2", "numpy", "picamera2", "tqdm"),
     *("waitress", "werkzeug"),
 }
 WORKSTATION_ONLY = {"convert", "h5py", "keras", "matplotlib", "scipy", "sklearn", "tensorflow"}
@@ -71,5 +71,5 @@ def test_the_command_starts_before_numpy_and_a_scan_without_the_pages():
             subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
         )
 
-    assert "numpy" not in loaded_by("edge.cli.main")
+    assert "numpy" not in loaded_by("edge.cli.group, edge.cli.process")
     assert not {"flask", "jinja2", "werkzeug"} & loaded_by("edge.cli.commands.run")

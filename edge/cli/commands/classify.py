@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import click
-from tqdm import tqdm
 
 from edge.capture.files import FileSource
 from edge.cli import json_lines, options, summary
-from edge.cli.terminal import complain, note
+from edge.cli.progress import progress_bar
+from edge.cli.terminal import note
 from edge.station.station import Station
 
 
@@ -33,17 +33,16 @@ def command(
         Station(None, bundle_path, threads).models,
     )
     rows, learned, failed = [], None, False
-    cells = models.classify(paths, um_per_px)
-    for cell in tqdm(cells, total=len(paths), unit="cell", leave=False, disable=as_json or None):
-        if cell.verdict is None:
-            failed = True
-            with tqdm.external_write_mode():
-                complain(cell.failure or "")
-        elif as_json:
-            json_lines.print_cell(cell.source, cell.verdict, cell.learned)
-        else:
-            learned = cell.learned
-            rows.append((*summary.verdict_columns(cell.verdict), cell.source))
+    with progress_bar(len(paths), "cell", hidden=as_json) as advance:
+        for cell in models.classify(paths, um_per_px):
+            advance(cell.failure)
+            if cell.verdict is None:
+                failed = True
+            elif as_json:
+                json_lines.print_cell(cell.source, cell.verdict, cell.learned)
+            else:
+                learned = cell.learned
+                rows.append((*summary.verdict_columns(cell.verdict), cell.source))
     if rows:
         summary.print_table((*summary.VERDICT_HEADINGS, "Image"), rows)
         if learned:

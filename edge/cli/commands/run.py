@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import click
-from tqdm import tqdm
 
 from edge.base.errors import BarcodeTakenError, CallError, EdgeError
 from edge.base.records import Frame, Slide, Specimen, Status
 from edge.capture.files import FileSource
 from edge.cli import json_lines, options, summary
 from edge.cli.live import attended
-from edge.cli.terminal import complain, note
+from edge.cli.progress import progress_bar
+from edge.cli.terminal import note
 from edge.station.scan_requests import ScanOptions
 from edge.station.station import Station
 
@@ -80,15 +80,11 @@ def _scan_files(
     as_json: bool,
 ) -> Slide:
     def report(frame: Frame) -> None:
-        bar.update()
         if as_json:
             json_lines.print_frame(frame)
-        if frame.status is Status.UNREADABLE:
-            with tqdm.external_write_mode():
-                complain(frame.reason or "")
+        advance(frame.reason if frame.status is Status.UNREADABLE else None)
 
-    tqdm.monitor_interval = 0  # Its thread serves only bars that are seldom updated.
-    with tqdm(total=len(source), unit="frame", leave=False, disable=as_json or None) as bar:
+    with progress_bar(len(source), "frame", hidden=as_json) as advance:
         try:
             return station.scanning.scan(barcode, source, report, all_models, **chosen)
         except KeyboardInterrupt:

@@ -3,18 +3,20 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 from edge.base.errors import CallError
+from edge.base.faults import FrameFault
 from edge.capture.simulator import Fault, Pose, SimulatedRig
 from edge.cli.main import main
 from edge.imaging.calibration import WHITE, Exposure, FlatField, calibrate
 from edge.imaging.micrometer import measure_scale
 from edge.imaging.synthetic import UM_PER_PX, draw_micrometer
-from edge.scanning import advice
-from edge.store.calibrations import calibration_of, find_calibration
-from edge.store.database import open_store
+from edge.station.station import Station
 from tests.support.picamera2_stand_in import Hardware
+from tests.support.stores import open_store
 
 SIZE = (800, 640)
 
@@ -43,6 +45,13 @@ def test_the_empty_field_takes_out_shading_and_colour(shots, smears):
     corrected = FlatField(calibrate("40x", [shots["empty"]], UM_PER_PX)).correct(shots["smear"])
     truth = smears[0].pixels * (WHITE / 247)
     assert abs(corrected - truth).mean() < 3 < 30 < abs(shots["smear"] - truth).mean()
+
+
+@given(st.integers(1, 70), st.integers(1, 70))
+def test_an_empty_field_of_any_size_is_corrected_to_white(width, height):
+    empty = np.full((height, width, 3), (200, 180, 150), np.uint8)
+    corrected = FlatField(calibrate("40x", [empty], UM_PER_PX)).correct(empty)
+    assert np.array_equal(corrected, np.full_like(empty, WHITE))
 
 
 @pytest.mark.parametrize(
@@ -83,10 +92,12 @@ def test_a_slide_keeps_the_calibration_that_it_was_scanned_with(edge_screen, fil
     assert frame["cells"]
     assert len(edge_screen("calibrate", "--list").out.splitlines()) == 3
     with open_store(data_folder) as db:
-        assert calibration_of(db, "S1").um_per_px == pytest.approx(UM_PER_PX, rel=0.005)
-        assert find_calibration(db, "40x").um_per_px == 0.3
+        assert db.slides.setup(db.slides.id_of("S1")).calibration.um_per_px == pytest.approx(
+            UM_PER_PX, rel=0.005
+        )
+        assert Station(db.folder).calibrating.find("40x").um_per_px == 0.3
         with pytest.raises(CallError, match="20x, 40x"):
-            find_calibration(db, None)
+            Station(db.folder).calibrating.find(None)
 
 
 def test_frames_that_the_calibration_does_not_fit_add_no_cells(edge_screen, files, shots):
@@ -95,7 +106,7 @@ def test_frames_that_the_calibration_does_not_fit_add_no_cells(edge_screen, file
     Image.fromarray(shots["smear"]).point(lambda level: min(255, level * 1.4)).save("glare.bmp")
     result = edge_screen("run", "half.bmp", "glare.bmp", "--slide=S", "--objective=40x", "--json")
     half, glare, slide = result.lines
-    assert (half["status"], glare["reason"]) == ("unreadable", advice.TOO_BRIGHT)
+    assert (half["status"], glare["reason"]) == ("unreadable", FrameFault.TOO_BRIGHT.advice)
     assert (result.status, slide["cell_count"], slide["outcome"]) == (1, 0, "incomplete")
 
 
@@ -105,7 +116,7 @@ def test_the_camera_is_calibrated_in_two_steps(monkeypatch, shots, data_folder):
     result = CliRunner().invoke(main, ["calibrate"], input="\n\n", catch_exceptions=False)
     assert "200 × 160 µm" in result.stdout
     with open_store(data_folder) as db:
-        made = find_calibration(db, None)
+        made = Station(db.folder).calibrating.find(None)
     assert (made.scale_from, made.exposure) == ("micrometer", Exposure(9000, 1.0, 2.0, 1.5))
 
 
