@@ -32,7 +32,7 @@ SAME_NUCLEUS_UM = 4.5
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """`overlaps_found` are borne out by the pixels. `moves` candidates to their neighbours as well."""
+    """`overlaps_found` are borne out by the pixels. `moves` also has those to their neighbours."""
 
     landmarks: FrameLandmarks
     overlaps_found: tuple[Overlap, ...]

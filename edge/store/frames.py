@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell, FmmnOpinion, Frame, Status
@@ -21,11 +20,11 @@ from edge.store.writing import Values, as_json, changing, insert
 
 
 def _cell_values(cell: Cell) -> Values:
-    values: dict[str, Any] = asdict(cell) | {
-        "members": json.dumps(cell.members, separators=(",", ":"))
-    }
-    opinion = values.pop("fmmn") or {}
-    return values | {f"fmmn_{name}": value for name, value in opinion.items()}
+    values = vars(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
+    del values["fmmn"]
+    if cell.fmmn:
+        values |= {"fmmn_label": cell.fmmn.label, "fmmn_membership": cell.fmmn.membership}
+    return values
 
 
 def _cell_from(row: sqlite3.Row) -> Cell:
