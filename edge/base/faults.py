@@ -12,7 +12,7 @@ MAX_OBSCURED_SHARE = 0.75
 
 
 class FrameFault(StrEnum):
-    """Why a frame was not screened."""
+    """Why a frame was not screened, or for the last two, why its cells are in doubt."""
 
     DARK = "dark"
     TOO_BRIGHT = "too-bright"
@@ -23,6 +23,8 @@ class FrameFault(StrEnum):
     TOO_SMALL = "too-small"
     ALREADY_SEEN = "already-seen"
     UNREADABLE = "unreadable"
+    WRONG_SCALE = "wrong-scale"
+    COLOURS_SWAPPED = "colours-swapped"
 
     @property
     def advice(self) -> str:
@@ -34,6 +36,7 @@ class Oddity(StrEnum):
 
     CELLS_TOO_SMALL = "cells-too-small"
     CELLS_TOO_LARGE = "cells-too-large"
+    COLOURS_SWAPPED = "colours-swapped"
     PALE = "pale"
     DEEP = "deep"
     OFF_COLOUR = "off-colour"
@@ -64,6 +67,12 @@ _ADVICE = {
     ),
     FrameFault.ALREADY_SEEN: N_("This field has been screened already: move on to a new one."),
     FrameFault.UNREADABLE: N_("This picture cannot be read: capture or copy it again."),
+    FrameFault.WRONG_SCALE: N_(
+        "Cells are the wrong size here: check the objective, then capture this field again."
+    ),
+    FrameFault.COLOURS_SWAPPED: N_(
+        "Red and blue look swapped: check the camera's colour settings, or how the file was saved."
+    ),
 }
 
 _SENTENCES = {
@@ -72,6 +81,9 @@ _SENTENCES = {
     ),
     Oddity.CELLS_TOO_LARGE: N_(
         "Cells look too large for the scale given: check the objective and the scale."
+    ),
+    Oddity.COLOURS_SWAPPED: N_(
+        "The colours red and blue look swapped in some fields, which hides abnormal cells."
     ),
     Oddity.PALE: N_("The stain is much paler than in the training data, or the picture is hazy."),
     Oddity.DEEP: N_(

@@ -36,6 +36,11 @@ class Views:
         self.picture, self.picture_um_per_px, self._by = picture, by * um_per_px, by
         self.texture: Texture = texture_of(self.grey, max(um_per_px, WORKING_UM_PER_PX))
 
+    @property
+    def area_mm2(self) -> float:
+        """Of the part that can be screened."""
+        return self.width * self.height * (self.um_per_px / 1000) ** 2
+
     def at(self, um_per_px: float) -> Pixels:
         factor = self.um_per_px / um_per_px
         ready = self.picture if reduction_for(factor) == self._by else None

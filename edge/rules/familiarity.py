@@ -39,3 +39,8 @@ def oddities(traits: Mapping[str, float], familiar: Mapping[str, Range]) -> tupl
         if name in familiar and not familiar[name].low <= value <= familiar[name].high
     )
     return tuple(dict.fromkeys(found))
+
+
+def slide_oddity(traits: Mapping[str, float], fields: int) -> Oddity | None:
+    """What only the sums of the `traits` of so many of a slide's fields can show."""
+    return None

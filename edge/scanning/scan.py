@@ -27,7 +27,7 @@ from edge.rules.outcome import Tally, judge_slide
 from edge.scanning.new_cells import NucleusMatches
 from edge.scanning.progress import Progress
 from edge.scanning.steps import Findings, JudgedFrame, PlacedFrame, PreparedFrame
-from edge.screening.preparing import checked_views
+from edge.screening.preparing import checked_frame
 from edge.screening.screener import Detections, Screener
 from edge.store import room
 from edge.store.slide_record import FieldRecord, FrameRecord, ScanRecord
@@ -114,9 +114,10 @@ class Scan:
         source, digest = storable(source), pixel_digest(raw)
         if digest in self.progress.screened:
             return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
-        views = checked_views(source, raw, self.setup.um_per_px, self._flat_field)
-        if isinstance(views, FrameFault):
-            return PreparedFrame(source, digest, views)
+        checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
+        if checked.fault:
+            return PreparedFrame(source, digest, checked.fault)
+        views = checked.views
         return PreparedFrame(source, digest, views=views, landmarks=FrameLandmarks(views.texture))
 
     def place(self, prepared: PreparedFrame) -> PlacedFrame:

@@ -1,5 +1,7 @@
 """From raw pixels to a frame that is fit to screen. Scans, the library and `evaluate` share it."""
 
+from dataclasses import dataclass
+
 from edge.base.faults import FrameFault
 from edge.imaging.calibration import FlatField
 from edge.imaging.decoding import Pixels, require_colour
@@ -7,14 +9,22 @@ from edge.imaging.frame_checks import check_frame
 from edge.imaging.views import Views
 
 
-def checked_views(
+@dataclass(frozen=True, eq=False)
+class CheckedFrame:
+    """With a `fault` it is not to be screened, and its `views` serve only to keep its picture."""
+
+    views: Views
+    fault: FrameFault | None
+
+
+def checked_frame(
     source: str, raw: Pixels, um_per_px: float, flat_field: FlatField | None = None
-) -> Views | FrameFault:
+) -> CheckedFrame:
     """Raises ImageError for a grey smear, or one of another size than was calibrated."""
-    if flat_field and flat_field.too_bright(raw):
-        return FrameFault.TOO_BRIGHT
     views = Views(flat_field.correct(raw) if flat_field else raw, um_per_px)
+    if flat_field and flat_field.too_bright(raw):
+        return CheckedFrame(views, FrameFault.TOO_BRIGHT)
     if fault := check_frame(views):
-        return fault
+        return CheckedFrame(views, fault)
     require_colour(raw[::2, ::2], source)
-    return views
+    return CheckedFrame(views, None)

@@ -21,7 +21,7 @@ from edge.rules.familiarity import oddities, traits_of
 from edge.rules.triage import is_audited
 from edge.screening import finder
 from edge.screening.ensemble import DECIMALS, Ensemble
-from edge.screening.preparing import checked_views
+from edge.screening.preparing import checked_frame
 from edge.screening.site import Site
 
 
@@ -39,6 +39,7 @@ class Detections:
     stain: Stain
     traits: dict[str, float]
     oddities: tuple[Oddity, ...]
+    fault: FrameFault | None = None
 
 
 class Screener:
@@ -75,14 +76,16 @@ class Screener:
             raise CallError(f"There is no image at {source}.")
         try:
             raw = require_pixels(image) if isinstance(image, np.ndarray) else read_image(source)
-            views = checked_views(source, raw, um_per_px)
+            checked = checked_frame(source, raw, um_per_px)
         except ImageError as error:
             return Frame.set_aside(source, FrameFault.UNREADABLE, str(error))
-        if isinstance(views, FrameFault):
-            return Frame.set_aside(source, views)
-        detections = self.locate(views)
+        if checked.fault:
+            return Frame.set_aside(source, checked.fault)
+        detections = self.locate(views := checked.views)
         cells = self.judge(views, detections, range(len(detections.nuclei)), site)
-        return Frame(source, Status.SCREENED, tuple(cell for cell in cells if cell))
+        return Frame(
+            source, Status.SCREENED, tuple(cell for cell in cells if cell), detections.fault
+        )
 
     def locate(self, views: Views) -> Detections:
         spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
