@@ -21,6 +21,10 @@ class BarcodeTakenError(CallError):
         self.resumable = resumable
 
 
+class PinNeededError(CallError):
+    """A signed slide was to be corrected, and no reviewer gave a PIN."""
+
+
 class NotStoredError(CallError):
     """The store has no slide, cell or field of that number."""
 

@@ -3,7 +3,6 @@
 A lock ends with its process, so that a crash or a power cut leaves nothing locked.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -33,8 +32,8 @@ def _lock(path: Path, complaint: str, patience_s: float = PATIENCE_S) -> Iterato
         yield
 
 
-def _slide_file(folder: Path, barcode: str) -> Path:
-    return folder / "locks" / hashlib.sha256(barcode.encode()).hexdigest()[:32]
+def _slide_file(folder: Path, slide_id: int) -> Path:
+    return folder / "locks" / f"slide-{slide_id}"
 
 
 def camera_lock(folder: Path) -> AbstractContextManager[None]:
@@ -42,15 +41,15 @@ def camera_lock(folder: Path) -> AbstractContextManager[None]:
     return _lock(folder / "locks" / "camera", complaint)
 
 
-def slide_lock(folder: Path, barcode: str) -> AbstractContextManager[None]:
+def slide_lock(folder: Path, slide_id: int, barcode: str) -> AbstractContextManager[None]:
     complaint = f"Slide {barcode} is being scanned already: finish or stop that scan first."
-    return _lock(_slide_file(folder, barcode), complaint)
+    return _lock(_slide_file(folder, slide_id), complaint)
 
 
-def discard_slide_lock(folder: Path, barcode: str) -> None:
+def discard_slide_lock(folder: Path, slide_id: int) -> None:
     """For a slide that can take no more frames, whose lock therefore guards nothing."""
     with suppress(OSError):
-        _slide_file(folder, barcode).unlink()
+        _slide_file(folder, slide_id).unlink()
 
 
 def bundles_lock(folder: Path) -> AbstractContextManager[None]:
@@ -75,5 +74,5 @@ def is_held(path: Path) -> bool:
         return False
 
 
-def is_being_scanned(folder: Path, barcode: str) -> bool:
-    return is_held(_slide_file(folder, barcode))
+def is_being_scanned(folder: Path, slide_id: int) -> bool:
+    return is_held(_slide_file(folder, slide_id))

@@ -1,6 +1,7 @@
 """The names that people give to slides, to each other and to files, as the store takes them."""
 
 import re
+import unicodedata
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
@@ -30,3 +31,13 @@ def checked_name(name: str) -> str:
 def storable(text: str) -> str:
     """File names need not be valid Unicode, and the store's text must be."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def barcode_key(barcode: str) -> str:
+    """The same for IDs that differ only in letter case or Unicode form."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", barcode).casefold())
+
+
+def marked(barcode: str, mark: str) -> str:
+    """For a slide that cannot have its own ID in this store."""
+    return f"{barcode[: MAX_BARCODE_LENGTH - len(mark) - 3]} ({mark})"

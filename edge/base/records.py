@@ -1,6 +1,6 @@
 """What screening yields. These are what is stored, shown, and printed as JSON Lines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
@@ -75,13 +75,20 @@ class Cell(Verdict):
 
 @dataclass(frozen=True)
 class Frame:
-    """Any status but `screened` has a `fault`. `detail` says more of it, and is never compared."""
+    """Any status but `screened` has a `fault`, as has a screened frame whose cells are in doubt.
+
+    `detail` says more of it, and is never compared. A `gap` held material that was not screened as
+    it should be. A sharper retake has `replaced` so many cells of earlier frames.
+    """
 
     source: str
     status: Status
     cells: tuple[Cell, ...] = ()
     fault: FrameFault | None = None
     detail: str | None = None
+    gap: bool = False
+    replaced: int = 0
+    withdrawn: bool = False
 
     @classmethod
     def set_aside(cls, source: str, fault: FrameFault, detail: str | None = None) -> Self:
@@ -93,7 +100,7 @@ class Frame:
 
     @property
     def reason(self) -> str | None:
-        """What a technician should do about a frame that was not screened."""
+        """What a technician should do about its fault."""
         return self.detail or (self.fault.advice if self.fault else None)
 
 
@@ -101,7 +108,8 @@ class Frame:
 class Slide:
     """`barcode` is the ID that people give it, and `oddity` why it is unfamiliar.
 
-    `bundle` names the bundle that screened it, with the site's `learned` version.
+    `bundle` names the bundle that screened it, with the site's `learned` version. `gaps` counts
+    by fault the fields that were not screened as they should be, and that no other has covered.
     """
 
     barcode: str
@@ -118,6 +126,14 @@ class Slide:
     origin: Origin = Origin.FILES
     oddity: Oddity | None = None
     learned: str | None = None
+    finished: bool = False
+    gaps: dict[FrameFault, int] = field(default_factory=dict)
+    unread_count: int = 0
+    withdrawn_count: int = 0
+
+    @property
+    def gap_count(self) -> int:
+        return sum(self.gaps.values())
 
     @property
     def unfamiliar_reason(self) -> str | None:

@@ -139,3 +139,9 @@ def parse_manifest(text: bytes) -> Manifest:
         )
     _require(type(version) is int and version == FORMAT_VERSION, "its format version is unknown")
     return from_json(Manifest, content)
+
+
+def slide_rule_in(manifest: str) -> SlideRule:
+    if rule := parse_manifest(manifest.encode()).slide_rule:
+        return rule
+    raise BundleError("This bundle has no rule for judging slides: convert it again.")

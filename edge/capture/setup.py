@@ -15,7 +15,7 @@ class Setup:
     calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
-        known_scale(self.um_per_px)
+        object.__setattr__(self, "um_per_px", float(known_scale(self.um_per_px)))
 
     @classmethod
     def calibrated(

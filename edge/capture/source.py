@@ -9,9 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar, runtime_checkable
 
+from edge.base.errors import CallError
 from edge.base.records import Origin
 from edge.imaging.calibration import Exposure
 from edge.imaging.decoding import Pixels
+
+# A metre.
+MAX_POSITION_UM = 1e6
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,13 @@ class SourceField:
     read: Callable[[], Pixels]
     megapixels: float
     position_um: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.position_um is not None:
+            position = tuple(map(float, self.position_um))
+            if len(position) != 2 or not all(abs(um) < MAX_POSITION_UM for um in position):
+                raise CallError(f"The position of {self.name} is no x and y on a slide, in µm.")
+            object.__setattr__(self, "position_um", position)
 
 
 @runtime_checkable

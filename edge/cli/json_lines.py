@@ -13,13 +13,15 @@ def _print(kind: str, content: dict[str, object]) -> None:
 
 
 def print_frame(frame: Frame) -> None:
-    heading = {"source": frame.source, "status": frame.status}
-    _print("frame", {**heading, "fault": frame.fault, "reason": frame.reason, "cells": frame.cells})
+    cells = [{"x": cell.x, "y": cell.y} | vars(cell) for cell in frame.cells]
+    heading: dict[str, object] = {"source": frame.source, "status": frame.status}
+    heading |= {"gap": frame.gap, "replaced": frame.replaced, "withdrawn": frame.withdrawn}
+    _print("frame", {**heading, "fault": frame.fault, "reason": frame.reason, "cells": cells})
 
 
 def print_slide(slide: Slide) -> None:
     fields = asdict(slide) | {"unfamiliar_reason": slide.unfamiliar_reason}
-    _print("slide", {"slide": fields.pop("barcode"), **fields})
+    _print("slide", {"slide": fields.pop("barcode"), **fields, "gap_count": slide.gap_count})
 
 
 def print_cell(source: str, verdict: Verdict, learned: str | None) -> None:

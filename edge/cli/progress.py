@@ -4,27 +4,27 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from edge.cli.terminal import complain
+from edge.cli.terminal import note
 
 
-def _complain_if(failure: str | None) -> None:
-    if failure:
-        complain(failure)
+def _note_if(news: str | None) -> None:
+    if news:
+        note(news)
 
 
 @contextmanager
 def progress_bar(total: int, unit: str, hidden: bool) -> Iterator[Callable[[str | None], None]]:
-    """Gives a function to call for each item, with its failure if it had one."""
+    """Gives a function to call for each item, with anything that must be said of it."""
     if hidden or not sys.stderr.isatty():
-        yield _complain_if
+        yield _note_if
         return
     from tqdm import tqdm  # Only here: it would add a twentieth to a short run.
 
-    def advance(failure: str | None) -> None:
+    def advance(news: str | None) -> None:
         bar.update()
-        if failure:
+        if news:
             with tqdm.external_write_mode():
-                complain(failure)
+                note(news)
 
     tqdm.monitor_interval = 0  # Its thread serves only bars that are seldom updated.
     with tqdm(total=total, unit=unit, leave=False) as bar:

@@ -1,15 +1,16 @@
 """Results as text, for people."""
 
-import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import click
 
-from edge.base.records import Cell, Frame, Origin, Slide, Status, Verdict
-from edge.cli.terminal import printable
+from edge.base.records import Origin, Slide, Verdict
+from edge.cli.terminal import note, printable
 from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
-from edge.rules.wording import MEANINGS
+from edge.rules.wording import MEANINGS, causes, correction_text
+from edge.station.review import Review
+from edge.store.records import StoredSlide
 
 NOTICE = "This is a screening aid, not a diagnosis. A person must review every slide."
 CELLS_SHOWN = 10
@@ -52,6 +53,7 @@ def print_slides(slides: Sequence[Slide]) -> None:
             "Cells",
             "Flagged",
             "Area mm²",
+            "Gaps",
             "Complete",
             "Adequate",
             "Unfamiliar",
@@ -60,6 +62,7 @@ def print_slides(slides: Sequence[Slide]) -> None:
             (
                 *(_name(s), s.outcome, f"{s.score:.2f}", str(s.cell_count), str(s.flagged_count)),
                 f"{s.area_mm2:.2f}",
+                str(s.gap_count),
                 *map(_yes_no, (s.complete, s.adequate, s.unfamiliar)),
             )
             for s in slides
@@ -68,21 +71,29 @@ def print_slides(slides: Sequence[Slide]) -> None:
     click.echo(f"\n{NOTICE}")
 
 
-def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
-    statuses: Counter[Status] = Counter()
+def warn_of_shared_pictures(others: Sequence[StoredSlide]) -> None:
+    if others:
+        names = ", ".join(other.barcode for other in others)
+        note(f"Warning: some of the very same pictures are in slide {names}. Check both IDs.")
+
+
+def print_slide(review: Review, slide_id: int) -> None:
+    """Within a snapshot."""
+    stored = review.stored(slide_id)
+    slide, frames = stored.slide, review.frames(slide_id)
+    worst = review.cells(review.ranking(slide_id)[:CELLS_SHOWN])
+    statuses: Counter[str] = Counter()
     set_aside: dict[str, list[str]] = {}
-    worst: list[tuple[Cell, str]] = []
     triage: Counter[str] = Counter()
     for frame in frames:
-        statuses[frame.status] += 1
+        statuses["withdrawn" if frame.withdrawn else frame.status] += 1
+        if frame.withdrawn:
+            continue
         if frame.reason:
             set_aside.setdefault(frame.reason, []).append(frame.source)
         for cell in frame.cells:
             missed = cell.audited and cell.flagged
             triage.update(cleared=not cell.members, audited=cell.audited, missed=missed)
-        worst += [(cell, frame.source) for cell in frame.cells]
-        worst = heapq.nlargest(CELLS_SHOWN, worst, key=lambda found: found[0].abnormality)
-
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     click.echo(
         f"Slide {printable(_name(slide))}: {slide.outcome}\n{MEANINGS[slide.outcome]}\n\n"
@@ -102,10 +113,10 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
             f"Triage    cleared {triage['cleared']} cells; of {triage['audited']:d} more that the"
             f" members judged as a check, {triage['missed']:d} flagged"
         )
-    if slide.unfamiliar_reason:
-        click.echo(f"\nUnfamiliar: {printable(slide.unfamiliar_reason)}")
+    if said := [*causes(slide), *map(correction_text, stored.history.corrections)]:
+        click.echo("\n" + "\n".join(map(printable, said)))
     if set_aside:
-        click.echo("\nFrames not screened")
+        click.echo("\nFrames with a fault")
     for reason, sources in set_aside.items():
         more = f" and {len(sources) - SOURCES_SHOWN} more" * (len(sources) > SOURCES_SHOWN)
         click.echo(f"{printable(', '.join(sources[:SOURCES_SHOWN]))}{more}\n  {printable(reason)}")
@@ -113,6 +124,14 @@ def print_slide(slide: Slide, frames: Iterable[Frame]) -> None:
         click.echo("\nMost suspicious cells")
         print_table(
             (*VERDICT_HEADINGS, "x", "y", "Frame"),
-            ((*verdict_columns(c), str(c.x), str(c.y), source) for c, source in worst),
+            (
+                (
+                    *verdict_columns(f.cell),
+                    str(f.cell.x),
+                    str(f.cell.y),
+                    review.field(f.field_id).source,
+                )
+                for f in worst
+            ),
         )
     click.echo(f"\n{NOTICE}")

@@ -1,20 +1,17 @@
-"""Judging a slide from running counts of its frames and cells."""
+"""Judging a slide from its tally."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from edge.base.faults import MAX_OBSCURED_SHARE, FrameFault, Oddity
-from edge.base.records import Cell, Frame, Origin, Outcome, Slide, Specimen, Status
+from edge.base.faults import FrameFault
+from edge.base.records import Cell, Origin, Outcome, Slide, Specimen
+from edge.rules.tally import Tally
 
 # Bethesda's least counts of squamous cells.
 ADEQUATE_CELLS = {Specimen.CONVENTIONAL: 8000, Specimen.LIQUID_BASED: 5000}
 # Nominal, to put the area examined in proportion: a smear of 20 × 40 mm, a deposit 20 mm across.
 SMEAR_MM2 = {Specimen.CONVENTIONAL: 800, Specimen.LIQUID_BASED: 314}
-# A slide is unfamiliar if this share of its fields is odd in one way, or of its cells unusual.
-UNFAMILIAR_SHARE = 0.5
-# Fewer judged cells than this can all be unusual by chance.
-LEAST_UNUSUAL_CELLS = 10
 
 
 def evidence(classes: Sequence[str], cell: Cell) -> float:
@@ -80,69 +77,6 @@ class SlideRule:
         return sum(holds << bit for bit, holds in enumerate(shown))
 
 
-@dataclass(frozen=True)
-class Tally:
-    """`suspicious` counts cells by sign, and `odd` fields by how they are unfamiliar.
-
-    Of the cells `judged` by the members, the FMMN found some `unusual`. `unreadable` names the
-    sources not yet read.
-    """
-
-    cells: int = 0
-    flagged: int = 0
-    suspicious: dict[str, int] = field(default_factory=dict)
-    judged: int = 0
-    unusual: int = 0
-    odd: dict[Oddity, int] = field(default_factory=dict)
-    fields: int = 0
-    obscured: int = 0
-    unreadable: tuple[str, ...] = ()
-    area_mm2: float = 0.0
-    finished: bool = False
-
-    @property
-    def mostly_obscured(self) -> bool:
-        return self.obscured > MAX_OBSCURED_SHARE * (self.obscured + self.fields)
-
-    @property
-    def oddity(self) -> Oddity | None:
-        """Why the slide is unfamiliar, if it is."""
-        for oddity in Oddity:
-            if self.odd.get(oddity, 0) > UNFAMILIAR_SHARE * self.fields:
-                return oddity
-        odd_cells = self.unusual > max(UNFAMILIAR_SHARE * self.judged, LEAST_UNUSUAL_CELLS)
-        return Oddity.UNUSUAL_CELLS if odd_cells else None
-
-    def plus(
-        self,
-        frame: Frame,
-        bits: Sequence[int],
-        area_mm2: float,
-        rule: SlideRule,
-        oddities: Sequence[Oddity] = (),
-    ) -> "Tally":
-        """`bits` are the `tally_bits` of its cells, less any that an earlier look has counted."""
-        counted = [cell for cell in frame.cells if not cell.second_look]
-        memberships = [verdict.fmmn.membership for verdict in counted if verdict.fmmn]
-        unreadable = [source for source in self.unreadable if source != frame.source]
-        return replace(
-            self,
-            cells=self.cells + len(counted),
-            flagged=self.flagged + sum(of_cell & 1 for of_cell in bits),
-            suspicious={
-                sign.name: self.suspicious.get(sign.name, 0) + sum(b >> bit & 1 for b in bits)
-                for bit, sign in enumerate(rule.signs, 1)
-            },
-            judged=self.judged + len(memberships),
-            unusual=self.unusual + sum(value < rule.unusual_below for value in memberships),
-            odd=self.odd | {oddity: self.odd.get(oddity, 0) + 1 for oddity in oddities},
-            fields=self.fields + (frame.status is Status.SCREENED),
-            obscured=self.obscured + (frame.fault is FrameFault.OBSCURED),
-            unreadable=(*unreadable, *[frame.source] * (frame.status is Status.UNREADABLE)),
-            area_mm2=self.area_mm2 + area_mm2,
-        )
-
-
 def smear_percent(slide: Slide) -> float:
     """The area examined, against the nominal area of a whole smear of its kind."""
     return min(100.0, 100 * slide.area_mm2 / SMEAR_MM2[slide.specimen])
@@ -155,29 +89,34 @@ def excess(tally: Tally, rule: SlideRule) -> float:
     return max(tally.suspicious.get(s.name, 0) / s.allowed(tally.cells) for s in rule.signs)
 
 
-def judge_slide(
+def unscanned(
     barcode: str,
     bundle: str,
-    tally: Tally,
-    rule: SlideRule,
     specimen: Specimen = Specimen.CONVENTIONAL,
     origin: Origin = Origin.FILES,
     learned: str | None = None,
 ) -> Slide:
-    """The score passes 0.5 where a slide becomes `priority-review`."""
+    """A slide before its first frame."""
+    return Slide(
+        barcode, Outcome.INCOMPLETE, 0.0, 0, 0, 0.0, False, False, False, bundle, specimen, origin,
+        learned=learned,
+    )  # fmt: skip
+
+
+def judged(slide: Slide, tally: Tally, rule: SlideRule) -> Slide:
+    """As it stands with these counts. The score passes 0.5 where it becomes `priority-review`."""
     ratio = excess(tally, rule)
-    complete = tally.finished and not tally.unreadable
-    adequate = tally.cells >= ADEQUATE_CELLS[specimen] and not tally.mostly_obscured
-    unfamiliar = tally.oddity is not None
+    complete = tally.finished and not tally.unreadable and not tally.too_many_gaps
+    adequate = tally.cells >= ADEQUATE_CELLS[slide.specimen] and not tally.mostly_obscured
     applies = {
         Outcome.PRIORITY_REVIEW: ratio > 1,
         Outcome.INCOMPLETE: not complete,
-        Outcome.UNFAMILIAR: unfamiliar,
+        Outcome.UNFAMILIAR: tally.oddity is not None,
         Outcome.INSUFFICIENT: not adequate,
         Outcome.ROUTINE_REVIEW: True,
     }
-    return Slide(
-        barcode=barcode,
+    return replace(
+        with_counts(slide, tally),
         outcome=next(outcome for outcome, holds in applies.items() if holds),
         score=round(ratio / (1 + ratio), 4),
         cell_count=tally.cells,
@@ -185,10 +124,15 @@ def judge_slide(
         area_mm2=round(tally.area_mm2, 4),
         complete=complete,
         adequate=adequate,
-        unfamiliar=unfamiliar,
-        bundle=bundle,
-        specimen=specimen,
-        origin=origin,
+        unfamiliar=tally.oddity is not None,
         oddity=tally.oddity,
-        learned=learned,
+    )
+
+
+def with_counts(slide: Slide, tally: Tally) -> Slide:
+    """With what keeps it from being complete, which only its tally records."""
+    gaps = {fault: tally.gaps[fault] for fault in FrameFault if fault in tally.gaps}
+    unread, withdrawn = len(tally.unreadable), tally.withdrawn
+    return replace(
+        slide, finished=tally.finished, gaps=gaps, unread_count=unread, withdrawn_count=withdrawn
     )

@@ -9,6 +9,7 @@ from enum import StrEnum
 from edge.base.clock import TIME_FORMAT
 from edge.base.errors import CallError
 from edge.base.i18n import _
+from edge.rules.corrections import MAX_REASON_LENGTH, History
 
 # What a reviewer may call a cell besides the bundle's classes.
 OTHER_ABNORMAL = "other-abnormal"
@@ -16,7 +17,6 @@ NOT_A_CELL = "not-a-cell"
 # Short enough for the report to stay on one page.
 MAX_NOTE_LENGTH = 600
 MAX_NOTE_LINES = 8
-MAX_REASON_LENGTH = 200
 
 
 class Adequacy(StrEnum):
@@ -55,11 +55,12 @@ class State(StrEnum):
     SIGNED = "signed"
     AMENDED = "amended"
     OUTDATED = "outdated"
-    """More of the slide was screened after it was signed."""
+    """More of the slide was screened after it was signed, or what was signed was corrected."""
     DISPUTED = "disputed"
     """Two stores signed it differently, neither knowing of the other."""
     CONTESTED = "contested"
     """It was signed elsewhere as NILM or unsatisfactory, over a cell marked abnormal here."""
+    VOIDED = "voided"
 
     @property
     def final(self) -> bool:
@@ -88,11 +89,15 @@ class Statement:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The slide as it stood when it was signed. `digest` covers the cells of those fields."""
+    """The slide as it stood when it was signed. `digest` covers the cells of those fields.
+
+    `corrections` has the uids of all those that it had then.
+    """
 
     field_count: int
     needs_glass: bool
     digest: str
+    corrections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -141,18 +146,27 @@ class Standing:
 
 
 def standing_of(
-    history: Sequence[Signoff], field_count: int, contested: Collection[str] = ()
+    history: Sequence[Signoff],
+    field_count: int,
+    contested: Collection[str] = (),
+    corrected: History | None = None,
 ) -> Standing:
     """No clock decides between signatures: where they disagree, a person must."""
     amended = {uid for signoff in history for uid in signoff.amends}
     current = tuple(signoff for signoff in history if signoff.uid not in amended)
-    if not current:
+    corrected = corrected or History()
+    if corrected.voided:
+        state = State.VOIDED
+    elif not current:
         state = State.UNSIGNED
     elif len({(s.statement.adequacy.satisfactory, s.statement.result) for s in current}) > 1:
         state = State.DISPUTED
     elif any(signoff.uid in contested for signoff in current):
         state = State.CONTESTED
-    elif any(signoff.evidence.field_count != field_count for signoff in current):
+    elif any(
+        seen.field_count != field_count or not {*corrected.material} <= {*seen.corrections}
+        for seen in (signoff.evidence for signoff in current)
+    ):
         state = State.OUTDATED
     else:
         state = State.AMENDED if amended else State.SIGNED

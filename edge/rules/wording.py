@@ -1,7 +1,9 @@
 """The words that pages and reports share. Each is translated where it is shown."""
 
-from edge.base.i18n import N_, _
-from edge.base.records import Outcome, Specimen, Status
+from edge.base.faults import FrameFault
+from edge.base.i18n import N_, _, ngettext
+from edge.base.records import Outcome, Slide, Specimen, Status
+from edge.rules.corrections import Change, Correction
 from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
 
 NOTICE = N_("This is a screening aid, not a diagnosis.")
@@ -9,6 +11,7 @@ NOT_ASSESSED = N_(
     "The models assess squamous cells in the area examined only. They do not assess glandular"
     " cells or organisms, and have not been clinically validated."
 )
+VOID = N_("VOID: this record was made in error. Do not use any result that was given for it.")
 SYNTHETIC = N_("SYNTHETIC: from the simulated rig, not a patient's slide.")
 
 OUTCOMES = {
@@ -20,7 +23,9 @@ OUTCOMES = {
 }
 MEANINGS = {
     Outcome.PRIORITY_REVIEW: N_("More suspicious cells than a healthy slide of this size shows."),
-    Outcome.INCOMPLETE: N_("The scan did not finish, or some frames could not be read."),
+    Outcome.INCOMPLETE: N_(
+        "The scan did not finish, or some fields could not be read or screened."
+    ),
     Outcome.UNFAMILIAR: N_("This material is unlike the training data: read the glass."),
     Outcome.INSUFFICIENT: N_(
         "Too few cells were seen, or too much was obscured, to judge this slide."
@@ -41,7 +46,8 @@ STATES = {
     State.UNSIGNED: N_("Not signed"),
     State.SIGNED: N_("Signed"),
     State.AMENDED: N_("Amended"),
-    State.OUTDATED: N_("Scanned further since signing"),
+    State.OUTDATED: N_("Changed since signing"),
+    State.VOIDED: N_("Void"),
     State.DISPUTED: N_("Signatures disagree"),
     State.CONTESTED: N_("Signed without seeing an abnormal mark"),
 }
@@ -66,6 +72,30 @@ RESULTS = {
     Result.ADENOCARCINOMA: N_("Invasive glandular carcinoma"),
     Result.OTHER_MALIGNANT: N_("A malignant neoplasm of another kind"),
 }
+FAULTS = {
+    FrameFault.DARK: N_("too dark"),
+    FrameFault.TOO_BRIGHT: N_("too bright"),
+    FrameFault.BLANK: N_("empty"),
+    FrameFault.BLURRED: N_("blurred"),
+    FrameFault.OBSCURED: N_("obscured"),
+    FrameFault.NOT_A_SMEAR: N_("unlike a smear"),
+    FrameFault.TOO_SMALL: N_("too small"),
+    FrameFault.ALREADY_SEEN: N_("seen before"),
+    FrameFault.UNREADABLE: N_("unreadable"),
+    FrameFault.WRONG_SCALE: N_("at another magnification"),
+    FrameFault.COLOURS_SWAPPED: N_("with red and blue swapped"),
+}
+_CHANGES = {
+    Change.RENAME: N_("ID changed from %(before)s to %(after)s"),
+    Change.VOID: N_("Slide %(before)s voided"),
+    Change.UNVOID: N_("Brought back as %(after)s"),
+    Change.DISCARD: N_("Discarded, since no picture was read"),
+    Change.SPECIMEN: N_("Specimen changed from %(before)s to %(after)s"),
+    Change.WITHDRAW: N_("Frames withdrawn (%(count)d)"),
+    Change.REINSTATE: N_("Frames reinstated (%(count)d)"),
+    Change.RECALIBRATE: N_("Scan went on after its objective was calibrated again"),
+}
+
 _SPELT_OUT: dict[str, str] = {
     OTHER_ABNORMAL: N_("Other abnormal"),
     NOT_A_CELL: N_("Not a cell"),
@@ -77,3 +107,33 @@ _SPELT_OUT: dict[str, str] = {
 def label_text(label: str) -> str:
     """A cell's label or a slide's result. Abbreviations and a bundle's classes stay as they are."""
     return _(_SPELT_OUT[label]) if label in _SPELT_OUT else str(label)
+
+
+def causes(slide: Slide) -> list[str]:
+    """A sentence for each thing that the machine could not see, or had to doubt."""
+    said = []
+    if slide.gaps:
+        kinds = ", ".join(f"{count} {_(FAULTS[fault])}" for fault, count in slide.gaps.items())
+        message = ngettext(
+            "%(num)d gap, not screened as it should be: %(kinds)s.",
+            "%(num)d gaps, not screened as they should be: %(kinds)s.",
+            slide.gap_count,
+        )
+        said.append(message % {"num": slide.gap_count, "kinds": kinds})
+    if count := slide.unread_count:
+        message = ngettext("%(num)d file was not read.", "%(num)d files were not read.", count)
+        said.append(message % {"num": count})
+    return [*said, _(slide.unfamiliar_reason)] if slide.unfamiliar_reason else said
+
+
+def correction_text(correction: Correction) -> str:
+    names = {"before": correction.before, "after": correction.after}
+    if correction.change is Change.SPECIMEN:
+        names = {key: _(SPECIMENS[Specimen(name)]) for key, name in names.items()}
+    what = _(_CHANGES[correction.change]) % {**names, "count": len(correction.frames)}
+    when = ", ".join(filter(None, [correction.by, correction.at[:10]]))
+    return (
+        f"{what} ({when}): {correction.reason.rstrip('.')}."
+        if correction.reason
+        else f"{what} ({when})."
+    )

@@ -10,6 +10,7 @@ from edge.base.errors import ImageError
 from edge.base.names import storable
 from edge.base.records import Frame, Status
 from edge.capture.source import FiniteSource, SourceField
+from edge.imaging.decoding import require_pixels
 from edge.scanning.scan import Scan, pixel_digest, unreadable
 from edge.scanning.steps import Findings, PreparedFrame
 from edge.scanning.workers import worked_ahead
@@ -28,9 +29,7 @@ def scan_fields(
     work = partial(_prepare, scan, len(screeners) > 1)
     with closing(worked_ahead(source, screeners, work)) as fields:
         for prepared, findings in fields:
-            frame = earlier.take(prepared)
-            if frame is None:
-                frame = scan.commit(scan.judge(scan.place(prepared), screeners[0], findings))
+            frame = earlier.take(prepared) or scan.add_prepared(prepared, screeners[0], findings)
             del prepared, findings  # Or these pixels would be held while the next are read.
             if on_frame:
                 on_frame(frame)
@@ -40,10 +39,11 @@ def _prepare(
     scan: Scan, examine: bool, field: SourceField, screener: Screener
 ) -> tuple[PreparedFrame, Findings | None]:
     try:
-        prepared = replace(scan.prepare(field.name, field.read()), position_um=field.position_um)
+        prepared = scan.prepare(field.name, require_pixels(field.read()))
     except ImageError as error:
         return unreadable(field.name, str(error)), None
-    if examine and prepared.views:
+    prepared = replace(prepared, position_um=field.position_um)
+    if examine and prepared.views and not prepared.fault:
         return prepared, scan.examine_ahead(prepared.views, screener)
     return prepared, None
 
@@ -54,8 +54,9 @@ class _EarlierFrames:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         self._ids: dict[tuple[str, bytes | None], deque[int]] = defaultdict(deque)
-        for frame_id, key in scan.progress.frames.items():
-            self._ids[key.source, key.digest].append(frame_id)
+        for at, (frame_id, key) in enumerate(scan.progress.frames.items()):
+            if not scan.progress.ledger.state(at).withdrawn:
+                self._ids[key.source, key.digest].append(frame_id)
 
     def take(self, prepared: PreparedFrame) -> Frame | None:
         # A file that has failed since, or can now be read, needs a new frame to say so.
@@ -67,7 +68,8 @@ class _EarlierFrames:
 
 def was_begun_on(store: Store, slide_id: int, source: FiniteSource) -> bool:
     """Whether an unfinished slide's frames are among these fields, so that it is the same slide."""
-    keys = store.frames.keys(slide_id).values() if store.slides.can_resume(slide_id) else ()
+    unfinished = store.slides.can_resume(slide_id) and not store.slides.get(slide_id).complete
+    keys = store.frames.keys(slide_id).values() if unfinished else ()
     screened = [key for key in keys if key.status is Status.SCREENED]
     named = {storable(field.name): field for field in source} if screened else {}
     if not screened or any(key.source not in named for key in keys):

@@ -7,19 +7,20 @@ import numpy as np
 from edge.base.records import Cell
 from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
+from edge.rules.ledger import cell_effect
 from edge.rules.outcome import SlideRule
-from edge.scanning.slide_map import Placement, SlideMap
+from edge.scanning.slide_map import Outdated, Placement, SlideMap
 from edge.scanning.steps import Findings
 from edge.screening.screener import Detections
 
 
 @dataclass(frozen=True, eq=False)
 class NewCells:
-    """`tally_bits` is what each cell adds to the counts. `sightings` includes the repeats."""
+    """`effects` is what each cell adds to the counts. `sightings` includes the repeats."""
 
     cells: tuple[Cell, ...]
     crops: tuple[ReviewCrop, ...]
-    tally_bits: tuple[int, ...]
+    effects: tuple[int, ...]
     sightings: np.ndarray
 
 
@@ -37,9 +38,10 @@ class NucleusMatches:
         detections: Detections,
         views: Views,
         crop_um: float,
+        outdated: Outdated | None = None,
     ) -> None:
         nuclei = detections.nuclei
-        self._repeats, self._sightings = slide_map.recognise(placement, nuclei)
+        self._repeats, self._sightings = slide_map.recognise(placement, nuclei, outdated)
         to_edge = np.minimum(nuclei, (views.width, views.height) - nuclei).min(axis=1)
         whole = to_edge * views.um_per_px >= crop_um / 2
         wanted = ~self._repeats | (whole & ~self._sightings["whole"])
@@ -48,7 +50,7 @@ class NucleusMatches:
 
     def count(self, findings: Findings, rule: SlideRule) -> NewCells:
         """A repeat is listed again only if it looks worse than it did."""
-        sightings, cells, crops, bits = self._sightings.copy(), [], [], []
+        sightings, cells, crops, effects = self._sightings.copy(), [], [], []
         for at in filter(findings.cells.__contains__, self.wanted):
             cell, crop = findings.cells[at]
             added = rule.tally_bits(cell) & ~int(sightings["tally_bits"][at])
@@ -56,5 +58,5 @@ class NucleusMatches:
             if added or not self._repeats[at]:
                 cells.append(replace(cell, second_look=bool(self._repeats[at])))
                 crops.append(crop)
-                bits.append(added)
-        return NewCells(tuple(cells), tuple(crops), tuple(bits), sightings)
+                effects.append(cell_effect(cells[-1], added, rule))
+        return NewCells(tuple(cells), tuple(crops), tuple(effects), sightings)

@@ -1,20 +1,29 @@
 """How far a scan has come: read from the store once, and then kept in step with it."""
 
+import io
+from collections.abc import Iterable
 from dataclasses import replace
 
-from edge.base.errors import BundleError, DamageError
+import numpy as np
+from PIL import Image
+
+from edge.base.errors import DamageError
 from edge.base.records import Status
-from edge.bundle.manifest import parse_manifest
+from edge.bundle.manifest import slide_rule_in
 from edge.imaging.field_pictures import FieldCompressor
 from edge.imaging.registration.footprint import Footprint
-from edge.rules.outcome import Tally
+from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.views import Views
+from edge.rules.tally import Effect, Tally
 from edge.scanning.slide_map import SlideMap
-from edge.store.slide_record import FrameRecord
+from edge.store.records import StoredField
+from edge.store.slide_record import FrameKey, FrameRecord
 from edge.store.store import Store
 
 
 class Progress:
-    """`frames` has the keys of the stored frames by number, and `screened` the fields' digests.
+    """`frames` has the stored frames' keys by number, and `fields` the screened ones' places among
+    them. `screened` has the digests of those that count.
 
     The `rule` and the `site` are those that the slide was begun with.
     """
@@ -22,35 +31,83 @@ class Progress:
     def __init__(self, store: Store, slide_id: int) -> None:
         self._store, self._slide_id = store, slide_id
         record = store.slides.scan_record(slide_id)
-        rule = parse_manifest(record.manifest.encode()).slide_rule
-        if rule is None:
-            raise BundleError("This slide's bundle has no rule for judging slides.")
-        self.rule, self.site = rule, store.learned.site(record.slide.learned)
-        self.tally = replace(record.tally, finished=False)
-        self.frames = store.frames.keys(slide_id)
-        self.screened = {k.digest for k in self.frames.values() if k.status is Status.SCREENED}
-        positions = store.frames.positions(slide_id)
-        self._field_ids = list(positions)
-        self.compressor = FieldCompressor(len(positions), store.pictures.field_bytes(slide_id))
+        self.rule, self.site = (
+            slide_rule_in(record.manifest),
+            store.learned.site(record.slide.learned),
+        )
+        self.history = store.slides.history(slide_id)
+        self.ledger = store.corrections.ledger(slide_id)
+        self.ledger.tally = replace(record.tally, finished=False)
+        self.compressor = FieldCompressor(*store.pictures.field_sizes(slide_id))
         self.map = SlideMap(record.um_per_px, self._footprint)
-        for field, position in enumerate(positions.values()):
-            self.map.add(self._footprint(field), position)
+        self.frames: dict[int, FrameKey] = {}
+        self.frame_ids: list[int] = []
+        self.fields: list[int] = []
+        self.screened: set[bytes | None] = set()
+        self._faulty: set[int] = set()
+        for frame_id in store.frames.ids(slide_id):
+            self.add(frame_id, store.frames.record(slide_id, frame_id, pictures=False))
 
     @property
-    def last_id(self) -> int | None:
-        return next(reversed(self.frames), None)
+    def tally(self) -> Tally:
+        return self.ledger.tally
 
-    def add(self, frame_id: int, record: FrameRecord, tally: Tally) -> None:
-        """Once the frame is in the store."""
-        self.frames[frame_id], self.tally = record.key, tally
-        if record.field and record.field.footprint:
-            self.screened.add(record.digest)
-            self._field_ids.append(frame_id)
-            self.map.add(record.field.footprint, record.field.position)
+    def is_current(self) -> bool:
+        """Whether nobody else has added a frame or a correction since."""
+        store, last = self._store, self.frame_ids[-1] if self.frame_ids else None
+        same_frames = last == store.frames.last_id(self._slide_id)
+        return same_frames and self.history == store.slides.history(self._slide_id)
+
+    def add(self, frame_id: int, record: FrameRecord) -> None:
+        """Once the frame is in the store and in the ledger."""
+        at, field = len(self.frames), record.field
+        self.frames[frame_id] = record.key
+        self.frame_ids.append(frame_id)
+        if record.frame.fault:
+            self._faulty.add(at)
+        if field is None or record.frame.status is not Status.SCREENED:
+            return
+        self.fields.append(at)
+        footprint = field.footprint or self._footprint(len(self.fields) - 1)
+        if self.ledger.state(at).withdrawn:
+            self.map.add(footprint, field.position, withdrawn=True)
+            return
+        for replaced in (record.effect or Effect()).replaces:
+            self._forget(self.fields.index(replaced.frame), replaced.cells)
+        self.screened.add(record.digest)
+        self.map.add(footprint, field.position)
+        self._forget_those_left_to_withdrawn(field.position)
+
+    def is_sound_field(self, at: int) -> bool:
+        return at not in self._faulty and not self.ledger.state(at).withdrawn
+
+    def stored_field(self, field: int) -> StoredField:
+        return self._store.frames.field(self.frame_ids[self.fields[field]])
+
+    def dropped_from(self, field: int) -> tuple[int, ...]:
+        return self.ledger.state(self.fields[field]).dropped
+
+    def kept_views(self, at: int) -> Views:
+        """Of the picture that was kept of a frame."""
+        picture = self._store.pictures.field(self.frame_ids[at])
+        pixels = np.asarray(Image.open(io.BytesIO(picture.jpeg), formats=["JPEG"]))
+        return Views(pixels, picture.um_per_px)
+
+    def _forget_those_left_to_withdrawn(self, position: FieldPosition) -> None:
+        """A cell that a withdrawn field had counted must count when it is next seen."""
+        for overlap in position.overlaps:
+            if self.ledger.state(self.fields[overlap.field]).withdrawn:
+                cells = range(len(self.stored_field(overlap.field).cells))
+                self._forget(overlap.field, cells, only_in=len(self.fields) - 1)
+
+    def _forget(self, field: int, cells: Iterable[int], only_in: int | None = None) -> None:
+        stored = self.stored_field(field).cells
+        nuclei = np.array([(stored[n].cell.x, stored[n].cell.y) for n in cells]).reshape(-1, 2)
+        self.map.forget(field, nuclei, only_in)
 
     def _footprint(self, field: int) -> Footprint:
         with self._store.snapshot():
-            if footprint := self._store.pictures.footprint(self._field_ids[field]):
+            if footprint := self._store.pictures.footprint(self.frame_ids[self.fields[field]]):
                 return footprint
             self._store.slides.check_resumable(self._slide_id)  # Sealing drops the footprints.
         raise DamageError("This scan cannot find its fields again: run `edge-screen verify`.")

@@ -1,4 +1,4 @@
-"""Scanning one slide. Each frame takes four steps, which `Scan.add` shows in order."""
+"""Scanning one slide. Each frame takes four steps: prepare, place, judge and commit."""
 
 import hashlib
 import uuid
@@ -11,11 +11,12 @@ import numpy as np
 
 from edge.base import locks
 from edge.base.clock import clock_is_trusted, timestamp
-from edge.base.errors import BundleError, CallError
+from edge.base.errors import CallError
 from edge.base.faults import FrameFault
 from edge.base.names import checked_barcode, storable
 from edge.base.records import Frame, Slide, Status
 from edge.bundle.files import Bundle
+from edge.bundle.manifest import slide_rule_in
 from edge.capture.setup import Setup
 from edge.imaging.calibration import FlatField
 from edge.imaging.decoding import Pixels
@@ -23,10 +24,13 @@ from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import review_crop
 from edge.imaging.views import Views
-from edge.rules.outcome import Tally, judge_slide
+from edge.rules.outcome import judged, unscanned
+from edge.rules.tally import Cover, Effect, Tally
+from edge.scanning.gaps import Gaps
 from edge.scanning.new_cells import NucleusMatches
 from edge.scanning.progress import Progress
-from edge.scanning.steps import Findings, JudgedFrame, PlacedFrame, PreparedFrame
+from edge.scanning.retakes import Retake, softer_fields
+from edge.scanning.steps import Findings, PlacedFrame, PreparedFrame
 from edge.screening.preparing import checked_frame
 from edge.screening.screener import Detections, Screener
 from edge.store import room
@@ -45,15 +49,13 @@ def unreadable(source: str, why: str) -> PreparedFrame:
 
 def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Scan":
     """The slide is in the store from now on, as incomplete until its scan is finished."""
-    barcode, rule = checked_barcode(barcode), bundle.manifest.slide_rule
-    if rule is None:
-        raise BundleError("This bundle has no rule for judging slides: convert it again.")
+    barcode = checked_barcode(barcode)
+    slide_rule_in(bundle.manifest_text.decode())
     with store.transaction():
         learned = store.learned.in_use(bundle.identity)
         store.learned.site(learned)  # If it is damaged, that must not use up the barcode.
-        kind = setup.specimen, setup.origin
         record = ScanRecord(
-            slide=judge_slide(barcode, bundle.identity, Tally(), rule, *kind, learned),
+            slide=unscanned(barcode, bundle.identity, setup.specimen, setup.origin, learned),
             tally=Tally(),
             started_at=timestamp(),
             clock_trusted=clock_is_trusted(),
@@ -69,42 +71,49 @@ def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Sca
 class Scan:
     """The scan of a stored, unfinished slide. Within `with`, no other scan can have that slide.
 
-    It can be entered again later, and reads the slide's frames anew only if another scan has added
-    some meanwhile.
+    It can be entered again later, and reads the slide's frames anew only if they have changed
+    meanwhile.
     """
-
-    progress: Progress
 
     def __init__(self, store: Store, slide_id: int) -> None:
         self._store, self.slide_id = store, slide_id
         self.setup = store.slides.setup(slide_id)
         self.slide = store.slides.get(slide_id)
         self._flat_field = FlatField(self.setup.calibration) if self.setup.calibration else None
-        self._loaded = False
+        self._loaded: tuple[Progress, Gaps] | None = None
+
+    @property
+    def progress(self) -> Progress:
+        return self._load()[0]
 
     def __enter__(self) -> Self:
         store = self._store
         with ExitStack() as held:
             held.enter_context(store.connected())
-            store.slides.check_resumable(self.slide_id)
-            held.enter_context(locks.slide_lock(store.folder, self.slide.barcode))
+            held.enter_context(locks.slide_lock(store.folder, self.slide_id, self.slide.barcode))
             with store.snapshot():
-                if not self._loaded or self.progress.last_id != store.frames.last_id(self.slide_id):
-                    self.progress, self._loaded = Progress(store, self.slide_id), True
+                store.slides.check_resumable(self.slide_id)
                 self.slide = store.slides.get(self.slide_id)
+                if not self.progress.is_current():
+                    self._loaded = None
+                    self._load()
             self._held = held.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
         if self.slide.complete:
-            locks.discard_slide_lock(self._store.folder, self.slide.barcode)
+            locks.discard_slide_lock(self._store.folder, self.slide_id)
 
     def add(self, source: str, raw: Pixels, screener: Screener) -> Frame:
-        prepared = self.prepare(source, raw)
+        return self.add_prepared(self.prepare(source, raw), screener)
+
+    def add_prepared(
+        self, prepared: PreparedFrame, screener: Screener, ahead: Findings | None = None
+    ) -> Frame:
         placed = self.place(prepared)
-        judged = self.judge(placed, screener)
-        return self.commit(judged)
+        record = self.judge(placed, screener, ahead)
+        return self.commit(record)
 
     def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
         """Correct, reduce and check the pixels. Any thread may do this.
@@ -116,66 +125,84 @@ class Scan:
             return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
         checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
         if checked.fault:
-            return PreparedFrame(source, digest, checked.fault)
+            material = None if checked.fault is FrameFault.BLANK else checked.views
+            return PreparedFrame(source, digest, checked.fault, views=material)
         views = checked.views
         return PreparedFrame(source, digest, views=views, landmarks=FrameLandmarks(views.texture))
 
     def place(self, prepared: PreparedFrame) -> PlacedFrame:
         """Find it on the slide's map. That holds until the next frame is committed."""
-        if prepared.landmarks is None:
+        if prepared.landmarks is None or prepared.views is None:
             return PlacedFrame(prepared)
         if prepared.digest not in self.progress.screened:
             placement = self.progress.map.place(prepared.landmarks)
-            if not placement.is_duplicate:
-                return PlacedFrame(prepared, placement)
+            softer = softer_fields(self.progress, placement, prepared.views)
+            if softer or not placement.is_duplicate:
+                return PlacedFrame(prepared, placement, softer)
         return PlacedFrame(PreparedFrame(prepared.source, prepared.digest, FrameFault.ALREADY_SEEN))
 
     def judge(
         self, placed: PlacedFrame, screener: Screener, ahead: Findings | None = None
-    ) -> JudgedFrame:
+    ) -> FrameRecord:
         """Run the networks on the cells that the slide has not counted, unless they ran `ahead`."""
         prepared, placement, views = placed.prepared, placed.placement, placed.prepared.views
         if placement is None or views is None:
-            return _set_aside(prepared)
+            return self._set_aside(prepared)
         self.check_bundle(screener.bundle)
+        progress, crop_um = self.progress, screener.crop_um
         detections = ahead.detections if ahead else screener.locate(views)
-        nuclei = NucleusMatches(self.progress.map, placement, detections, views, screener.crop_um)
+        retake = (
+            Retake(progress, placement, placed.softer, views, crop_um) if placed.softer else None
+        )
+        outdated = retake.outdates if retake else None
+        nuclei = NucleusMatches(progress.map, placement, detections, views, crop_um, outdated)
         findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
-        new = nuclei.count(findings, self.progress.rule)
+        new = nuclei.count(findings, progress.rule)
         field = FieldRecord(
-            picture=self.progress.compressor.compress(views),
+            picture=progress.compressor.compress(views),
             crops=new.crops,
             position=FieldPosition(placement.overlaps_found, *prepared.position_um or ()),
             footprint=placement.landmarks.footprint(new.sightings),
         )
-        frame = Frame(prepared.source, Status.SCREENED, new.cells)
-        area_mm2 = placement.new_share * views.width * views.height * (views.um_per_px / 1000) ** 2
-        record = FrameRecord(frame, prepared.digest, field)
-        return JudgedFrame(record, new.tally_bits, area_mm2, detections.oddities)
-
-    def commit(self, judged: JudgedFrame) -> Frame:
-        """Store the frame and the slide as it stands with it. Both are durable on return."""
-        progress, frame = self.progress, judged.record.frame
-        tally = progress.tally.plus(
-            frame, judged.tally_bits, judged.new_area_mm2, progress.rule, judged.oddities
+        effect = Effect(
+            cells=new.effects,
+            area_mm2=placement.new_share * views.area_mm2,
+            oddities=detections.oddities,
+            traits={name: round(value, 4) for name, value in detections.traits.items()},
+            gap=detections.fault is FrameFault.WRONG_SCALE,
+            covers=self._covers(views, detections.fault),
+            replaces=retake.replaces if retake else (),
         )
-        room.check_reserve(self._store.folder, self.slide.barcode)
-        with self._store.transaction():
-            slide = self._update_slide(tally)
-            frame_id = self._store.frames.add(self.slide_id, judged.record)
+        frame = Frame(prepared.source, Status.SCREENED, new.cells, detections.fault)
+        return FrameRecord(effect.shown_in(frame), prepared.digest, field, effect)
+
+    def commit(self, record: FrameRecord) -> Frame:
+        """Store the frame and the slide as it stands with it. Both are durable on return."""
+        store, progress = self._store, self.progress
+        room.check_reserve(store.folder, self.slide.barcode)
+        try:
+            states = progress.ledger.enter(record.frame, record.effect)
+            with store.transaction():
+                slide = self._update_slide(progress.tally)
+                frame_id = store.frames.add(self.slide_id, record)
+                ids = [*progress.frame_ids, frame_id] if states else []
+                store.frames.set_states(self.slide_id, {ids[at]: s for at, s in states.items()})
+            progress.add(frame_id, record)
+        except BaseException:
+            self._loaded = None  # The ledger may be ahead of the store.
+            raise
         self.slide = slide
-        progress.add(frame_id, judged.record, tally)
-        return frame
+        return record.frame
 
     def finish(self) -> Slide:
-        """It is then complete, unless a source is still unread."""
+        """It is then complete, unless a source is still unread or too many fields are gaps."""
         with self._store.transaction():
             slide = self._update_slide(replace(self.progress.tally, finished=True))
         self.slide = slide
         return slide
 
     def add_unreadable(self, source: str, why: str) -> Frame:
-        return self.commit(_set_aside(unreadable(source, why)))
+        return self.commit(self._set_aside(unreadable(source, why)))
 
     def stored_frame(self, frame_id: int) -> Frame:
         return self._store.frames.get(self.slide_id, frame_id)
@@ -207,16 +234,28 @@ class Scan:
             },
         )
 
+    def _set_aside(self, prepared: PreparedFrame) -> FrameRecord:
+        assert prepared.fault is not None
+        frame = Frame.set_aside(prepared.source, prepared.fault, prepared.detail)
+        if prepared.views is None:
+            return FrameRecord(frame, prepared.digest, None, Effect())
+        picture = self.progress.compressor.compress(prepared.views)
+        field = FieldRecord(picture, (), FieldPosition((), *prepared.position_um or ()), None)
+        effect = Effect(gap=True, covers=self._covers(prepared.views, prepared.fault))
+        return FrameRecord(effect.shown_in(frame), prepared.digest, field, effect)
+
+    def _covers(self, views: Views, fault: FrameFault | None) -> tuple[Cover, ...]:
+        return self._load()[1].covers(views, fault)
+
+    def _load(self) -> tuple[Progress, Gaps]:
+        if self._loaded is None:
+            with self._store.snapshot():
+                progress = Progress(self._store, self.slide_id)
+            self._loaded = progress, Gaps(progress)
+        return self._loaded
+
     def _update_slide(self, tally: Tally) -> Slide:
-        was = self.slide
-        kind = was.specimen, was.origin
-        slide = judge_slide(was.barcode, was.bundle, tally, self.progress.rule, *kind, was.learned)
+        slide = judged(self.slide, tally, self.progress.rule)
         self._store.slides.check_resumable(self.slide_id)
         self._store.slides.update(self.slide_id, slide, tally)
         return slide
-
-
-def _set_aside(prepared: PreparedFrame) -> JudgedFrame:
-    assert prepared.fault is not None
-    frame = Frame.set_aside(prepared.source, prepared.fault, prepared.detail)
-    return JudgedFrame(FrameRecord(frame, prepared.digest))

@@ -29,6 +29,9 @@ MIN_NEW_SHARE = 0.02
 # About the radius of an intermediate cell's nucleus.
 SAME_NUCLEUS_UM = 4.5
 
+Outdated = Callable[[int, np.ndarray], np.ndarray]
+"""Which of a field's sightings, given as places in the new frame's texture, are to be ignored."""
+
 
 @dataclass(frozen=True, eq=False)
 class Placement:
@@ -44,11 +47,12 @@ class Placement:
         return self.new_share < MIN_NEW_SHARE
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class _Field:
     shape: tuple[int, ...]
     sightings: np.ndarray
     neighbours: dict[int, Move]
+    withdrawn: bool
 
 
 def _is_plausible(candidate: Candidate, texture: Texture) -> bool:
@@ -68,14 +72,33 @@ class SlideMap:
         self._index = LandmarkIndex()
         self._fields: list[_Field] = []
 
-    def add(self, footprint: Footprint, position: FieldPosition) -> None:
+    def add(self, footprint: Footprint, position: FieldPosition, withdrawn: bool = False) -> None:
+        """A `withdrawn` field keeps its number, and no later frame is placed on it."""
         field = len(self._fields)
         neighbours = {each.field: move_of(each, self._um_per_px) for each in position.overlaps}
         for other, move in neighbours.items():
             self._fields[other].neighbours[field] = move.back()
         sightings = np.frombuffer(footprint.sightings, SIGHTING)
-        self._fields.append(_Field(footprint.shape, sightings, neighbours))
-        self._index.add(field, np.frombuffer(footprint.landmarks, LANDMARK))
+        self._fields.append(_Field(footprint.shape, sightings, neighbours, withdrawn))
+        if not withdrawn:
+            self._index.add(field, np.frombuffer(footprint.landmarks, LANDMARK))
+
+    def shape_of(self, field: int) -> tuple[int, ...]:
+        """Of its texture."""
+        return self._fields[field].shape
+
+    def forget(self, field: int, nuclei: np.ndarray, only_in: int | None = None) -> None:
+        """These of a field's nuclei, (n, 2) in its pixels, no longer make a repeat.
+
+        That is so in it and in all its neighbours, or `only_in` one of them.
+        """
+        scale = texture_scale(self._um_per_px)
+        places = as_places(nuclei) * self._um_per_px / scale
+        moves = {field: Move(0), **self._fields[field].neighbours}
+        for other in moves if only_in is None else [only_in]:
+            seen, move = self._fields[other], moves[other]
+            apart = abs(seen.sightings["at"][:, None] - move.turn * places - move.shift)
+            seen.sightings = seen.sightings[~(apart * scale <= SAME_NUCLEUS_UM).any(axis=1)]
 
     def place(self, frame: FrameLandmarks) -> Placement:
         found = self._overlaps(frame)
@@ -84,6 +107,7 @@ class SlideMap:
             other: move.then(onward)
             for field, move in found.items()
             for other, onward in self._fields[field].neighbours.items()
+            if not self._fields[other].withdrawn
         } | found
         unseen = np.ones(frame.texture.shape, bool)
         for field, move in moves.items():
@@ -91,7 +115,9 @@ class SlideMap:
         overlaps = (overlap_of(field, move, self._um_per_px) for field, move in found.items())
         return Placement(frame, tuple(overlaps), moves, float(unseen.mean()))
 
-    def recognise(self, placement: Placement, nuclei: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def recognise(
+        self, placement: Placement, nuclei: np.ndarray, outdated: Outdated | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Which nuclei, (n, 2) in the frame's pixels, were found before, and their `SIGHTING`s.
 
         Lying in an overlap does not make a repeat: a nucleus that was missed there counts now.
@@ -101,6 +127,8 @@ class SlideMap:
         sightings["at"] = as_places(nuclei) * self._um_per_px / scale
         for field, move in placement.moves.items():
             earlier = self._fields[field].sightings
+            if outdated:
+                earlier = earlier[~outdated(field, (earlier["at"] - move.shift) / move.turn)]
             if not (len(earlier) and len(nuclei)):
                 continue
             apart = abs(move.turn * sightings["at"][:, None] + move.shift - earlier["at"])

@@ -147,7 +147,10 @@ class Sweep:
             self._show(advice=self._fault.advice if self._fault else advice.CAPTURED)
             return None
         # Looked at again while the stage rests, since a little more light or focus may cure it.
-        placed = self._scan.place(self._scan.prepare(shot.source, shot.pixels))
+        prepared = self._scan.prepare(shot.source, shot.pixels)
+        if seen.lamp_off:  # Nothing was seen, so there is nothing to keep as a gap.
+            prepared = replace(prepared, views=None) if prepared.fault else prepared
+        placed = self._scan.place(prepared)
         self._fault = placed.prepared.fault
         self._show(advice=self._fault.advice if self._fault else advice.SCREENING)
         if self._fault in self._recorded:

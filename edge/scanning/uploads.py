@@ -36,7 +36,7 @@ def add_upload(scan: Scan, upload: Upload, path: Path, screener: Screener) -> Fr
         return scan.add_unreadable(source, str(error).replace(str(path), source))
     if prepared.digest in namesakes:
         return scan.stored_frame(namesakes[prepared.digest])
-    return scan.commit(scan.judge(scan.place(prepared), screener))
+    return scan.add_prepared(prepared, screener)
 
 
 def add_missing_upload(scan: Scan, upload: Upload, why: str) -> Frame:

@@ -30,6 +30,7 @@ class LiveView:
     in_focus: bool
     at_rest: bool
     fresh: bool
+    lamp_off: bool
 
 
 def _differ(new: Texture, old: Texture | None) -> bool:
@@ -50,7 +51,7 @@ class Viewfinder:
         views = Views(pixels, self._um_per_px)
         texture = views.texture
         # Noise is all there is to see in the dark, and it would pass for motion and for detail.
-        if pixels[::8, ::8].max() < MIN_WHITE / 2:
+        if lamp_off := bool(pixels[::8, ::8].max() < MIN_WHITE / 2):
             texture = np.zeros_like(texture)
         self._still_frames = 0 if _differ(texture, self._last) else self._still_frames + 1
         self._last = texture
@@ -61,6 +62,7 @@ class Viewfinder:
             in_focus=sharp >= MIN_SHARPNESS,
             at_rest=self._still_frames >= RESTING_FRAMES,
             fresh=_differ(texture, self._dealt_with),
+            lamp_off=lamp_off,
         )
 
     def mark_dealt_with(self) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError, DamageError
@@ -12,7 +13,7 @@ from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide
 from edge.imaging.registration.positions import MapPlace, lay_out
 from edge.rules.signoff import CellLabel, Evidence, Signoff, Statement, check_statement
-from edge.store.records import StoredCell, StoredField, StoredSlide
+from edge.store.records import StoredCell, StoredField, StoredFrame, StoredSlide
 from edge.store.slide_record import SignoffRecord
 from edge.store.store import Store
 from edge.store.worklist import Page, Shelf
@@ -32,17 +33,30 @@ class Review:
     def id_of(self, slide: SlideKey) -> int:
         return slide if isinstance(slide, int) else self._store.slides.id_of(checked_barcode(slide))
 
+    def has(self, barcode: str) -> bool:
+        return bool(self._store.slides.holders(barcode.strip()))
+
     def loss_warning(self) -> str | None:
         """To be shown beside any list of slides: the store may have lost its latest work."""
         return self._store.loss_warning()
 
-    def slides(self, on_damage: Callable[[DamageError], None] | None = None) -> list[Slide]:
-        """Oldest first. Given `on_damage`, a damaged slide is told to that and left out."""
+    def slides(
+        self, on_damage: Callable[[DamageError], None] | None = None, voided: bool = False
+    ) -> list[Slide]:
+        """Oldest first: the `voided` ones, or all the others.
+
+        Given `on_damage`, a damaged slide is told to that and left out.
+        """
         slides = []
         with self._store.snapshot():
             for slide_id in self._store.slides.ids():
                 try:
-                    slides.append(self._store.slides.get(slide_id))
+                    slide, history = (
+                        self._store.slides.get(slide_id),
+                        self._store.slides.history(slide_id),
+                    )
+                    if history.voided == voided and not history.discarded:
+                        slides.append(slide)
                 except DamageError as error:
                     if on_damage is None:
                         raise
@@ -71,12 +85,40 @@ class Review:
         """In the order in which they were screened."""
         return self._store.frames.of_slide(self.id_of(slide))
 
+    def stored_frames(
+        self, slide: SlideKey, start: int = 0, most: int | None = None
+    ) -> list[StoredFrame]:
+        """So many of them from the `start`, each with what has become of it."""
+        with self._store.snapshot():
+            frame_ids = self._store.frames.ids(slide_id := self.id_of(slide))
+            return self._store.frames.stored(slide_id, frame_ids[start:][:most])
+
     def frames_set_aside(self, slide: SlideKey, most: int) -> list[Frame]:
-        return self._store.frames.set_aside(self.id_of(slide), most)
+        """The latest that were not screened."""
+        frames = self._store.frames
+        with self._store.snapshot():
+            others = {*frames.ids(slide_id := self.id_of(slide))} - {*frames.field_ids(slide_id)}
+            return [frames.get(slide_id, n) for n in sorted(others, reverse=True)[:most]]
+
+    def gaps(self, slide: SlideKey) -> list[StoredFrame]:
+        """Those still open. Each has a picture, as a field has."""
+        with self._store.snapshot():
+            states = self._store.frames.states(slide_id := self.id_of(slide))
+            return self._store.frames.stored(slide_id, (n for n in states if states[n].open_gap))
+
+    def sharing_pictures(self, slide: SlideKey) -> list[StoredSlide]:
+        """The other slides that hold some of the very same pictures: one has the wrong ID."""
+        others = []
+        with self._store.snapshot():
+            for other in self._store.frames.sharing_pictures(self.id_of(slide)):
+                with suppress(DamageError):
+                    others.append(self.stored(other))
+        return [other for other in others if not other.history.voided]
 
     def ranking(self, slide: SlideKey) -> list[int]:
         """Its cells, most suspicious first."""
-        return self._store.frames.ranking(self.id_of(slide))
+        with self._store.snapshot():
+            return self._store.reviews.ranking(self.stored(slide))
 
     def cells(self, cell_ids: Iterable[int]) -> list[StoredCell]:
         return self._store.frames.cells(cell_ids)
@@ -109,11 +151,17 @@ class Review:
         self._store.reviews.mark(cell_id, label, by)
 
     def version(self, slide: SlideKey) -> str:
-        """Changes whenever the slide, its marks or its sign-offs do."""
+        """Changes whenever the slide, its corrections, its marks or its sign-offs do."""
         with self._store.snapshot():
             stored = self.stored(slide)
             signed = [signoff.uid for signoff in self._store.reviews.standing(stored).history]
-            seen = (stored.uid, stored.slide, sorted(self.marks(stored.id).items()), signed)
+            seen = (
+                stored.uid,
+                stored.slide,
+                stored.history,
+                sorted(self.marks(stored.id).items()),
+                signed,
+            )
         return hashlib.sha256(ascii(seen).encode()).hexdigest()
 
     def sign(
@@ -127,8 +175,10 @@ class Review:
         person, clock_trusted = store.people.check_pin(reviewer, pin), clock_is_trusted()
         with store.transaction():
             stored = self.stored(slide)
-            if is_being_scanned(store.folder, stored.barcode):
+            if is_being_scanned(store.folder, stored.id):
                 raise CallError(_("This slide is still being scanned: finish the scan first."))
+            if stored.history.voided:
+                raise CallError(_("This slide is void: bring it back first."))
             if version != self.version(stored.id):
                 raise CallError(_("The slide changed while this form was open: look at it again."))
             marks, amended = self.marks(stored.id), store.reviews.standing(stored).current
@@ -136,6 +186,7 @@ class Review:
             check_statement(statement, stored.needs_glass, abnormal_cells, bool(amended))
             cells = enumerate(store.frames.cells_as_found(stored.id))
             digest = store.reviews.evidence_digest(stored, stored.field_count)
+            corrections = tuple(correction.uid for correction in stored.history.corrections)
             signoff = Signoff(
                 uid=uuid.uuid4().hex,
                 amends=tuple(earlier.uid for earlier in amended),
@@ -143,7 +194,7 @@ class Review:
                 signed_at=timestamp(),
                 clock_trusted=clock_trusted,
                 statement=statement,
-                evidence=Evidence(stored.field_count, stored.needs_glass, digest),
+                evidence=Evidence(stored.field_count, stored.needs_glass, digest, corrections),
                 labels=tuple(CellLabel(at, marks[cell]) for at, cell in cells if cell in marks),
             )
             store.reviews.add_signoff(stored, SignoffRecord(signoff, False, False))

@@ -11,6 +11,7 @@ from edge.capture.setup import Setup
 from edge.imaging.scaling import known_scale
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.calibrating import Calibrating
+from edge.station.correcting import discard_if_unread
 from edge.store import room
 from edge.store.store import Store
 
@@ -80,6 +81,8 @@ def plan_scan(
         store.slides.check_resumable(slide_id := store.slides.id_of(request.barcode))
         begun = store.slides.setup(slide_id)
     else:
+        for holder in store.slides.holders(request.barcode):
+            discard_if_unread(store, holder)  # A power cut, or a page that was left, leaves one.
         store.slides.check_unused(request.barcode)
     if not (begun or request.um_per_px is not None or request.objective is not None):
         request = replace(request, um_per_px=stated_um_per_px)

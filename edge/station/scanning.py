@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Unpack
 
 from edge.base import locks
-from edge.base.errors import CallError, CameraError
+from edge.base.errors import CallError, CameraError, StoreError
 from edge.base.i18n import _
+from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide
 from edge.capture.files import FileSource, PathName
 from edge.capture.source import FiniteSource, opened
@@ -19,6 +20,7 @@ from edge.scanning.sweep import Sweep
 from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
+from edge.station.correcting import discard_if_unread
 from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models
@@ -59,7 +61,7 @@ class Scanning:
             plan = plan_scan(
                 store, self._calibrating, request, source.origin, stated_um_per_px=source.um_per_px
             )
-            with plan.open(bundle, len(source)) as scan:
+            with self._entered(plan.open(bundle, len(source))) as scan:
                 scan_fields(scan, source, screeners, on_frame)
                 return scan.finish()
 
@@ -92,7 +94,7 @@ class Scanning:
 
     def is_being_scanned(self, barcode: str) -> bool:
         """By this program or any other."""
-        return locks.is_being_scanned(self._store.folder, barcode)
+        return locks.is_being_scanned(self._store.folder, self._store.slides.id_of(barcode))
 
     def unfinished(self, most: int) -> list[StoredSlide]:
         return list(self._store.slides.unfinished(most))
@@ -118,15 +120,28 @@ class Scanning:
 
     def finish(self, barcode: str) -> Slide:
         """Say that there are no more frames. Saying it twice does no harm."""
-        slide_id = self._store.slides.id_of(barcode)
+        slide_id = self._store.slides.id_of(barcode := checked_barcode(barcode))
         if live := self.live(barcode):
             live.end(finish=True)
             if live.failure:
                 raise CallError(live.failure)
-        elif not self._store.slides.get(slide_id).complete:
-            with self.uploads.held_back(slide_id), Scan(self._store, slide_id) as scan:
+        elif not self._store.slides.get(slide_id).finished:
+            with (
+                self.uploads.held_back(slide_id),
+                self._entered(Scan(self._store, slide_id)) as scan,
+            ):
                 scan.finish()
         return self._store.slides.get(slide_id)
+
+    @contextmanager
+    def _entered(self, scan: Scan) -> Iterator[Scan]:
+        """However it ends, a scan that has read no picture leaves no slide behind."""
+        try:
+            with scan:
+                yield scan
+        finally:
+            with suppress(StoreError):
+                discard_if_unread(self._store, scan.slide_id)
 
     @contextmanager
     def _sweep(self, request: ScanRequest, screener: Screener) -> Iterator[Sweep]:
@@ -143,7 +158,8 @@ class Scanning:
                     raise CameraError("The camera gives no picture: check its cable.")
                 FlatField(calibration).check_size(shot.pixels)
             frames = 0 if request.resume else SWEEP_FRAMES
-            yield Sweep(held.enter_context(plan.open(screener.bundle, frames)), camera, screener)
+            scan = held.enter_context(self._entered(plan.open(screener.bundle, frames)))
+            yield Sweep(scan, camera, screener)
 
 
 def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:

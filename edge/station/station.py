@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from edge.capture.rigs import CameraRig, Rig
 from edge.station.calibrating import Calibrating
+from edge.station.correcting import Correcting
 from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.review import Review
@@ -40,6 +41,7 @@ class Station:
         self.calibrating = Calibrating(store, self.microscope)
         self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
         self.review = Review(store)
+        self.correcting = Correcting(store, self.microscope, self.review)
         self.people = store.people
 
     # These two are imported when used, so that a scan starts without templates or learning.

@@ -23,6 +23,8 @@ from edge.transfer.formats import FORMATS, Format
 from edge.transfer.receipts import Receipt
 from edge.transfer.receiving import receive
 
+PARCELS = ("slides", "signatures")
+
 
 class Transfer:
     """A format is named as in `edge-screen export`. With no `slides`, all are exported."""
@@ -41,9 +43,18 @@ class Transfer:
             if only:
                 shelf = set(store.worklist.slides_on(Shelf(only)))
                 chosen = [slide_id for slide_id in chosen if slide_id in shelf]
-            if kind == "cells" and not named:
-                chosen = [n for n in chosen if not store.slides.stored(n).synthetic]
+            if not named:
+                voided = store.worklist.slides_on(Shelf.VOIDED) if kind in PARCELS else []
+                chosen = [n for n in sorted({*chosen, *voided}) if self._is_wanted(kind, n, only)]
         return chosen
+
+    def _is_wanted(self, kind: str, slide_id: int, only: Shelf | None) -> bool:
+        """Word of a void slide goes wherever the slide, or its result, may have gone before."""
+        slide = self._store.slides.stored(slide_id)
+        if slide.history.discarded or (kind == "cells" and slide.synthetic):
+            return False
+        told = kind in PARCELS or only is Shelf.VOIDED or self._store.reviews.signoffs(slide_id)
+        return not slide.history.voided or bool(told)
 
     def export(
         self, kind: str, out: PathName, slides: Sequence[SlideKey] = (), only: Shelf | None = None

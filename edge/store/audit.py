@@ -10,6 +10,7 @@ from edge.store import chain, checksums
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.failures import is_damage
 from edge.store.reading import checked_large_row, name_of, slide_ids
+from edge.store.slides import KEEPS_FOOTPRINTS
 
 _PARTS = {
     Kind.SETUP: "its bundle or calibration",
@@ -17,6 +18,8 @@ _PARTS = {
     Kind.RANKS: "the ranking of its cells",
     Kind.MARK: "its marks",
     Kind.SIGNOFF: "its sign-offs",
+    Kind.CORRECTION: "its corrections",
+    Kind.STATE: "its gaps or withdrawn frames",
     Kind.SLIDE: "its outcome or state",
     Kind.SCHEMA: "the layout of the tables",
     Kind.LEARNED: "what the site has learnt",
@@ -24,7 +27,9 @@ _PARTS = {
 }
 _FIELDS = "SELECT id FROM frames WHERE slide_id = ? AND status = 'screened' ORDER BY id"
 _PICTURES = {
-    "fields": _FIELDS,
+    "fields": "SELECT id FROM frames WHERE slide_id = ?"
+    " AND (status = 'screened' OR EXISTS"
+    " (SELECT 1 FROM checksums WHERE of_table = 'fields' AND key = frames.id)) ORDER BY id",
     "crops": "SELECT cells.id FROM cells JOIN frames ON frames.id = frame_id"
     " WHERE slide_id = ? ORDER BY 1",
 }
@@ -122,7 +127,7 @@ def _entries(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
 
 def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
     queries = dict(_PICTURES)
-    query = "SELECT 1 FROM slides WHERE id = ? AND NOT complete AND NOT sealed"
+    query = f"SELECT 1 FROM slides WHERE id = ? AND {KEEPS_FOOTPRINTS}"
     if db.execute(query, (slide_id,)).fetchone():
         queries["footprints"] = _FIELDS
     for table, query in queries.items():

@@ -14,7 +14,7 @@ Key = int | str
 
 
 class Kind(StrEnum):
-    """What an entry vouches for. Only a `SLIDE` changes, and is then entered anew."""
+    """What an entry vouches for. A `SLIDE` and a frame's `STATE` change, and are entered anew."""
 
     SETUP = "setup"
     FRAME = "frame"
@@ -22,6 +22,8 @@ class Kind(StrEnum):
     RANKS = "ranks"
     MARK = "mark"
     SIGNOFF = "signoff"
+    CORRECTION = "correction"
+    STATE = "state"
     SLIDE = "slide"
     SCHEMA = "schema"
     LEARNED = "learned"
@@ -45,6 +47,8 @@ _ROWS = {
     Kind.RANKS: ("SELECT id, abnormality FROM cells WHERE frame_id = :key ORDER BY id",),
     Kind.MARK: ("SELECT * FROM marks WHERE id = :key",),
     Kind.SIGNOFF: ("SELECT * FROM signoffs WHERE id = :key",),
+    Kind.CORRECTION: ("SELECT * FROM corrections WHERE id = :key",),
+    Kind.STATE: ("SELECT * FROM frame_states WHERE frame_id = :key",),
     Kind.SLIDE: (
         "SELECT * FROM slides WHERE id = :key",
         "SELECT * FROM worklist WHERE slide_id = :key",
@@ -60,6 +64,8 @@ _KEYS = {
     Kind.RANKS: "SELECT id FROM frames WHERE slide_id = :slide AND status = 'screened' ORDER BY 1",
     Kind.MARK: "SELECT id FROM marks WHERE slide_id = :slide ORDER BY 1",
     Kind.SIGNOFF: "SELECT id FROM signoffs WHERE slide_id = :slide ORDER BY 1",
+    Kind.CORRECTION: "SELECT id FROM corrections WHERE slide_id = :slide ORDER BY 1",
+    Kind.STATE: "SELECT frame_id FROM frame_states WHERE slide_id = :slide ORDER BY 1",
     Kind.SLIDE: "SELECT :slide",
     Kind.SCHEMA: "SELECT 0",
     Kind.LEARNED: "SELECT version FROM learned_versions ORDER BY 1",

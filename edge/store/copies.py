@@ -11,6 +11,7 @@ def copy_of(store: Store, slide_id: int) -> SlideCopy:
         uid=slide.uid,
         barcode=slide.barcode,
         signoffs=store.reviews.signoffs(slide_id),
+        corrections=slide.history.corrections,
         marks=store.reviews.mark_records(slide_id),
         scan=store.slides.scan_record(slide_id),
         frames=tuple(keys.values()),

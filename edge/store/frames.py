@@ -2,19 +2,22 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell, FmmnOpinion, Frame, Status
 from edge.base.typed_json import from_json
 from edge.imaging.registration.positions import FieldPosition
-from edge.store import chain
+from edge.rules.ledger import FrameState
+from edge.rules.tally import Effect
+from edge.store import chain, schema_2
 from edge.store.chain import Kind
 from edge.store.database import Part
 from edge.store.pictures import kept_field, put_field
 from edge.store.reading import checked_keys, checked_rows, damage, not_stored
-from edge.store.records import StoredCell, StoredField
+from edge.store.records import StoredCell, StoredField, StoredFrame
+from edge.store.schema_2 import Row
 from edge.store.slide_record import FrameKey, FrameRecord
 from edge.store.writing import Values, as_json, changing, insert
 
@@ -42,14 +45,33 @@ def _cell_from(row: sqlite3.Row) -> Cell:
     )
 
 
-def _frame_from(row: sqlite3.Row, cells: Iterable[sqlite3.Row]) -> Frame:
-    fault = FrameFault(row["fault"]) if row["fault"] else None
-    status = Status(row["status"])
-    return Frame(row["source"], status, (*map(_cell_from, cells),), fault, row["reason"])
+def _effect_from(row: Row) -> Effect | None:
+    return from_json(Effect, json.loads(row["effect"])) if row["effect"] else None
 
 
-def _position_from(row: sqlite3.Row) -> FieldPosition:
-    return from_json(FieldPosition, json.loads(row["position"] or "{}"))
+def _frame_from(row: Row, cells: Iterable[sqlite3.Row]) -> Frame:
+    frame = Frame(
+        source=row["source"],
+        status=Status(row["status"]),
+        cells=tuple(map(_cell_from, cells)),
+        fault=FrameFault(row["fault"]) if row["fault"] else None,
+        detail=row["reason"],
+    )
+    return (_effect_from(row) or Effect()).shown_in(frame)
+
+
+def _position_from(db: sqlite3.Connection, row: Row) -> FieldPosition:
+    if row["position"] is None:
+        return schema_2.position_of(db, row["slide_id"], row["id"])
+    return from_json(FieldPosition, json.loads(row["position"]))
+
+
+def _rows(
+    db: sqlite3.Connection, slide_id: int, frame_id: int
+) -> tuple[Row, list[sqlite3.Row], list[sqlite3.Row]]:
+    """A frame's own row, its cells, and its size if it has a picture."""
+    (row,), cells, sizes = checked_rows(db, slide_id, Kind.FRAME, frame_id)
+    return schema_2.frame_row(dict(row)), cells, sizes
 
 
 class Frames(Part):
@@ -61,6 +83,7 @@ class Frames(Part):
             **asdict(record.key),
             "fault": frame.fault,
             "reason": frame.detail,
+            "effect": as_json(record.effect) if record.effect else None,
             "position": as_json(field.position) if field else None,
         }
         with self._writing() as db:
@@ -69,6 +92,7 @@ class Frames(Part):
             if field:
                 cells = ({"frame_id": frame_id, **_cell_values(cell)} for cell in frame.cells)
                 put_field(db, frame_id, [insert(db, "cells", cell) for cell in cells], field)
+            if frame.status is Status.SCREENED:
                 chain.enter(db, slide_id, Kind.RANKS, frame_id)
             chain.enter(db, slide_id, Kind.FRAME, frame_id)
         return frame_id
@@ -92,7 +116,7 @@ class Frames(Part):
     def keys(self, slide_id: int) -> dict[int, FrameKey]:
         """By number, in order. Reading them checks every frame and cell of the slide."""
         with self._reading() as db:
-            rows = (checked_rows(db, slide_id, Kind.FRAME, n)[0][0] for n in self.ids(slide_id))
+            rows = (_rows(db, slide_id, n)[0] for n in self.ids(slide_id))
             return {
                 row["id"]: FrameKey(row["source"], Status(row["status"]), row["digest"])
                 for row in rows
@@ -100,35 +124,87 @@ class Frames(Part):
 
     def get(self, slide_id: int, frame_id: int) -> Frame:
         with self._reading() as db:
-            (row,), cells, _ = checked_rows(db, slide_id, Kind.FRAME, frame_id)
+            row, cells, _ = _rows(db, slide_id, frame_id)
         return _frame_from(row, cells)
 
     def of_slide(self, slide_id: int) -> Iterator[Frame]:
         """Damage to any of them is raised before the first is given."""
-        return (self.get(slide_id, frame_id) for frame_id in self.keys(slide_id))
+        states, plain = self.states(slide_id), FrameState()
+        return (
+            replace(self.get(slide_id, n), withdrawn=states.get(n, plain).withdrawn)
+            for n in self.keys(slide_id)
+        )
 
-    def set_aside(self, slide_id: int, most: int) -> list[Frame]:
-        """The latest frames that were not screened."""
+    def with_effects(self, slide_id: int) -> Iterator[tuple[Frame, Effect | None]]:
+        records = (self.record(slide_id, n, pictures=False) for n in self.ids(slide_id))
+        return ((record.frame, record.effect) for record in records)
+
+    def stored(self, slide_id: int, frame_ids: Iterable[int]) -> list[StoredFrame]:
+        with self._reading() as db:
+            places = {frame_id: at for at, frame_id in enumerate(self.ids(slide_id))}
+            return [
+                StoredFrame(n, places[n], self.get(slide_id, n), self._state(db, slide_id, n))
+                for n in frame_ids
+            ]
+
+    def any_read(self, slide_id: int) -> bool:
         with self._reading():
-            others = set(self.ids(slide_id)) - set(self.field_ids(slide_id))
-            return [self.get(slide_id, n) for n in sorted(others, reverse=True)[:most]]
+            frames = (self.get(slide_id, frame_id) for frame_id in self.ids(slide_id))
+            return any(frame.status is not Status.UNREADABLE for frame in frames)
 
-    def record(self, slide_id: int, frame_id: int) -> FrameRecord:
+    def states(self, slide_id: int) -> dict[int, FrameState]:
+        """By number, of the frames that have ever had any but the plain one."""
+        with self._reading() as db:
+            keys = checked_keys(db, slide_id, Kind.STATE)
+            return {frame_id: self._state(db, slide_id, frame_id) for frame_id in keys}
+
+    def set_states(self, slide_id: int, states: Mapping[int, FrameState]) -> None:
+        with self._writing() as db:
+            for frame_id, state in states.items():
+                if state != self._state(db, slide_id, frame_id):
+                    values = {"frame_id": frame_id, "slide_id": slide_id, "state": as_json(state)}
+                    insert(db, "frame_states", values, "REPLACE")
+                    chain.enter(db, slide_id, Kind.STATE, frame_id)
+
+    def sharing_pictures(self, slide_id: int) -> list[int]:
+        """The other slides that count a field with the very same pixels as one that this counts."""
+        query = (
+            "SELECT ours.id, theirs.slide_id, theirs.id FROM frames ours"
+            " JOIN frames theirs ON theirs.digest = ours.digest"
+            " AND theirs.slide_id != ours.slide_id"
+            " WHERE ours.slide_id = ? AND ours.status = 'screened' AND theirs.status = 'screened'"
+        )
+        with self._reading() as db:
+            others: set[int] = set()
+            for ours, other, theirs in db.execute(query, (slide_id,)).fetchall():
+                both = (slide_id, ours), (other, theirs)
+                if other not in others and not any(self._state(db, *at).withdrawn for at in both):
+                    others.add(other)
+        return sorted(others)
+
+    def _state(self, db: sqlite3.Connection, slide_id: int, frame_id: int) -> FrameState:
+        if chain.digest_entered(db, slide_id, Kind.STATE, frame_id) is None:
+            return FrameState()
+        ((row,),) = checked_rows(db, slide_id, Kind.STATE, frame_id)
+        return from_json(FrameState, json.loads(row["state"]))
+
+    def record(self, slide_id: int, frame_id: int, pictures: bool = True) -> FrameRecord:
         """Damaged pictures are left empty, so that they do not cost the results."""
         with self._reading() as db:
-            (row,), cells, sizes = checked_rows(db, slide_id, Kind.FRAME, frame_id)
+            row, cells, sizes = _rows(db, slide_id, frame_id)
             field = None
             if sizes:
                 cell_ids = [cell["id"] for cell in cells]
-                field = kept_field(db, frame_id, sizes[0], cell_ids, _position_from(row))
-        return FrameRecord(_frame_from(row, cells), row["digest"], field)
+                field = kept_field(
+                    db, frame_id, sizes[0], cell_ids, _position_from(db, row), pictures
+                )
+        return FrameRecord(_frame_from(row, cells), row["digest"], field, _effect_from(row))
 
     def positions(self, slide_id: int) -> dict[int, FieldPosition]:
         """Each field's, by number and in order."""
         with self._reading() as db:
             return {
-                n: _position_from(checked_rows(db, slide_id, Kind.FRAME, n)[0][0])
-                for n in self.field_ids(slide_id)
+                n: _position_from(db, _rows(db, slide_id, n)[0]) for n in self.field_ids(slide_id)
             }
 
     def field(self, field_id: int) -> StoredField:
@@ -137,12 +213,16 @@ class Frames(Part):
             if found is None:
                 raise not_stored()
             slide_id = found["slide_id"]
-            (row,), cells, sizes = checked_rows(db, slide_id, Kind.FRAME, field_id)
+            row, cells, sizes = _rows(db, slide_id, field_id)
             (slide,), *_ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
+            dropped = self._state(db, slide_id, field_id).dropped
         if not sizes:
             raise not_stored()
         width, height = sizes[0]
-        stored = (StoredCell(c["id"], slide_id, field_id, _cell_from(c)) for c in cells)
+        stored = (
+            StoredCell(cell["id"], slide_id, field_id, _cell_from(cell), at in dropped)
+            for at, cell in enumerate(cells)
+        )
         return StoredField(
             field_id, slide_id, row["source"], width, height, slide["um_per_px"], tuple(stored)
         )
@@ -163,14 +243,23 @@ class Frames(Part):
         return [known[cell_id] for cell_id in cell_ids]
 
     def cells_as_found(self, slide_id: int) -> list[int]:
-        return list(self._abnormalities(slide_id))
+        """All that were ever stored, in an order that is the same in every store."""
+        return [cell_id for cells in self._scores(slide_id).values() for cell_id, _ in cells]
 
     def ranking(self, slide_id: int) -> list[int]:
-        """The slide's cells, most suspicious first, and among equals as found."""
-        scores = self._abnormalities(slide_id)
+        """The cells that count, most suspicious first, and among equals as found."""
+        with self._reading():
+            fields, states = self._scores(slide_id), self.states(slide_id)
+        scores = {
+            cell_id: score
+            for field_id, cells in fields.items()
+            for at, (cell_id, score) in enumerate(cells)
+            if field_id not in states or at not in states[field_id].dropped
+        }
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
-    def _abnormalities(self, slide_id: int) -> dict[int, float]:
+    def _scores(self, slide_id: int) -> dict[int, list[sqlite3.Row]]:
         with self._reading() as db:
-            fields = (checked_rows(db, slide_id, Kind.RANKS, n) for n in self.field_ids(slide_id))
-            return {cell_id: score for (rows,) in fields for cell_id, score in rows}
+            return {
+                n: checked_rows(db, slide_id, Kind.RANKS, n)[0] for n in self.field_ids(slide_id)
+            }

@@ -16,6 +16,7 @@ from edge.store.schema import (
     SCHEMA_VERSION,
     bring_up_to_date,
     check_layout,
+    read_as_up_to_date,
     version_of,
 )
 
@@ -57,9 +58,8 @@ def _create(path: Path) -> None:
         ) from error
 
 
-def _connect(path: Path, options: str | None = "mode=rw") -> sqlite3.Connection:
-    """With no options, a database that stands in for the store and ends with the connection."""
-    address = f"{path.absolute().as_uri()}?{options}" if options else ""
+def _connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?{options}"
     db = sqlite3.connect(address, BUSY_TIMEOUT_S, isolation_level=None, uri=True)
     db.row_factory = sqlite3.Row
     return db
@@ -105,7 +105,7 @@ def _use_log(db: sqlite3.Connection) -> None:
 
 @contextmanager
 def open_read_only(path: Path) -> Iterator[sqlite3.Connection]:
-    """The file is left as it is: an older store is migrated in a temporary copy."""
+    """The file is left as it is, even if an older release wrote it."""
     with ExitStack() as held:
         try:
             db = held.enter_context(closing(_connect(path, "mode=ro")))
@@ -119,9 +119,7 @@ def open_read_only(path: Path) -> Iterator[sqlite3.Connection]:
         if not version_of(db):
             raise sqlite3.DatabaseError("it is empty, or is not a store")
         if version_of(db) < SCHEMA_VERSION:
-            older, db = db, held.enter_context(closing(_connect(path, None)))
-            older.backup(db)
-            bring_up_to_date(db)
+            read_as_up_to_date(db)
         db.execute("PRAGMA query_only = ON")
         yield db
 

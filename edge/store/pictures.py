@@ -60,9 +60,12 @@ def kept_field(
     size: sqlite3.Row,
     cell_ids: Sequence[int],
     position: FieldPosition,
+    pictures: bool,
 ) -> FieldRecord:
-    """The inverse of `put_field`, with an empty picture for each that is damaged."""
+    """The inverse of `put_field`, with an empty picture for each that is damaged or unwanted."""
     lost = FieldPicture(size["source_width"], size["source_height"], 0, 0, 0.0, b"")
+    if not pictures:
+        return FieldRecord(lost, (), position, None)
     return FieldRecord(
         _if_sound(db, FieldPicture, frame_id) or lost,
         tuple(_if_sound(db, ReviewCrop, n) or ReviewCrop(b"", 0.0) for n in cell_ids),
@@ -89,13 +92,12 @@ class Pictures(Part):
         with self._reading() as db:
             return _read(db, Footprint, field_id)
 
-    def field_bytes(self, slide_id: int) -> int:
-        """The room that a slide's field pictures take."""
-        query = (
-            "SELECT total(length(jpeg)) FROM frames JOIN fields ON frame_id = id WHERE slide_id = ?"
-        )
+    def field_sizes(self, slide_id: int) -> tuple[int, int]:
+        """How many field pictures a slide has, and how many bytes they take."""
+        query = "SELECT count(*), total(length(jpeg)) FROM frames JOIN fields ON frame_id = id"
         with self._reading() as db:
-            return int(db.execute(query, (slide_id,)).fetchone()[0])
+            count, size = db.execute(f"{query} WHERE slide_id = ?", (slide_id,)).fetchone()
+        return count, int(size)
 
     def mend(self, slide_id: int, frame_id: int, copy: FieldRecord) -> int:
         """Replace what is damaged of a field from a copy of it, and count the pictures mended.

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from edge.base.records import Cell, Origin, Slide, Status
+from edge.base.records import Cell, Frame, Origin, Slide, Status
+from edge.rules.corrections import History
+from edge.rules.ledger import FrameState
 from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
 
 
@@ -10,7 +12,8 @@ from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
 class StoredSlide:
     """`id` numbers the slide in this store, and `uid` names it in every store.
 
-    A `received` slide is a copy of one that was scanned into another store.
+    A `received` slide is a copy of one that was scanned into another store. `frames` counts all
+    that were ever stored, and `fields_counted` leaves out those that no longer count.
     """
 
     id: int
@@ -24,6 +27,8 @@ class StoredSlide:
     frames: dict[Status, int]
     resumable: bool
     received: bool
+    history: History
+    fields_counted: int
 
     @property
     def barcode(self) -> str:
@@ -54,15 +59,18 @@ class StoredSlide:
 
 @dataclass(frozen=True)
 class StoredCell:
+    """A `dropped` one no longer counts: its field was withdrawn, or was taken again."""
+
     id: int
     slide_id: int
     field_id: int
     cell: Cell
+    dropped: bool = False
 
 
 @dataclass(frozen=True)
 class StoredField:
-    """A screened frame. `width`, `height` and `um_per_px` are the source image's."""
+    """A screened frame or a gap. `width`, `height` and `um_per_px` are the source image's."""
 
     id: int
     slide_id: int
@@ -71,3 +79,17 @@ class StoredField:
     height: int
     um_per_px: float
     cells: tuple[StoredCell, ...]
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    """`place` counts its slide's frames from 0. With a picture, its `id` is also a field's."""
+
+    id: int
+    place: int
+    frame: Frame
+    state: FrameState
+
+    @property
+    def has_picture(self) -> bool:
+        return self.frame.status is Status.SCREENED or self.frame.gap

@@ -52,12 +52,13 @@ CREATE TABLE frames (
     status TEXT NOT NULL,
     fault TEXT, -- the code of a FrameFault
     reason TEXT, -- what the code does not say, such as why a file cannot be read
+    effect TEXT, -- JSON: its Effect on the slide, unless release 0.2.0 stored it
     position TEXT, -- JSON: a screened frame's FieldPosition
     digest BLOB -- SHA-256 of the pixels, where they could be read
 ) STRICT;
 CREATE INDEX frames_of_slide ON frames (slide_id);
 
--- The picture of every screened frame. A cell lies at x * width / source_width in it.
+-- The picture of every screened frame and every gap. A cell lies at x * width / source_width in it.
 CREATE TABLE fields (
     frame_id INTEGER PRIMARY KEY REFERENCES frames,
     source_width INTEGER NOT NULL,
@@ -73,8 +74,7 @@ CREATE TABLE footprints (
     frame_id INTEGER PRIMARY KEY REFERENCES frames,
     landmarks BLOB NOT NULL,
     sightings BLOB NOT NULL,
-    -- Unused. Dropping a column rewrites its table, which one damaged page would prevent.
-    links BLOB NOT NULL,
+    links BLOB NOT NULL, -- empty, unless release 0.2.0 wrote the row: see schema_2.py
     texture BLOB NOT NULL
 ) STRICT;
 

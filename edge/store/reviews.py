@@ -18,6 +18,7 @@ from edge.store.reading import checked_keys, checked_rows
 from edge.store.records import StoredSlide
 from edge.store.slide_record import MarkRecord, SignoffRecord
 from edge.store.slides import Slides
+from edge.store.worklist import DISCARDED
 from edge.store.writing import append, changing, update
 
 
@@ -30,6 +31,13 @@ class Reviews(Part):
         """Each marked cell's present label."""
         latest = {row["cell_id"]: row["label"] for row in self._rows(slide_id, Kind.MARK)}
         return {cell_id: label for cell_id, label in latest.items() if label is not None}
+
+    def ranking(self, slide: StoredSlide) -> list[int]:
+        """The cells that count, and after them any other that a person has marked or signed."""
+        with self._reading():
+            signed = self.signed_labels(slide, self.standing(slide).current)
+            ranking = self._frames.ranking(slide.id)
+            return list(dict.fromkeys([*ranking, *self.marks(slide.id), *signed]))
 
     def mark_records(self, slide_id: int) -> tuple[MarkRecord, ...]:
         """Every mark that was ever made, oldest first."""
@@ -65,7 +73,8 @@ class Reviews(Part):
     def standing(self, slide: StoredSlide) -> Standing:
         records = self.signoffs(slide.id)
         contested = {record.signoff.uid for record in records if record.contested}
-        return standing_of([record.signoff for record in records], slide.field_count, contested)
+        history = [record.signoff for record in records]
+        return standing_of(history, slide.field_count, contested, slide.history)
 
     def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[int, str]:
         """Each cell's label under these sign-offs. Where they differ, an abnormal one prevails."""
@@ -87,7 +96,6 @@ class Reviews(Part):
         return hashlib.sha256(json.dumps([slide.uid, *cells]).encode()).hexdigest()
 
     def add_signoff(self, slide: StoredSlide, record: SignoffRecord) -> None:
-        """A slide whose result stands is sealed."""
         signoff = record.signoff
         content = asdict(signoff) | ({"contested": True} if record.contested else {})
         with self._writing() as db:
@@ -96,11 +104,21 @@ class Reviews(Part):
             values = {"slide_id": slide.id, "uid": signoff.uid, "received": record.received}
             values["record"] = json.dumps(content)
             number = append(db, slide.id, Kind.SIGNOFF, "signoffs", values)
-            now = self.standing(slide)
-            result = now.final.statement.result if now.final else None
-            state = {"state": now.state, "awaiting": not now.final, "result": result}
             with changing(db, slide.id):
-                update(db, "worklist", slide.id, {**state, "last_signoff": number})
+                update(db, "worklist", slide.id, {"last_signoff": number})
+            self.list_anew(slide)
+
+    def list_anew(self, slide: StoredSlide) -> None:
+        """Bring its line of the worklist up to date. A slide whose result stands is sealed."""
+        with self._writing() as db:
+            now = self.standing(slide)
+            line = {
+                "state": DISCARDED if slide.history.discarded else now.state,
+                "awaiting": not (now.final or slide.history.voided),
+                "result": now.final.statement.result if now.final else None,
+            }
+            with changing(db, slide.id):
+                update(db, "worklist", slide.id, line)
             if now.final:
                 self._slides.seal(slide.id)
 

@@ -3,13 +3,15 @@
 import sqlite3
 from pathlib import Path
 
-from edge.store import chain, schema_2
+from edge.store import chain
 from edge.store.chain import NO_SLIDE, Kind
-from edge.store.reading import snapshot
+from edge.store.failures import is_damage
 
 SCHEMA_VERSION = 3
 OLDEST_VERSION = 2
 _SCRIPTS = ("results.sql", "reviews.sql", "learning.sql", "people.sql", "integrity.sql")
+# The tables that the oldest version lacks.
+_NEW_SCRIPTS = ("corrections.sql",)
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -24,35 +26,46 @@ def check_layout(db: sqlite3.Connection) -> None:
 
 def bring_up_to_date(db: sqlite3.Connection) -> None:
     """All at once or not at all. Another program may be doing the same."""
-    while version_of(db) < SCHEMA_VERSION:
-        # Read apart from the writing: a transaction that has met a damaged page may write no more.
-        with snapshot(db):
-            state = _state(db)
-            changes = schema_2.changes(db) if state[0] == OLDEST_VERSION else []
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            if _state(db) != state or state[0] >= SCHEMA_VERSION:
-                continue
-            if state[0]:
-                check_layout(db)
-                schema_2.migrate(db, changes)
-            else:
-                _create_tables(db)
-            chain.enter(db, NO_SLIDE, Kind.SCHEMA, 0)
-            db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+    if version_of(db) >= SCHEMA_VERSION:
+        return
+    try:
+        _bring_up_to_date(db, with_index=True)
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+        # Making the index reads every frame, and one bad page must not lock all the slides away.
+        _bring_up_to_date(db, with_index=False)
 
 
-def _state(db: sqlite3.Connection) -> tuple[int, object]:
-    version = version_of(db)
-    return version, chain.head(db) if version else None
+def read_as_up_to_date(db: sqlite3.Connection) -> None:
+    """For a released store that cannot be written: the tables that it lacks are empty."""
+    db.execute("PRAGMA temp_store = MEMORY")
+    for name in _NEW_SCRIPTS:
+        _run_script(db, name, temporary=True)
 
 
-def _create_tables(db: sqlite3.Connection) -> None:
+def _bring_up_to_date(db: sqlite3.Connection, with_index: bool) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        if (version := version_of(db)) >= SCHEMA_VERSION:
+            return
+        if version:
+            check_layout(db)
+            for column in ("fault", "effect", "position"):
+                db.execute(f"ALTER TABLE frames ADD COLUMN {column} TEXT")
+        for name in _NEW_SCRIPTS if version else (*_SCRIPTS, *_NEW_SCRIPTS):
+            _run_script(db, name)
+        if with_index:
+            db.execute("CREATE INDEX frames_by_digest ON frames (digest)")
+        chain.enter(db, NO_SLIDE, Kind.SCHEMA, 0)
+        db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+def _run_script(db: sqlite3.Connection, name: str, temporary: bool = False) -> None:
     """Statement by statement, because `executescript` would commit the open transaction."""
     statement = ""
-    for name in _SCRIPTS:
-        for line in Path(__file__).with_name(name).read_text("utf-8").splitlines(keepends=True):
-            statement += line
-            if sqlite3.complete_statement(statement):
-                db.execute(statement)
-                statement = ""
+    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines(keepends=True):
+        statement += line.replace("CREATE TABLE", "CREATE TEMP TABLE") if temporary else line
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""

@@ -1,27 +1,22 @@
-"""Migrating release 0.2.0's store: sentences become codes, and fields keep their positions.
+"""Reading the rows that release 0.2.0 wrote, as today's would be.
 
-Only rows that still match the chain are changed and entered anew. A damaged one is left as it is,
-and so goes on reading as damaged.
+They are never rewritten. So a backup of that release, or a store on a full disk, is read in place,
+and its hash chain stays as it was.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from edge.base.errors import DamageError
 from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Status
 from edge.imaging.registration.move import Move
 from edge.imaging.registration.positions import FieldPosition, overlap_of
-from edge.store import chain, checksums
-from edge.store.chain import Kind
-from edge.store.failures import is_damage
-from edge.store.reading import checked_large_row, checked_rows, slide_ids
-from edge.store.writing import Values, as_json, update
+from edge.store import checksums
+
+Row = dict[str, Any]
 
 # How each of that release's sentences began. These stay as they are when today's are reworded.
 _FAULTS = {
@@ -46,84 +41,51 @@ _ODDITIES = {
 _LINK = np.dtype([("frame_id", "<i4"), ("shift", "<c8"), ("turn", "<c8")])
 
 
-def coded_fault(status: str, reason: str | None) -> tuple[FrameFault | None, str | None]:
-    """A frame's fault, and its detail."""
-    if status == Status.UNREADABLE:
-        return FrameFault.UNREADABLE, reason
-    faults = (fault for start, fault in _FAULTS.items() if reason and reason.startswith(start))
-    fault = next(faults, None)
-    return fault, None if fault else reason
+def frame_row(row: Row) -> Row:
+    """That release had a sentence in place of the fault, and no effect or position."""
+    if row.get("effect") or row.get("fault"):
+        return row
+    reason = row["reason"]
+    faults = (fault for start, fault in _FAULTS.items() if str(reason).startswith(start))
+    fault = FrameFault.UNREADABLE if row["status"] == Status.UNREADABLE else next(faults, None)
+    detail = reason if fault in (None, FrameFault.UNREADABLE) else None
+    return {
+        "position": None,
+        **row,
+        "fault": fault and fault.value,
+        "reason": detail,
+        "effect": None,
+    }
 
 
-def coded_oddity(sentence: str) -> Oddity:
+def slide_row(row: Row) -> Row:
+    """That release had sentences in place of oddities, and did not record what each field added."""
+    tally = dict(json.loads(row["tally"]))
+    if "inherited" in tally:
+        return row
+    oddity = row["unfamiliar_reason"] and _oddity(row["unfamiliar_reason"])
+    odd = {_oddity(sentence): count for sentence, count in dict(tally.get("odd", {})).items()}
+    area_mm2 = tally.get("area_mm2", 0) / max(1, tally.get("fields", 0))
+    tally |= {"odd": odd, "inherited": {"area_mm2": area_mm2, "oddities": [*{oddity} & {*odd}]}}
+    return row | {"unfamiliar_reason": oddity, "tally": json.dumps(tally)}
+
+
+def position_of(db: sqlite3.Connection, slide_id: int, frame_id: int) -> FieldPosition:
+    """That release kept a field's overlaps with its footprint, and only while its scan went on."""
+    footprint = checksums.row_of(db, "footprints", frame_id)
+    if not (footprint and checksums.is_sound(db, "footprints", frame_id)):
+        return FieldPosition()
+    (um_per_px,) = db.execute("SELECT um_per_px FROM slides WHERE id = ?", (slide_id,)).fetchone()
+    earlier = "SELECT count(*) FROM chain WHERE slide_id = ? AND kind = 'ranks' AND key < ?"
+    overlaps = (
+        overlap_of(db.execute(earlier, (slide_id, other)).fetchone()[0], Move(*move), um_per_px)
+        for other, *move in np.frombuffer(footprint["links"], _LINK).tolist()
+    )
+    return FieldPosition(tuple(overlaps))
+
+
+def _oddity(sentence: object) -> str:
     for start, oddity in _ODDITIES.items():
-        if sentence.startswith(start):
-            return oddity
+        if str(sentence).startswith(start):
+            return oddity.value
     raise ValueError("no release gave this reason for being unfamiliar")
-
-
-def coded_tally(text: str) -> dict[str, object]:
-    tally = dict(json.loads(text))
-    odd = {coded_oddity(sentence).value: count for sentence, count in tally.get("odd", {}).items()}
-    return tally | {"odd": odd}
-
-
-@dataclass(frozen=True)
-class Change:
-    slide_id: int
-    kind: Kind
-    number: int
-    values: Values
-
-
-@contextmanager
-def _unless_damaged() -> Iterator[None]:
-    try:
-        with suppress(DamageError, KeyError):
-            yield
-    except sqlite3.Error as error:
-        if not is_damage(error):
-            raise
-
-
-def changes(db: sqlite3.Connection) -> list[Change]:
-    found: list[Change] = []
-    with _unless_damaged():
-        for slide_id in slide_ids(db):
-            with _unless_damaged():
-                found.extend(_changes_to(db, slide_id))
-    return found
-
-
-def _changes_to(db: sqlite3.Connection, slide_id: int) -> Iterator[Change]:
-    (slide,), *_ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
-    tally, reason = coded_tally(slide["tally"]), slide["unfamiliar_reason"]
-    if reason or tally["odd"]:
-        coded = {"tally": json.dumps(tally), "unfamiliar_reason": reason and coded_oddity(reason)}
-        yield Change(slide_id, Kind.SLIDE, slide_id, coded)
-    fields = {key: at for at, key in enumerate(chain.keys_entered(db, slide_id, Kind.RANKS))}
-    for frame_id in map(int, chain.keys_entered(db, slide_id, Kind.FRAME)):
-        if frame_id in fields and not checksums.recorded(db, "footprints", frame_id):
-            continue  # That release kept no position once a scan was finished.
-        with _unless_damaged():
-            (frame,), *_ = checked_rows(db, slide_id, Kind.FRAME, frame_id)
-            if frame_id in fields and (footprint := checked_large_row(db, "footprints", frame_id)):
-                overlaps = tuple(
-                    overlap_of(fields[other], Move(*move), slide["um_per_px"])
-                    for other, *move in np.frombuffer(footprint["links"], _LINK).tolist()
-                )
-                values: Values = {"position": as_json(FieldPosition(overlaps))}
-            else:
-                fault, detail = coded_fault(frame["status"], frame["reason"])
-                values = {"fault": fault, "reason": detail}
-            yield Change(slide_id, Kind.FRAME, frame_id, values)
-
-
-def migrate(db: sqlite3.Connection, planned: list[Change]) -> None:
-    """Within the caller's transaction."""
-    db.execute("ALTER TABLE frames ADD COLUMN fault TEXT")
-    db.execute("ALTER TABLE frames ADD COLUMN position TEXT")
-    for change in planned:
-        table = "slides" if change.kind is Kind.SLIDE else "frames"
-        update(db, table, change.number, change.values)
-        chain.enter(db, change.slide_id, change.kind, change.number)

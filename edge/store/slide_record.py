@@ -14,8 +14,9 @@ from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.registration.footprint import Footprint
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
-from edge.rules.outcome import Tally
+from edge.rules.corrections import Correction
 from edge.rules.signoff import Signoff
+from edge.rules.tally import Effect, Tally
 
 # It is that of the store schema which first held all that a record says.
 RECORD_VERSION = 3
@@ -23,7 +24,7 @@ RECORD_VERSION = 3
 
 @dataclass(frozen=True)
 class FieldRecord:
-    """What is kept of a screened frame: its picture, and a crop for each of its cells.
+    """What is kept of a screened frame or a gap: its picture, and a crop for each of its cells.
 
     A picture that damage has destroyed has an empty `jpeg`. There is a `footprint` only while the
     scan can go on.
@@ -50,9 +51,12 @@ class FrameKey:
 
 @dataclass(frozen=True)
 class FrameRecord:
+    """It has no `effect` only if release 0.2.0 stored it."""
+
     frame: Frame
     digest: bytes | None
     field: FieldRecord | None = None
+    effect: Effect | None = None
 
     @property
     def key(self) -> FrameKey:
@@ -100,6 +104,7 @@ class SlideRecord:
     uid: str
     barcode: str
     signoffs: tuple[SignoffRecord, ...]
+    corrections: tuple[Correction, ...] = ()
     marks: tuple[MarkRecord, ...] = ()
     scan: ScanRecord | None = None
     frames: tuple[FrameKey, ...] = ()

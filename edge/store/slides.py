@@ -8,22 +8,33 @@ from contextlib import suppress
 from edge.base.errors import BarcodeTakenError, CallError, DamageError
 from edge.base.faults import Oddity
 from edge.base.i18n import _
+from edge.base.names import barcode_key
 from edge.base.records import Origin, Outcome, Slide, Specimen, Status
 from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
-from edge.rules.outcome import Tally
-from edge.store import chain
+from edge.rules.corrections import Correction, History, history_of
+from edge.rules.outcome import with_counts
+from edge.rules.tally import Tally
+from edge.store import chain, schema_2
 from edge.store.calibrations import calibration_from, calibration_values
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.database import Part
-from edge.store.reading import checked_rows, damage, name_of, not_stored, slide_ids
+from edge.store.reading import checked_keys, checked_rows, damage, name_of, not_stored, slide_ids
 from edge.store.records import StoredSlide
 from edge.store.slide_record import ScanRecord
 from edge.store.writing import Values, as_json, changing, discard_large_row, insert, update
 
+# A scan can go on while it is incomplete or has a gap that a retake might close.
+KEEPS_FOOTPRINTS = "NOT sealed AND (NOT complete OR json_extract(tally, '$.gaps') != '{}')"
+
+
+def _tally_from(row: sqlite3.Row) -> Tally:
+    return from_json(Tally, json.loads(schema_2.slide_row(dict(row))["tally"]))
+
 
 def slide_from(row: sqlite3.Row) -> Slide:
-    return Slide(
+    oddity = schema_2.slide_row(dict(row))["unfamiliar_reason"]
+    slide = Slide(
         barcode=row["slide"],
         outcome=Outcome(row["outcome"]),
         score=row["score"],
@@ -36,18 +47,23 @@ def slide_from(row: sqlite3.Row) -> Slide:
         bundle=row["bundle"],
         specimen=Specimen(row["specimen"]),
         origin=Origin(row["origin"]),
-        oddity=Oddity(row["unfamiliar_reason"]) if row["unfamiliar_reason"] else None,
+        oddity=Oddity(oddity) if oddity else None,
         learned=row["learned"],
     )
+    return with_counts(slide, _tally_from(row))
 
 
 def _progress_values(slide: Slide, tally: Tally) -> Values:
-    """The columns that change as a scan goes on."""
+    """The columns that change as a scan goes on, or is corrected."""
     counts = ("outcome", "score", "cell_count", "flagged_count", "area_mm2")
     values = {
         name: getattr(slide, name) for name in (*counts, "complete", "adequate", "unfamiliar")
     }
-    return values | {"unfamiliar_reason": slide.oddity, "tally": as_json(tally)}
+    return values | {
+        "specimen": slide.specimen,
+        "unfamiliar_reason": slide.oddity,
+        "tally": as_json(tally),
+    }
 
 
 def _own_rows(db: sqlite3.Connection, slide_id: int) -> tuple[sqlite3.Row, bool]:
@@ -61,8 +77,9 @@ def _own_rows(db: sqlite3.Connection, slide_id: int) -> tuple[sqlite3.Row, bool]
     return row, bool(received)
 
 
-def _is_resumable(row: sqlite3.Row) -> bool:
-    return not (row["complete"] or row["sealed"])
+def _keeps_footprints(row: sqlite3.Row) -> bool:
+    """As `KEEPS_FOOTPRINTS` says."""
+    return not row["sealed"] and not (row["complete"] and not _tally_from(row).gaps)
 
 
 def _clock_trusted(row: sqlite3.Row) -> bool | None:
@@ -87,15 +104,28 @@ class Slides(Part):
             return name_of(db, slide_id)
 
     def find(self, barcode: str) -> int | None:
-        """The index of barcodes is believed only where the slide's own row agrees."""
+        """By that very ID, or else by the one that differs only in letter case or Unicode form.
+
+        The index of barcodes is believed only where the slide's own row agrees.
+        """
         with self._reading() as db:
             row = db.execute("SELECT id FROM slides WHERE slide = ?", (barcode,)).fetchone()
             if row and name_of(db, row["id"]) == barcode:
                 return int(row["id"])
-            unindexed = "SELECT 1 FROM slides NOT INDEXED WHERE slide = ?"
-            if row or db.execute(unindexed, (barcode,)).fetchone():
+            alike = self._alike(barcode)
+            if row or barcode in alike.values():
                 raise damage(db)
-        return None
+        if len(alike) > 1:
+            raise CallError(
+                f"The ID {barcode} could mean {' or '.join(alike.values())}: say which."
+            )
+        return next(iter(alike), None)
+
+    def _alike(self, barcode: str) -> dict[int, str]:
+        key = barcode_key(barcode)
+        with self._reading() as db:
+            rows = db.execute("SELECT id, slide FROM slides NOT INDEXED")
+            return {n: name for n, name in rows if barcode_key(str(name)) == key}
 
     def id_of(self, barcode: str) -> int:
         if slide_id := self.find(barcode):
@@ -120,6 +150,7 @@ class Slides(Part):
             entered = len(chain.keys_entered(db, slide_id, Kind.FRAME))
             if sum(counts.values()) != entered or counts.keys() - {*Status}:
                 raise damage(db, slide_id)
+            history = self.history(slide_id)
         manifest = json.loads(bundle["manifest"])
         return StoredSlide(
             id=slide_id,
@@ -131,9 +162,17 @@ class Slides(Part):
             classes=tuple(manifest["classes"]),
             abnormal=tuple(manifest["abnormal"]),
             frames={Status(status): count for status, count in counts.items()},
-            resumable=_is_resumable(row),
+            resumable=_keeps_footprints(row) and not history.voided,
             received=received,
+            history=history,
+            fields_counted=_tally_from(row).fields,
         )
+
+    def history(self, slide_id: int) -> History:
+        with self._reading() as db:
+            keys = checked_keys(db, slide_id, Kind.CORRECTION)
+            rows = [checked_rows(db, slide_id, Kind.CORRECTION, key)[0][0] for key in keys]
+        return history_of(from_json(Correction, json.loads(row["record"])) for row in rows)
 
     def scan_record(self, slide_id: int) -> ScanRecord:
         with self._reading() as db:
@@ -141,13 +180,13 @@ class Slides(Part):
             (bundle,), calibrations = checked_rows(db, slide_id, Kind.SETUP, slide_id)
         return ScanRecord(
             slide=slide_from(row),
-            tally=from_json(Tally, json.loads(row["tally"])),
+            tally=_tally_from(row),
             started_at=row["started_at"],
             clock_trusted=_clock_trusted(row),
             um_per_px=row["um_per_px"],
             calibration=calibration_from(calibrations[0]) if calibrations else None,
             manifest=bundle["manifest"],
-            resumable=_is_resumable(row),
+            resumable=_keeps_footprints(row),
             received=received,
         )
 
@@ -157,7 +196,10 @@ class Slides(Part):
 
     def unfinished(self, most: int) -> Iterator[StoredSlide]:
         """The latest scans that can be taken up again, which a damaged one cannot."""
-        query = "SELECT id FROM slides WHERE NOT complete AND NOT sealed ORDER BY id DESC LIMIT ?"
+        query = (
+            "SELECT id FROM slides JOIN worklist ON slide_id = id"
+            " WHERE NOT complete AND NOT sealed AND awaiting ORDER BY id DESC LIMIT ?"
+        )
         with self._reading() as db:
             rows = db.execute(query, (most,)).fetchall()
         for (slide_id,) in rows:
@@ -171,29 +213,35 @@ class Slides(Part):
 
     def can_resume(self, slide_id: int) -> bool:
         with self._reading() as db:
-            return _is_resumable(_own_rows(db, slide_id)[0])
+            row, _ = _own_rows(db, slide_id)
+            return _keeps_footprints(row) and not self.history(slide_id).voided
 
     def check_resumable(self, slide_id: int) -> None:
         if not self.can_resume(slide_id):
             raise CallError(
-                f"Slide {self.name_of(slide_id)} is finished or signed and takes no more frames:"
-                " scan under a new ID."
+                f"Slide {self.name_of(slide_id)} is finished, signed or void, and takes no more"
+                " frames: scan under a new ID."
             )
 
-    def check_unused(self, barcode: str) -> None:
-        if slide_id := self.find(barcode):
+    def holders(self, barcode: str) -> list[int]:
+        """The slides whose IDs keep a new one from having this."""
+        return list(self._alike(barcode))
+
+    def check_unused(self, barcode: str, but: int | None = None) -> None:
+        for slide_id in (holder for holder in self.holders(barcode) if holder != but):
             message = _("Slide %(slide)s is already stored, and two slides are never mixed.")
-            raise BarcodeTakenError(message % {"slide": barcode}, self.can_resume(slide_id))
+            raise BarcodeTakenError(
+                message % {"slide": self.name_of(slide_id)}, self.can_resume(slide_id)
+            )
 
     def add(self, uid: str, scan: ScanRecord) -> int:
         """With none of its frames yet. Unless the scan is `resumable`, it is sealed."""
         slide = scan.slide
         with self._writing() as db:
-            self.check_unused(slide.barcode)
+            if not scan.received:
+                self.check_unused(slide.barcode)
             _add_bundle(db, slide.bundle, scan.manifest)
-            fixed = {
-                name: getattr(slide, name) for name in ("bundle", "specimen", "origin", "learned")
-            }
+            fixed = {name: getattr(slide, name) for name in ("bundle", "origin", "learned")}
             begun = {
                 name: getattr(scan, name) for name in ("started_at", "clock_trusted", "um_per_px")
             }
@@ -212,13 +260,18 @@ class Slides(Part):
     def update(self, slide_id: int, slide: Slide, tally: Tally) -> None:
         """Record how a slide stands now. What was fixed when it was begun stays as it is."""
         with self._writing() as db:
+            could_go_on = _keeps_footprints(_own_rows(db, slide_id)[0])
             with changing(db, slide_id):
                 update(db, "slides", slide_id, _progress_values(slide, tally))
-            if slide.complete:
-                _drop_footprints(db, slide_id)
+            if not could_go_on or (slide.complete and not slide.gaps):
+                self.seal(slide_id)
+
+    def rename(self, slide_id: int, barcode: str) -> None:
+        with self._writing() as db, changing(db, slide_id):
+            update(db, "slides", slide_id, {"slide": barcode})
 
     def seal(self, slide_id: int) -> None:
-        """For a slide that has been signed or was scanned elsewhere: no scan here adds to it."""
+        """For a slide that is complete, signed or scanned elsewhere: no scan here adds to it."""
         with self._writing() as db:
             with changing(db, slide_id):
                 update(db, "slides", slide_id, {"sealed": True})

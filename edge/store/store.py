@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from edge.store import lost_work
 from edge.store.audit import Audit, audit
 from edge.store.calibrations import Calibrations
+from edge.store.corrections import Corrections
 from edge.store.database import Database
 from edge.store.frames import Frames
 from edge.store.learned import Learned
@@ -36,6 +37,7 @@ class Store:
         self.frames = Frames(database)
         self.pictures = Pictures(database)
         self.reviews = Reviews(database, self.slides, self.frames)
+        self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
         self.worklist = Worklist(database)
         self.calibrations = Calibrations(database)
         self.learned = Learned(database)

@@ -14,16 +14,21 @@ from edge.store.reading import checked_rows, damage, name_of, slide_ids
 from edge.store.slides import slide_from
 
 PAGE_LENGTH = 25
+# The state of a slide that is on no shelf, because no picture of it was ever read.
+DISCARDED = "discarded"
 
 
 class Shelf(StrEnum):
     AWAITING = "awaiting"
     SIGNED = "signed"
+    VOIDED = "voided"
 
 
 _SHELVES = {
     Shelf.AWAITING: "WHERE awaiting ORDER BY priority DESC, worklist.score DESC, slide_id",
-    Shelf.SIGNED: "WHERE NOT awaiting ORDER BY last_signoff DESC, slide_id",
+    Shelf.SIGNED: f"WHERE NOT awaiting AND state NOT IN ('voided', '{DISCARDED}')"
+    " ORDER BY last_signoff DESC, slide_id",
+    Shelf.VOIDED: "WHERE state = 'voided' ORDER BY slide_id DESC",
 }
 
 
@@ -48,37 +53,46 @@ class Page:
 class Worklist(Part):
     def counts(self) -> dict[Shelf, int]:
         with self._reading() as db:
-            (total,) = db.execute("SELECT count(*) FROM worklist").fetchone()
             (awaiting,) = db.execute("SELECT count(*) FROM worklist WHERE awaiting").fetchone()
-        return {Shelf.AWAITING: awaiting, Shelf.SIGNED: total - awaiting}
+            (done,) = db.execute("SELECT count(*) FROM worklist WHERE NOT awaiting").fetchone()
+            # Only a corrected slide can be void, and those are few.
+            query = (
+                "SELECT state FROM worklist WHERE slide_id IN (SELECT slide_id FROM corrections)"
+            )
+            states = Counter(state for (state,) in db.execute(query))
+        signed = done - states[State.VOIDED] - states[DISCARDED]
+        return {Shelf.AWAITING: awaiting, Shelf.SIGNED: signed, Shelf.VOIDED: states[State.VOIDED]}
 
     def slides_on(self, shelf: Shelf) -> list[int]:
         with self._reading() as db:
             shelves = {
                 each: [row[0] for row in db.execute(f"SELECT slide_id FROM worklist {order}")]
-                for each, order in _SHELVES.items()
+                for each, order in (*_SHELVES.items(), (None, f"WHERE state = '{DISCARDED}'"))
             }
-            if Counter(number for on in shelves.values() for number in on) != Counter(
-                slide_ids(db)
-            ):
+            if Counter(n for on in shelves.values() for n in on) != Counter(slide_ids(db)):
                 raise damage(db)
         return shelves[shelf]
 
     def page(self, shelf: Shelf, page: int = 0) -> Page:
-        """Awaiting slides by suspicion and then by age; signed ones, the latest first."""
+        """Awaiting slides by suspicion and then by age; others, the latest first."""
         return self._page(_SHELVES[shelf], {}, page)
 
     def search(self, text: str, page: int = 0) -> Page:
         """Slides whose ID holds the text in any letter case, the exact ID first."""
         clauses = (
-            "JOIN slides ON slides.id = slide_id WHERE slide_id IN"
+            "JOIN slides ON slides.id = slide_id WHERE state != :discarded AND slide_id IN"
             " (SELECT id FROM slides WHERE slide LIKE :rough AND slide GLOB :pattern) ORDER BY"
             " slide = :text DESC, awaiting DESC, priority DESC, worklist.score DESC, slide_id"
         )
         pattern = "".join(map(_either_case, text))
         # LIKE lets too much through, but is several times quicker than GLOB at ruling slides out.
         rough = "".join(char if char.isascii() else "_" for char in text)
-        values = {"text": text, "pattern": f"*{pattern}*", "rough": f"%{rough}%"}
+        values = {
+            "discarded": DISCARDED,
+            "text": text,
+            "pattern": f"*{pattern}*",
+            "rough": f"%{rough}%",
+        }
         return self._page(clauses, values, page)
 
     def _page(self, clauses: str, values: dict[str, str], page: int) -> Page:

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 from edge.store import chain, checksums
@@ -16,7 +15,7 @@ Values = Mapping[str, object]
 
 def as_json(record: Any) -> str:
     """A dataclass, for a column of text."""
-    return json.dumps(asdict(record))
+    return json.dumps(record, default=vars, allow_nan=False)
 
 
 def insert(db: sqlite3.Connection, table: str, values: Values, verb: str = "INSERT") -> int:

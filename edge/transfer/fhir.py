@@ -33,9 +33,9 @@ RESULT_CODES = {
     Result.AIS: "51642000",
     Result.ADENOCARCINOMA: "1187332001",
 }
-_STATUSES = {State.SIGNED: "final", State.AMENDED: "amended"}
 # FHIR's status for an observation that is withdrawn after it was released.
 WITHDRAWN = "entered-in-error"
+_STATUSES = {State.SIGNED: "final", State.AMENDED: "amended", State.VOIDED: WITHDRAWN}
 
 
 def _concept(system: str, code: str | None, text: str) -> Json:
@@ -68,19 +68,20 @@ def _machine_findings(summary: SlideSummary) -> Json:
         "score": {"valueQuantity": {"value": slide.score}},
         "cell_count": {"valueInteger": slide.cell_count},
         "flagged_count": {"valueInteger": slide.flagged_count},
+        "gap_count": {"valueInteger": slide.gap_count},
         "area_mm2": {"valueQuantity": area},
         "complete": {"valueBoolean": slide.complete},
         "adequate": {"valueBoolean": slide.adequate},
         "unfamiliar": {"valueBoolean": slide.unfamiliar},
     }
     learned = f", learned version {slide.learned}" if slide.learned else ""
-    notes = wording.MEANINGS[slide.outcome], slide.unfamiliar_reason
+    notes = _(wording.MEANINGS[slide.outcome]), *wording.causes(slide)
     return {
-        "status": "preliminary",
+        "status": WITHDRAWN if summary.stored.history.voided else "preliminary",
         "code": {"text": _("Machine ranking, not a result")},
         "valueCodeableConcept": {"text": slide.outcome},
         "device": {"display": f"edge-screen, bundle {slide.bundle}{learned}"},
-        "note": [{"text": _(note)} for note in notes if note],
+        "note": [{"text": note} for note in notes],
         "component": [{"code": {"text": name}, **value} for name, value in parts.items()],
     }
 
@@ -119,8 +120,12 @@ def _conclusion(summary: SlideSummary) -> str:
         lines += [] if signoff.clock_trusted else [_("The clock may have been wrong.")]
         if statement.amendment_reason:
             lines += [_("Amended: %(reason)s") % {"reason": statement.amendment_reason}]
+    elif summary.stored.history.voided:
+        lines += [_(wording.VOID)]
     else:
         lines += [_(wording.STATES[summary.standing.state]), _("Awaiting review: no result yet.")]
+    lines += wording.causes(summary.slide)
+    lines += map(wording.correction_text, summary.stored.history.corrections)
     area = _("The models examined %(area).2f mm² of the slide.") % {"area": summary.slide.area_mm2}
     return "\n".join(filter(None, [*lines, area, _(wording.NOT_ASSESSED), _(wording.NOTICE)]))
 
@@ -129,6 +134,7 @@ def resources_of(summary: SlideSummary) -> list[Json]:
     """The report comes first. No patient is named: a receiver finds one by the slide's ID."""
     slide, signoff = summary.slide, summary.standing.final
     status = _STATUSES.get(summary.standing.state, "preliminary")
+    status = "corrected" if signoff and summary.corrected_since_signing else status
     identifier = [{"value": slide.barcode}]
     kind = {"text": _(wording.SPECIMENS[slide.specimen])}
     specimen = _resource(summary, "Specimen", "specimen", {"identifier": identifier, "type": kind})

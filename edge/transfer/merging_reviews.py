@@ -68,9 +68,10 @@ def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
     _check_labels(store, slide, signoff)
     if checked_name(signoff.reviewer) != signoff.reviewer:
         raise ValueError("the reviewer's name is malformed")
+    as_now = count == slide.field_count and {*slide.history.material} <= {*evidence.corrections}
     check_statement(
         signoff.statement,
-        needs_glass=evidence.needs_glass or (count == slide.field_count and slide.needs_glass),
+        needs_glass=evidence.needs_glass or (as_now and slide.needs_glass),
         abnormal_cells=any(slide.is_abnormal(label.label) for label in signoff.labels),
         amending=bool(signoff.amends),
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from edge.base.names import MAX_BARCODE_LENGTH, checked_barcode
+from edge.base.names import checked_barcode, marked
 from edge.base.records import Status
 from edge.store.slide_record import ScanRecord, SlideCopy, SlideRecord
 from edge.store.store import Store
@@ -12,9 +12,9 @@ from edge.transfer.record_checks import check_scan, checked_frame
 def add_slide(store: Store, record: SlideRecord, scan: ScanRecord) -> int:
     """With none of its frames yet. Two rigs may each have an S1: the second gets a mark."""
     check_scan(record.uid, scan)
-    barcode, mark = checked_barcode(record.barcode), f" ({record.uid[:6]})"
-    if store.slides.find(barcode):
-        barcode = barcode[: MAX_BARCODE_LENGTH - len(mark)] + mark
+    barcode = checked_barcode(record.barcode)
+    if store.slides.holders(barcode):
+        barcode = marked(barcode, record.uid[:6])
     slide = replace(scan.slide, barcode=barcode)
     return store.slides.add(record.uid, replace(scan, slide=slide, received=True))
 
@@ -27,8 +27,8 @@ def is_same_scan(store: Store, slide_id: int, record: SlideRecord) -> bool:
 
 def is_further(store: Store, slide_id: int, record: SlideRecord, scan: ScanRecord) -> bool:
     """Whether the record has more frames than the store, or has finished with the same."""
-    theirs = len(record.frames), scan.slide.complete
-    return theirs > (len(store.frames.ids(slide_id)), store.slides.get(slide_id).complete)
+    theirs = len(record.frames), scan.tally.finished
+    return theirs > (len(store.frames.ids(slide_id)), store.slides.get(slide_id).finished)
 
 
 def extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> int:
@@ -37,15 +37,16 @@ def extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> in
     Returns how many of their pictures the copy had lost.
     """
     fields, lost = len(store.frames.field_ids(slide_id)), 0
-    can_go_on = scan.resumable and store.slides.can_resume(slide_id)
+    can_go_on = scan.resumable and store.slides.scan_record(slide_id).resumable
     for at in range(len(store.frames.ids(slide_id)), len(copy.record.frames)):
         frame = checked_frame(copy, at, fields)
         store.frames.add(slide_id, frame)
         fields += frame.frame.status is Status.SCREENED
         if frame.field:
             lost += frame.field.lost_pictures
-            can_go_on &= frame.field.footprint is not None
+            can_go_on &= bool(frame.field.footprint) or frame.frame.status is not Status.SCREENED
     store.slides.update(slide_id, scan.slide, scan.tally)
     if not can_go_on:
         store.slides.seal(slide_id)
+    store.corrections.settle(slide_id)
     return lost

@@ -11,6 +11,7 @@ from typing import IO
 
 from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
+from edge.rules.corrections import history_of
 from edge.store.copies import copy_of
 from edge.store.slide_record import RECORD_VERSION, FrameRecord, SlideCopy, SlideRecord
 from edge.store.store import Store
@@ -34,13 +35,19 @@ class Index:
 
 
 def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
-    """All that a reviewer elsewhere needs. Accounts and unsigned marks stay behind."""
+    """All that a reviewer elsewhere needs. Accounts and unsigned marks stay behind.
+
+    Of a void slide there is only word that it is void.
+    """
     with zipfile.ZipFile(file, "w") as archive:
         records = RecordWriter(archive)
         records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(slide_ids)))
         for number, slide_id in enumerate(slide_ids):
             copy = copy_of(store, slide_id)
-            records.put_slide(str(number), replace(copy.record, marks=()), _frames(copy, file))
+            copy = replace(copy, record=replace(copy.record, marks=()))
+            if history_of(copy.record.corrections).voided:
+                copy = replace(copy, record=replace(copy.record, scan=None, frames=()))
+            records.put_slide(str(number), copy.record, _frames(copy, file))
 
 
 def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:
@@ -56,12 +63,12 @@ def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:
 def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """For the way back: the store that scanned the slides has their pictures."""
     signed = [
-        SlideRecord(slide.uid, slide.barcode, signoffs)
+        SlideRecord(slide.uid, slide.barcode, signoffs, slide.history.corrections)
         for slide in map(store.slides.stored, slide_ids)
-        if (signoffs := store.reviews.signoffs(slide.id))
+        if (signoffs := store.reviews.signoffs(slide.id)) or slide.history.corrections
     ]
     if not signed:
-        raise CallError(_("None of these slides has been signed."))
+        raise CallError(_("None of these slides has been signed or corrected."))
     with zipfile.ZipFile(file, "w") as archive:
         records = RecordWriter(archive)
         records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(signed)))

@@ -7,7 +7,7 @@ from typing import Any
 
 from edge.base.typed_json import from_json
 from edge.rules.signoff import Signoff
-from edge.store.schema_2 import coded_fault, coded_oddity, coded_tally
+from edge.store.schema_2 import frame_row, slide_row
 from edge.store.slide_record import (
     FrameRecord,
     ScanRecord,
@@ -56,11 +56,18 @@ class _Frame:
 
 
 def read_slide(records: RecordReader, name: str) -> SlideCopy:
+    try:
+        return _slide(records, name)
+    except TypeError as error:  # A row has no types but those that its values happen to have.
+        raise ValueError("a row is malformed") from error
+
+
+def _slide(records: RecordReader, name: str) -> SlideCopy:
     rows, frame = records.get(_Slide, name), partial(_frame, records, name)
     signoffs = tuple(SignoffRecord(s, True, s.uid in rows.contested) for s in rows.signoffs)
     scan = _scan(rows.scan, rows.slide) if rows.scan else None
     keys = tuple(frame(at).key for at in range(rows.scan.frames if rows.scan else 0))
-    return SlideCopy(SlideRecord(rows.uid, rows.slide, signoffs, (), scan, keys), frame)
+    return SlideCopy(SlideRecord(rows.uid, rows.slide, signoffs, scan=scan, frames=keys), frame)
 
 
 def _with_booleans(row: _Row) -> _Row:
@@ -72,15 +79,17 @@ def _text(row: _Row, column: str) -> str:
 
 
 def _scan(rows: _Scan, barcode: str) -> ScanRecord:
-    row, calibration = _with_booleans(rows.slide), None
+    row, calibration = _with_booleans(slide_row(rows.slide)), None
     for stored in rows.calibrations:
         calibration = from_json(dict[str, Any], json.loads(_text(stored, "settings"))) | stored
-    oddity = (
-        coded_oddity(_text(row, "unfamiliar_reason")).value if row["unfamiliar_reason"] else None
-    )
     parts = {
-        "slide": row | {"barcode": barcode, "oddity": oddity, "bundle": rows.bundle["identity"]},
-        "tally": coded_tally(_text(row, "tally")),
+        "slide": row
+        | {
+            "barcode": barcode,
+            "oddity": row["unfamiliar_reason"],
+            "bundle": rows.bundle["identity"],
+        },
+        "tally": json.loads(row["tally"]),
         "calibration": calibration,
         "manifest": rows.bundle["manifest"],
     }
@@ -98,12 +107,11 @@ def _cell(row: _Row) -> _Row:
 
 def _frame(records: RecordReader, name: str, at: int) -> FrameRecord:
     rows, field = records.get(_Frame, f"{name}/{at}"), None
-    row = rows.frame
-    fault, detail = coded_fault(row["status"], row["reason"] and _text(row, "reason"))
+    row = frame_row(rows.frame)
     frame = row | {
         "cells": [*map(_cell, rows.cells)],
-        "fault": fault and fault.value,
-        "detail": detail,
+        "fault": row["fault"],
+        "detail": row["reason"],
     }
     for picture in rows.fields:
         field = {"picture": picture, "crops": [*rows.crops], "position": {}, "footprint": None}

@@ -60,6 +60,6 @@ def receipt_for(
     if state is State.DISPUTED:
         warnings.append(_("Its signatures disagree: a reviewer must settle it."))
     if state is State.OUTDATED:
-        warnings.append(_("More was scanned than the reviewer saw: it must be signed again."))
+        warnings.append(_("It was scanned further or corrected since: it must be signed again."))
     message = " ".join([*(news or [_("Nothing new.")]), *warnings])
     return Receipt(slide.barcode, slide.id, message, bool(warnings))

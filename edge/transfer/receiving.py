@@ -6,8 +6,10 @@ from typing import IO
 from edge.base.errors import BundleError, CallError, DamageError
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH
+from edge.rules.corrections import history_of
 from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
+from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
 from edge.transfer.merging_reviews import take_signoff
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
 from edge.transfer.parcel import Parcel
@@ -29,11 +31,13 @@ def receive(store: Store, file: IO[bytes]) -> list[Receipt]:
             receipt = refusal(name, error)
         except DAMAGE:
             receipt = Receipt(name, None, _("Refused as damaged: export it again."), True)
-        receipts.append(receipt)
+        receipts += [receipt] if receipt else []
+    settle_barcodes(store)
     return receipts
 
 
-def _take(store: Store, copy: SlideCopy) -> Receipt:
+def _take(store: Store, copy: SlideCopy) -> Receipt | None:
+    """None for word of a correction to a slide that this store never had."""
     record, news = copy.record, []
     # Only the rig that has the glass may scan more of it.
     scan = record.scan and replace(record.scan, resumable=False)
@@ -45,11 +49,14 @@ def _take(store: Store, copy: SlideCopy) -> Receipt:
     elif scan:
         _extend(store, slide_id := add_slide(store, record, scan), copy, scan)
         news.append(_("Added."))
+    elif history_of(record.corrections).voided or not record.signoffs:
+        return None
     else:
         raise CallError(_("These signatures are for a slide that is not in this store."))
+    news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
     news += signatures_added(sum(take_signoff(store, slide, each) for each in record.signoffs))
-    renamed = not known and slide.barcode != record.barcode
+    renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
     return receipt_for(store, slide, news, renamed, record.contested)
 
 

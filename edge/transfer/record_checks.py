@@ -13,6 +13,7 @@ from edge.base.records import Status
 from edge.bundle.manifest import parse_manifest
 from edge.imaging.decoding import MAX_MEGAPIXELS
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
+from edge.rules.tally import Effect
 from edge.store.slide_record import FrameRecord, ScanRecord, SlideCopy
 
 
@@ -33,7 +34,11 @@ def checked_frame(copy: SlideCopy, at: int, fields_before: int) -> FrameRecord:
     record = copy.frame(at)
     frame, field = record.frame, record.field
     _require(record.key == copy.record.frames[at], "it is another slide's frame")
-    _require((frame.status is Status.SCREENED) == bool(field), "a field lacks its pictures")
+    effect, screened = record.effect or Effect(), frame.status is Status.SCREENED
+    _require((screened or effect.gap) == bool(field), "a field lacks its pictures")
+    _require(screened or not frame.cells, "a frame that was set aside has cells")
+    if record.effect:
+        _check_effect(effect, at, len(frame.cells))
     _require(len(frame.cells) == len(field.crops if field else ()), "a cell lacks its crop")
     if field:
         picture = field.picture
@@ -46,6 +51,15 @@ def checked_frame(copy: SlideCopy, at: int, fields_before: int) -> FrameRecord:
                 _check_jpeg(crop.jpeg)
                 _check_scale(crop.um_per_px)
     return record
+
+
+def _check_effect(effect: Effect, at: int, cells: int) -> None:
+    _require(len(effect.cells) == cells, "its cells are miscounted")
+    named = [n for cover in effect.covers for n in (cover.gap, cover.by)]
+    _require(all(0 <= n <= at for n in named), "it covers no earlier frame")
+    shares = [share for cover in effect.covers for share in vars(cover.box).values()]
+    _require(all(0 <= share <= 1 for share in shares), "it covers more than a frame")
+    _require(all(0 <= r.frame < at for r in effect.replaces), "it replaces no earlier frame")
 
 
 def _check_scale(um_per_px: float) -> None:

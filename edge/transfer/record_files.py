@@ -22,7 +22,7 @@ MAX_BYTES_MB = 128
 DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
-    KeyError,
+    LookupError,
     NotImplementedError,
     OverflowError,
     RecursionError,

@@ -36,7 +36,7 @@ def _templates() -> Environment:
 
 def cells_shown(store: Store, summary: SlideSummary, most: int | None) -> list[ShownCell]:
     """Those signed as abnormal come first, however low the models ranked them; then the gallery."""
-    ranks = {cell: at for at, cell in enumerate(store.frames.ranking(summary.stored.id), 1)}
+    ranks = {cell: at for at, cell in enumerate(store.reviews.ranking(summary.stored), 1)}
     first = sorted(summary.abnormal_cells, key=ranks.__getitem__)
     chosen = list(dict.fromkeys([*first, *list(ranks)[:GALLERY_LENGTH]]))[:most]
     return [

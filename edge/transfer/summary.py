@@ -26,6 +26,12 @@ class SlideSummary:
         return self.stored.slide
 
     @property
+    def corrected_since_signing(self) -> bool:
+        known = {uid for signoff in self.standing.current for uid in signoff.evidence.corrections}
+        corrections = self.stored.history.corrections
+        return bool(self.standing.current) and any(c.uid not in known for c in corrections)
+
+    @property
     def abnormal_cells(self) -> list[int]:
         return [cell for cell, label in self.labels.items() if self.stored.is_abnormal(label)]
 

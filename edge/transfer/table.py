@@ -68,6 +68,12 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
         as_text(_(s.slide.unfamiliar_reason)) if s.slide.unfamiliar_reason else ""
     ),
     "notice": lambda s: f"{_(wording.NOTICE)} {_(wording.NOT_ASSESSED)}",
+    "gap_count": lambda s: s.slide.gap_count,
+    "withdrawn_count": lambda s: s.slide.withdrawn_count,
+    "causes": lambda s: as_text(" ".join(wording.causes(s.slide))),
+    "corrections": lambda s: as_text(
+        " ".join(map(wording.correction_text, s.stored.history.corrections))
+    ),
 }
 
 

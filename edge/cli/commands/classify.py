@@ -35,7 +35,7 @@ def command(
     rows, learned, failed = [], None, False
     with progress_bar(len(paths), "cell", hidden=as_json) as advance:
         for cell in models.classify(paths, um_per_px):
-            advance(cell.failure)
+            advance(cell.failure and f"Error: {cell.failure}")
             if cell.verdict is None:
                 failed = True
             elif as_json:

@@ -36,4 +36,4 @@ def command(bundle_path: Path, threads: int, as_json: bool) -> None:
                 json_lines.print_slide(slide)
             else:
                 click.echo()
-                summary.print_slide(slide, station.review.frames(slide.barcode))
+                summary.print_slide(station.review, station.review.id_of(slide.barcode))

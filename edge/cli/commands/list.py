@@ -9,12 +9,13 @@ from edge.cli.terminal import complain
 
 
 @click.command("list")
+@click.option("--voided", is_flag=True, help="List the void slides in place of the others.")
 @options.as_json
-def command(as_json: bool) -> None:
+def command(voided: bool, as_json: bool) -> None:
     """List the stored slides, oldest first."""
     damaged: list[DamageError] = []
     with station_to_report() as station:
-        slides = station.review.slides(on_damage=damaged.append)
+        slides = station.review.slides(damaged.append, voided)
         for error in damaged:
             complain(str(error))
         if as_json:
@@ -23,6 +24,6 @@ def command(as_json: bool) -> None:
         elif slides:
             summary.print_slides(slides)
         elif not damaged:
-            click.echo(f"No slides are stored in {station.data_folder} yet.")
+            click.echo(f"No {'void ' * voided}slides are stored in {station.data_folder}.")
     if damaged:
         raise SystemExit(1)

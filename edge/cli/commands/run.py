@@ -64,10 +64,14 @@ def command(
         raise CallError(f"{error} Give this one another ID{hint}.") from error
     if as_json:
         json_lines.print_slide(slide)
-    else:
-        with station.snapshot():
-            summary.print_slide(slide, station.review.frames(slide.barcode))
-    if not slide.complete:
+    with station.snapshot():
+        if not station.review.has(slide.barcode):
+            raise EdgeError(f"No picture was read, so nothing is kept as slide {slide.barcode}.")
+        slide_id = station.review.id_of(slide.barcode)
+        if not as_json:
+            summary.print_slide(station.review, slide_id)
+        summary.warn_of_shared_pictures(station.review.sharing_pictures(slide_id))
+    if slide.unread_count or not slide.finished:
         raise SystemExit(1)
 
 
@@ -82,7 +86,7 @@ def _scan_files(
     def report(frame: Frame) -> None:
         if as_json:
             json_lines.print_frame(frame)
-        advance(frame.reason if frame.status is Status.UNREADABLE else None)
+        advance(_news_of(frame))
 
     with progress_bar(len(source), "frame", hidden=as_json) as advance:
         try:
@@ -92,6 +96,13 @@ def _scan_files(
                 f"Stopped. Any frames of slide {barcode} so far are kept: give the same command"
                 " to go on, with --resume if it asks for that."
             ) from None
+
+
+def _news_of(frame: Frame) -> str | None:
+    if frame.status is Status.UNREADABLE:
+        return f"Error: {frame.reason}"
+    doubtful = frame.gap or (frame.fault and frame.status is Status.SCREENED)
+    return f"Warning: {frame.source}: {frame.reason}" if doubtful else None
 
 
 def _sweep(

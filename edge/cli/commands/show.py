@@ -19,4 +19,5 @@ def command(barcode: str, as_json: bool) -> None:
                 json_lines.print_frame(frame)
             json_lines.print_slide(slide)
         else:
-            summary.print_slide(slide, frames)
+            summary.print_slide(station.review, station.review.id_of(barcode))
+        summary.warn_of_shared_pictures(station.review.sharing_pictures(barcode))

@@ -7,10 +7,12 @@ from dataclasses import replace
 from edge.base import locks
 from edge.base.errors import BundleError, CallError, DamageError, NotStoredError
 from edge.base.i18n import _
+from edge.base.records import Status
 from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
 from edge.transfer.backup.reading import Backup
 from edge.transfer.backup.verifying import read_through
+from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
 from edge.transfer.merging_reviews import restore_review
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
 from edge.transfer.receipts import Receipt, receipt_for, refusal
@@ -33,6 +35,7 @@ def restore_slides(store: Store, backup: Backup, same_rig: bool) -> Iterator[Rec
         except (CallError, BundleError) as error:
             receipt = refusal(barcode, error)
         yield receipt
+    settle_barcodes(store)
 
 
 def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
@@ -46,11 +49,12 @@ def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
         news, lost = [_("Added.")], extend(store, slide_id, copy, scan)
     if same_rig and not scan.received:
         store.slides.count_as_own(slide_id)
+    news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
     more, warnings = restore_review(store, slide, record)
     if lost:
         warnings.append(f"Pictures that the backup lacks: {lost}. Restore another one as well.")
-    renamed = not known and slide.barcode != record.barcode
+    renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
     receipt = receipt_for(store, slide, [*news, *more], renamed, record.contested, warnings)
     return replace(receipt, lost_pictures=lost)
 
@@ -69,15 +73,18 @@ def _catch_up(
     if not is_further(store, slide_id, copy.record, scan):
         return news, 0
     ours = store.slides.stored(slide_id)
-    with locks.slide_lock(store.folder, ours.barcode) if ours.resumable else nullcontext():
+    with (
+        locks.slide_lock(store.folder, slide_id, ours.barcode) if ours.resumable else nullcontext()
+    ):
         return [*news, _("More of its scan was added.")], extend(store, slide_id, copy, scan)
 
 
 def _mend_pictures(store: Store, slide_id: int, copy: SlideCopy) -> int:
-    resumable, mended = store.slides.can_resume(slide_id), 0
+    resumable, mended = store.slides.scan_record(slide_id).resumable, 0
     for at, frame_id in enumerate(store.frames.ids(slide_id)[: len(copy.record.frames)]):
-        ours = store.frames.record(slide_id, frame_id).field
-        damaged = ours and (ours.lost_pictures or (resumable and not ours.footprint))
+        record = store.frames.record(slide_id, frame_id)
+        ours, placed = record.field, resumable and record.frame.status is Status.SCREENED
+        damaged = ours and (ours.lost_pictures or (placed and not ours.footprint))
         if damaged and (theirs := checked_frame(copy, at, fields_before=at).field):
             mended += store.pictures.mend(slide_id, frame_id, theirs)
     return mended

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.base.errors import BundleError, DamageError, EdgeError
+from edge.base.records import Status
 from edge.bundle.files import load_bundle
 from edge.store import installed_bundles
 from edge.store.audit import Audit, Problem
@@ -48,7 +49,7 @@ def read_through(backup: Backup, number: int) -> SlideRecord | None:
                 return None
             check_scan(record.uid, record.scan)
             for at in range(len(record.frames)):
-                fields += bool(checked_frame(copy, at, fields).field)
+                fields += checked_frame(copy, at, fields).frame.status is Status.SCREENED
     except (DamageError, BundleError, *DAMAGE):
         return None
     return record

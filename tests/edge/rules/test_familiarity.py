@@ -5,7 +5,7 @@ from PIL import Image
 from edge.base.faults import Oddity
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.imaging.views import Views
-from edge.rules.outcome import Tally
+from edge.rules.tally import Tally
 from tests.support.pages import rewrite
 
 

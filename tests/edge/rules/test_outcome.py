@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell, FmmnOpinion, Frame, Specimen, Status
-from edge.rules.outcome import Sign, SlideRule, Tally, judge_slide
+from edge.rules.outcome import Sign, SlideRule, judge_slide
+from edge.rules.tally import Tally
 
 HIGH_GRADE = Sign("high-grade", ("HSIL",), 0.6, 0.001, 0.04, 0.004)
 RULE = SlideRule((HIGH_GRADE, Sign("abnormal", ("HSIL", "LSIL"), 0.7, 0.01, 0.2, 0.02)), 0.9)

@@ -100,9 +100,9 @@ def test_a_slide_sealed_in_mid_scan_takes_no_more_frames(data_folder, screener, 
 def test_no_other_thread_or_process_gets_a_slide_being_scanned(data_folder, screener, frames):
     again = [sys.executable, "-m", "edge", "run", frames, "--slide", "S1", "--resume"]
     with open_store(data_folder) as db, scan_of(db, screener, "S1", SETUP):
-        assert is_being_scanned(data_folder, "S1")
+        assert is_being_scanned(data_folder, 1)
         with pytest.raises(CallError, match="being scanned"), Scan(db, 1):
             pass
         other = subprocess.run(again, capture_output=True, text=True, check=False)
     assert (other.returncode, "being scanned" in other.stderr) == (2, True)
-    assert not is_being_scanned(data_folder, "S1")
+    assert not is_being_scanned(data_folder, 1)

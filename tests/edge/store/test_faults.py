@@ -140,7 +140,8 @@ def test_a_store_that_cannot_be_written_can_be_read_and_saved(
         disk.mount(read_only=True)
     assert [*shown(data).items()] == [(slide, shown(writable)[slide]) for slide in SLIDES]
     heads = [at(folder, "verify", "--json").lines for folder in (data, writable)]
-    assert heads[0] == heads[1]
+    assert heads[0] == heads[1] or state == "older"  # Migrating adds an entry to the chain.
+    assert heads[0][-1]["ok"]
     assert at(data, "export", "--format=html", "--out", tmp_path).status == 0
     assert at(data, "backup", tmp_path).status == 0
     monkeypatch.chdir(writable)

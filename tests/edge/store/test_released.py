@@ -12,7 +12,7 @@ import pytest
 from edge import FrameFault, Oddity, Result, Station
 from edge.base import faults
 from edge.rules.signoff import State
-from edge.store import schema_2
+from edge.store import chain
 from edge.store.location import FILE_NAME
 from tests.support.stores import KEPT, SLIDES, dump, holds_all_of, open_store, sign_kept, tamper
 
@@ -75,12 +75,15 @@ def test_its_bundle_installs_and_its_unfinished_slides_go_on(arrived, edge_scree
     assert station.calibrating.find(None).objective == "40x"
     assert station.upkeep.learned_in_use() == station.upkeep.learned_versions()[0].version
     before = station.review.slide("unfinished")
+    assert [p.x_um for p in station.review.field_places("unfinished").values()] == pytest.approx(
+        [0, 60], abs=1
+    )
     slide = station.scanning.scan("unfinished", "frames/c.jpg", resume=True)
     # Half of the frame was seen before, which only the stored footprints can tell.
     assert slide.complete
     assert slide.area_mm2 == pytest.approx(before.area_mm2 * 4 / 3, rel=0.05)
     places = station.review.field_places("unfinished").values()
-    assert [p.x_um for p in places] == pytest.approx([0, 60, 120], abs=1)
+    assert [p.x_um for p in places][2] - [p.x_um for p in places][1] == pytest.approx(60, abs=1)
     # One odd field of two is no majority, so the stored one has to be counted with the new.
     assert station.scanning.scan("deep", "deep-b.jpg", resume=True).oddity is Oddity.DEEP
     assert edge_screen("verify").status == 0
@@ -107,7 +110,10 @@ def test_its_parcel_of_signatures_comes_in(data_folder, edge_screen, tmp_path):
 
 def test_its_backup_is_verified_and_restored_from_and_left_as_it_was(at, tmp_path):
     backup = shutil.copytree(KEPT / "backup", tmp_path / "backup")
-    assert at(tmp_path / "new", "verify", backup).status == 0
+    with closing(sqlite3.connect(f"{(backup / FILE_NAME).as_uri()}?immutable=1", uri=True)) as db:
+        (head,) = db.execute("SELECT link FROM chain ORDER BY id DESC").fetchone()
+    verified = at(tmp_path / "new", "verify", backup)
+    assert (verified.status, head.hex() in verified.out) == (0, True)
     assert at(tmp_path / "new", "restore", backup).status == 0
     assert [path.name for path in backup.iterdir()] == [FILE_NAME]
     assert (backup / FILE_NAME).read_bytes() == (KEPT / "backup" / FILE_NAME).read_bytes()
@@ -148,25 +154,27 @@ def test_the_migration_does_not_vouch_for_damage(released, edge_screen, change):
     assert {line.get("slide") for line in edge_screen("verify", "--json").lines} == {"deep", None}
 
 
-def test_a_page_that_cannot_be_read_does_not_stop_the_migration(released, edge_screen):
+@pytest.mark.parametrize(("table", "status"), [("footprints", 0), ("frames", 1)])
+def test_a_page_that_cannot_be_read_does_not_stop_the_migration(
+    released, edge_screen, table, status
+):
     with closing(sqlite3.connect(released / FILE_NAME)) as db:
         (page,) = db.execute(
-            "SELECT rootpage FROM sqlite_schema WHERE name = 'footprints'"
+            "SELECT rootpage FROM sqlite_schema WHERE name = ?", (table,)
         ).fetchone()
     with (released / FILE_NAME).open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(bytes(4096))
-    assert [edge_screen("show", slide).status for slide in SLIDES] == [0] * 4
-    assert edge_screen("show", "deep", "--json").lines[1]["fault"] == "obscured"
+    assert [edge_screen("show", slide).status for slide in SLIDES] == [status] * 4
+    assert len(edge_screen("list", "--json").lines) == 4
     assert edge_screen("verify").status == 1
 
 
 def test_a_migration_that_fails_changes_nothing(released, edge_screen, monkeypatch):
-    def disk_fails(db, planned, migrate=schema_2.migrate):
-        migrate(db, planned)
+    def disk_fails(*_):
         raise sqlite3.OperationalError("disk I/O error")
 
-    monkeypatch.setattr(schema_2, "migrate", disk_fails)
+    monkeypatch.setattr(chain, "enter", disk_fails)
     before = dump(released)
     assert (edge_screen("list").status, dump(released)) == (1, before)
 

@@ -12,7 +12,8 @@ import tempfile
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, MAX_REASON_LENGTH, Result
+from edge.rules.corrections import MAX_REASON_LENGTH
+from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.scanning import advice
 from edge.web.server import answers
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
