@@ -16,10 +16,20 @@ from edge.station.station import Station
 from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
 from edge.web.forms import status_of
-from edge.web.pages import access, calibrate, pictures, review, scan, sign, transfer, worklist
+from edge.web.pages import (
+    access,
+    calibrate,
+    pictures,
+    review,
+    scan,
+    sign,
+    transfer,
+    uploads,
+    worklist,
+)
 from edge.web.settings import Settings
 
-PAGES = (access, calibrate, pictures, review, scan, sign, transfer, worklist)
+PAGES = (access, calibrate, pictures, review, scan, sign, transfer, uploads, worklist)
 
 
 class _Row(IntegerConverter):

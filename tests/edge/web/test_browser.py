@@ -1,112 +1,28 @@
 """The real server in a process of its own, on loopback, driven through Chromium."""
 
 import csv
-import os
 import re
-import shutil
 import socket
-import subprocess
-import sys
 import tempfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from edge.rules.corrections import MAX_REASON_LENGTH
 from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.scanning import advice
 from edge.web.server import answers
-from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
-from tests.support.stores import ROOT, open_store, sql
-
-PATIENCE_MS = 120_000
-TOUCH_SCREEN, PHONE = {"width": 800, "height": 480}, {"width": 360, "height": 700}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def new_page(browser):
-    """Each is another browser. A script's error, a dialog or a request elsewhere fails the test."""
-    contexts, faults = [], []
-
-    def new_page(viewport=TOUCH_SCREEN):
-        contexts.append(context := browser.new_context(viewport=viewport, has_touch=True))
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        local = ("http://127.0.0.1:", "data:", "file:")
-        context.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
-        return context.new_page()
-
-    yield new_page
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def serve(*options, **environment):
-        command = [sys.executable, "-m", "edge", "serve", "--port=0", "--threads=1", *options]
-        server = subprocess.Popen(
-            command,
-            stdout=subprocess.PIPE,
-            text=True,
-            cwd=ROOT,
-            env=os.environ | environment,
-        )
-        servers.append(server)
-        return server, re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-
-    yield serve
-    for server in servers:
-        server.kill()
-        server.communicate()
-
-
-def tap(page, name):
-    named = {"name": name, "exact": True}
-    page.get_by_role("button", **named).or_(page.get_by_role("link", **named)).first.tap()
-    page.wait_for_load_state()
-
-
-def download(page, address, title):
-    page.goto(f"{address}/transfer")
-    page.get_by_label(title).check()
-    with page.expect_download() as started:
-        tap(page, "Download")
-    return started.value.path()
-
-
-def add_reviewer(page):
-    tap(page, "Add a reviewer")
-    page.fill("[name=name]", REVIEWER)
-    for field, secret in (("password", PASSWORD), ("pin", PIN)):
-        page.fill(f"[name={field}]", secret)
-        page.fill(f"[name={field}_again]", secret)
-    tap(page, "Add")
-
-
-def sign_as(page, result):
-    page.get_by_label("Satisfactory for evaluation").check()
-    page.wait_for_load_state()
-    page.check(f"[name=result][value={result}]")
-    page.fill("[name=note]", " ".join(AWKWARD))
-    for digit in PIN:
-        page.tap(f"[data-digit='{digit}']")
-    page.get_by_role("button", name="Sign for").tap()
-    expect(page.locator(".result.stands")).to_contain_text(result)
+from tests.support.browser import (
+    PATIENCE_MS,
+    PHONE,
+    TOUCH_SCREEN,
+    add_reviewer,
+    download,
+    sign_as,
+    tap,
+)
+from tests.support.pages import AWKWARD, REVIEWER, rewrite
+from tests.support.stores import open_store, sql
 
 
 def test_a_slide_is_scanned_reviewed_signed_and_exported(serve, new_page):

@@ -1,0 +1,42 @@
+"""Steps that a person takes in a browser."""
+
+from playwright.sync_api import expect
+
+from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
+
+PATIENCE_MS = 120_000
+TOUCH_SCREEN, PHONE = {"width": 800, "height": 480}, {"width": 360, "height": 700}
+
+
+def tap(page, name):
+    named = {"name": name, "exact": True}
+    page.get_by_role("button", **named).or_(page.get_by_role("link", **named)).first.tap()
+    page.wait_for_load_state()
+
+
+def download(page, address, title):
+    page.goto(f"{address}/transfer")
+    page.get_by_label(title).check()
+    with page.expect_download() as started:
+        tap(page, "Download")
+    return started.value.path()
+
+
+def add_reviewer(page):
+    tap(page, "Add a reviewer")
+    page.fill("[name=name]", REVIEWER)
+    for field, secret in (("password", PASSWORD), ("pin", PIN)):
+        page.fill(f"[name={field}]", secret)
+        page.fill(f"[name={field}_again]", secret)
+    tap(page, "Add")
+
+
+def sign_as(page, result):
+    page.get_by_label("Satisfactory for evaluation").check()
+    page.wait_for_load_state()
+    page.check(f"[name=result][value={result}]")
+    page.fill("[name=note]", " ".join(AWKWARD))
+    for digit in PIN:
+        page.tap(f"[data-digit='{digit}']")
+    page.get_by_role("button", name="Sign for").tap()
+    expect(page.locator(".result.stands")).to_contain_text(result)
