@@ -28,9 +28,10 @@ class Reviews(Part):
         self._slides, self._frames = slides, frames
 
     def marks(self, slide_id: int) -> dict[int, str]:
-        """Each marked cell's present label."""
+        """Each marked cell's present label, unless its frame is withdrawn."""
         latest = {row["cell_id"]: row["label"] for row in self._rows(slide_id, Kind.MARK)}
-        return {cell_id: label for cell_id, label in latest.items() if label is not None}
+        marks = {cell_id: label for cell_id, label in latest.items() if label is not None}
+        return self._not_withdrawn(slide_id, marks)
 
     def ranking(self, slide: StoredSlide) -> list[int]:
         """The cells that count, and after them any other that a person has marked or signed."""
@@ -81,7 +82,16 @@ class Reviews(Part):
         labels = [label for signoff in signoffs for label in signoff.labels]
         cells = self._frames.cells_as_found(slide.id) if labels else []
         labels.sort(key=lambda label: slide.is_abnormal(label.label))
-        return {cells[label.cell]: label.label for label in labels}
+        return self._not_withdrawn(slide.id, {cells[label.cell]: label.label for label in labels})
+
+    def _not_withdrawn(self, slide_id: int, labels: dict[int, str]) -> dict[int, str]:
+        """A withdrawn frame may be another patient's. Its labels return if it is reinstated."""
+        with self._reading():
+            if not labels or not (places := self._slides.history(slide_id).withdrawn):
+                return labels
+            frame_ids = self._frames.ids(slide_id)
+            withdrawn, cells = {frame_ids[at] for at in places}, self._frames.cells(labels)
+        return {cell.id: labels[cell.id] for cell in cells if cell.field_id not in withdrawn}
 
     def evidence_digest(self, slide: StoredSlide, field_count: int) -> str:
         """Ties a signature to the slide and to what was found in its first so many fields."""
