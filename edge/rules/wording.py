@@ -111,7 +111,7 @@ def label_text(label: str) -> str:
 
 def causes(slide: Slide) -> list[str]:
     """A sentence for each thing that the machine could not see, or had to doubt."""
-    said = []
+    said = [] if slide.finished or slide.complete else [_("The scan has not been finished.")]
     if slide.gaps:
         kinds = ", ".join(f"{count} {_(FAULTS[fault])}" for fault, count in slide.gaps.items())
         message = ngettext(

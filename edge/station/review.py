@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError, DamageError
+from edge.base.faults import FrameFault
 from edge.base.i18n import _
 from edge.base.locks import is_being_scanned
 from edge.base.names import checked_barcode
@@ -93,12 +94,32 @@ class Review:
             frame_ids = self._store.frames.ids(slide_id := self.id_of(slide))
             return self._store.frames.stored(slide_id, frame_ids[start:][:most])
 
+    def stored_frame(self, field: StoredField) -> StoredFrame:
+        return self._store.frames.stored(field.slide_id, [field.id])[0]
+
     def frames_set_aside(self, slide: SlideKey, most: int) -> list[Frame]:
-        """The latest that were not screened."""
+        """The latest that were not screened, and are neither open gaps nor withdrawn."""
         frames = self._store.frames
         with self._store.snapshot():
             others = {*frames.ids(slide_id := self.id_of(slide))} - {*frames.field_ids(slide_id)}
+            states = frames.states(slide_id)
+            others -= {n for n, state in states.items() if state.open_gap or state.withdrawn}
             return [frames.get(slide_id, n) for n in sorted(others, reverse=True)[:most]]
+
+    def gaps_and_fields(self, slide: SlideKey) -> tuple[list[int], list[int]]:
+        """The numbers of its open gaps, and of the other fields that still count."""
+        frames = self._store.frames
+        with self._store.snapshot():
+            states = frames.states(slide_id := self.id_of(slide))
+            gaps = [n for n, state in states.items() if state.open_gap]
+            apart = {
+                n
+                for n, state in states.items()
+                if state.open_gap
+                or state.withdrawn
+                or frames.get(slide_id, n).fault is FrameFault.WRONG_SCALE
+            }
+            return gaps, [n for n in frames.field_ids(slide_id) if n not in apart]
 
     def gaps(self, slide: SlideKey) -> list[StoredFrame]:
         """Those still open. Each has a picture, as a field has."""
@@ -148,7 +169,13 @@ class Review:
 
     def mark(self, cell_id: int, label: str | None, by: str | None = None) -> None:
         """Confirm or correct a cell's label, or with None take the mark back."""
-        self._store.reviews.mark(cell_id, label, by)
+        with self._store.transaction():
+            field = self.field(self.cells([cell_id])[0].field_id)
+            if self._store.slides.history(field.slide_id).voided:
+                raise CallError(_("This slide is void: bring it back first."))
+            if self.stored_frame(field).state.withdrawn:
+                raise CallError(_("This cell's frame has been withdrawn, so it takes no mark."))
+            self._store.reviews.mark(cell_id, label, by)
 
     def version(self, slide: SlideKey) -> str:
         """Changes whenever the slide, its corrections, its marks or its sign-offs do."""

@@ -78,11 +78,12 @@ class Worklist(Part):
         return self._page(_SHELVES[shelf], {}, page)
 
     def search(self, text: str, page: int = 0) -> Page:
-        """Slides whose ID holds the text in any letter case, the exact ID first."""
+        """Slides whose ID holds the text in any letter case: the exact ID first, void ones last."""
         clauses = (
             "JOIN slides ON slides.id = slide_id WHERE state != :discarded AND slide_id IN"
             " (SELECT id FROM slides WHERE slide LIKE :rough AND slide GLOB :pattern) ORDER BY"
-            " slide = :text DESC, awaiting DESC, priority DESC, worklist.score DESC, slide_id"
+            " slide = :text DESC, state = 'voided', awaiting DESC, priority DESC,"
+            " worklist.score DESC, slide_id"
         )
         pattern = "".join(map(_either_case, text))
         # LIKE lets too much through, but is several times quicker than GLOB at ruling slides out.

@@ -69,6 +69,7 @@ def _machine_findings(summary: SlideSummary) -> Json:
         "cell_count": {"valueInteger": slide.cell_count},
         "flagged_count": {"valueInteger": slide.flagged_count},
         "gap_count": {"valueInteger": slide.gap_count},
+        "withdrawn_count": {"valueInteger": slide.withdrawn_count},
         "area_mm2": {"valueQuantity": area},
         "complete": {"valueBoolean": slide.complete},
         "adequate": {"valueBoolean": slide.adequate},
@@ -137,7 +138,10 @@ def resources_of(summary: SlideSummary) -> list[Json]:
     status = "corrected" if signoff and summary.corrected_since_signing else status
     identifier = [{"value": slide.barcode}]
     kind = {"text": _(wording.SPECIMENS[slide.specimen])}
-    specimen = _resource(summary, "Specimen", "specimen", {"identifier": identifier, "type": kind})
+    void = {"status": WITHDRAWN} if summary.stored.history.voided else {}
+    specimen = _resource(
+        summary, "Specimen", "specimen", {"identifier": identifier, **void, "type": kind}
+    )
     of_slide = {"specimen": {"reference": _url(specimen)}}
     findings = {"machine": _machine_findings(summary)}
     report: Json = {

@@ -23,10 +23,13 @@ POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri
 
 @dataclass(frozen=True)
 class ShownCell:
+    """A `dropped` one counts in a retake of its field, and is shown because it was signed."""
+
     rank: int
     verdict: Verdict
     label: str | None
     jpeg_base64: str
+    dropped: bool
 
 
 @cache
@@ -45,8 +48,10 @@ def cells_shown(store: Store, summary: SlideSummary, most: int | None) -> list[S
             stored.cell,
             summary.labels.get(stored.id),
             base64.b64encode(cell_picture(store, stored.id)).decode(),
+            stored.dropped,
         )
         for stored in store.frames.cells(chosen)
+        if stored.id in summary.labels or not stored.dropped
     ]
 
 

@@ -37,6 +37,11 @@ def _signed(column: Callable[[Signoff], object]) -> Callable[[SlideSummary], obj
     return lambda summary: column(summary.standing.final) if summary.standing.final else ""
 
 
+def _notice(summary: SlideSummary) -> str:
+    void = [wording.VOID] if summary.stored.history.voided else []
+    return " ".join(map(_, (*void, wording.NOTICE, wording.NOT_ASSESSED)))
+
+
 COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "slide": lambda s: as_text(s.slide.barcode),
     "state": lambda s: s.standing.state,
@@ -67,7 +72,7 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "unfamiliar_reason": lambda s: (
         as_text(_(s.slide.unfamiliar_reason)) if s.slide.unfamiliar_reason else ""
     ),
-    "notice": lambda s: f"{_(wording.NOTICE)} {_(wording.NOT_ASSESSED)}",
+    "notice": _notice,
     "gap_count": lambda s: s.slide.gap_count,
     "withdrawn_count": lambda s: s.slide.withdrawn_count,
     "causes": lambda s: as_text(" ".join(wording.causes(s.slide))),

@@ -11,6 +11,8 @@ from edge.rules import wording
 from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 
 TEMPLATES = Path(__file__).with_name("templates")
+# The latest so many, which fit on one page with the result.
+CORRECTIONS_ON_PAPER = 3
 
 
 def _minute(time: str) -> str:
@@ -24,11 +26,13 @@ def equip(environment: Environment) -> Environment:
     environment.trim_blocks = environment.lstrip_blocks = True
     # `t` translates a constant or a fault's sentence. Unlike `_`, it does not take it for markup.
     environment.filters |= {"t": i18n._, "label": wording.label_text, "minute": _minute}
+    environment.filters["correction"] = wording.correction_text
     environment.globals.update(
         words=wording,
         language=i18n.language,
         smear_percent=smear_percent,
         ADEQUATE_CELLS=ADEQUATE_CELLS,
+        CORRECTIONS_ON_PAPER=CORRECTIONS_ON_PAPER,
         CROP_UM=REVIEW_CROP_UM,
     )
     return environment

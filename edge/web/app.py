@@ -19,6 +19,7 @@ from edge.web.forms import status_of
 from edge.web.pages import (
     access,
     calibrate,
+    correct,
     pictures,
     review,
     scan,
@@ -29,7 +30,7 @@ from edge.web.pages import (
 )
 from edge.web.settings import Settings
 
-PAGES = (access, calibrate, pictures, review, scan, sign, transfer, uploads, worklist)
+PAGES = (access, calibrate, correct, pictures, review, scan, sign, transfer, uploads, worklist)
 
 
 class _Row(IntegerConverter):

@@ -21,6 +21,21 @@ def slide_values(slide_id: int) -> dict[str, object]:
     }
 
 
+def _place(order: list[int], one: int) -> int | None:
+    """Counted from 1. What no longer counts has none."""
+    return order.index(one) + 1 if one in order else None
+
+
+def _neighbours(order: list[int], one: int, page_length: int) -> dict[str, int | None]:
+    if not (place := _place(order, one)):
+        return {"page": 0, "before": None, "after": None}
+    return {
+        "page": (place - 1) // page_length,
+        "before": order[place - 2] if place > 1 else None,
+        "after": order[place] if place < len(order) else None,
+    }
+
+
 @pages.get("/slides/<row:slide_id>")
 def cells(slide_id: int) -> str:
     page, only_marked = page_number(), "marked" in request.args
@@ -37,6 +52,7 @@ def cells(slide_id: int) -> str:
             page=page,
             more=len(ranks) > end,
             only_marked=only_marked,
+            sharing=station().review.sharing_pictures(slide_id),
         )
 
 
@@ -45,17 +61,16 @@ def cell(cell_id: int) -> str:
     with station().snapshot():
         (found,) = station().review.cells([cell_id])
         ranking = station().review.ranking(found.slide_id)
-        at = ranking.index(cell_id)
+        its_field = station().review.field(found.field_id)
         return render_template(
             "cell.html",
             **slide_values(found.slide_id),
+            **_neighbours(ranking, cell_id, GALLERY_LENGTH),
             found=found,
-            field=station().review.field(found.field_id),
-            rank=at + 1,
+            field=its_field,
+            taken=station().review.stored_frame(its_field),
+            rank=_place(ranking, cell_id),
             total=len(ranking),
-            page=at // GALLERY_LENGTH,
-            before=ranking[at - 1] if at else None,
-            after=ranking[at + 1] if at + 1 < len(ranking) else None,
             from_field="from_field" in request.args,
         )
 
@@ -79,36 +94,39 @@ def mark(cell_id: int) -> ResponseReturnValue:
 
 @pages.get("/slides/<row:slide_id>/fields")
 def fields(slide_id: int) -> str:
-    page = page_number()
+    """Its gaps come first, since only a person can screen those."""
+    page, review = page_number(), station().review
     start, end = page * FIELDS_ON_A_PAGE, (page + 1) * FIELDS_ON_A_PAGE
     with station().snapshot():
-        numbers = station().review.field_ids(slide_id)
+        gaps, counted = review.gaps_and_fields(slide_id)
+        numbered = [*enumerate(gaps, 1), *enumerate(counted, 1)]
+        shown = [(place, review.field(field_id)) for place, field_id in numbered[start:end]]
         return render_template(
             "fields.html",
             **slide_values(slide_id),
-            fields=[station().review.field(number) for number in numbers[start:end]],
-            start=start,
+            tiles=[(place, each, review.stored_frame(each)) for place, each in shown],
             page=page,
-            more=len(numbers) > end,
-            set_aside=station().review.frames_set_aside(slide_id, SET_ASIDE_SHOWN),
+            more=len(numbered) > end,
+            set_aside=review.frames_set_aside(slide_id, SET_ASIDE_SHOWN),
         )
 
 
 @pages.get("/fields/<row:field_id>")
 def field(field_id: int) -> str:
+    """One that no longer counts can be looked at too, and has no place among the others."""
+    review = station().review
     with station().snapshot():
-        shown = station().review.field(field_id)
-        numbers = station().review.field_ids(shown.slide_id)
-        at = numbers.index(field_id)
+        shown = review.field(field_id)
+        gaps, counted = review.gaps_and_fields(shown.slide_id)
+        kind = gaps if field_id in gaps else counted
         return render_template(
             "field.html",
             **slide_values(shown.slide_id),
+            **_neighbours([*gaps, *counted], field_id, FIELDS_ON_A_PAGE),
             field=shown,
-            place=at + 1,
-            total=len(numbers),
-            page=at // FIELDS_ON_A_PAGE,
-            before=numbers[at - 1] if at else None,
-            after=numbers[at + 1] if at + 1 < len(numbers) else None,
+            taken=review.stored_frame(shown),
+            place=_place(kind, field_id),
+            total=len(kind),
         )
 
 

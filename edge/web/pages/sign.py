@@ -14,12 +14,17 @@ from edge.web.pages.review import slide_values
 pages = Blueprint("sign", __name__)
 
 
+def reviewers() -> list[str]:
+    return [p.name for p in station().people.everyone() if p.reviewer and p.active]
+
+
 def _values(slide_id: int) -> dict[str, object]:
     with station().snapshot():
         return {
             **slide_values(slide_id),
             "version": station().review.version(slide_id),
-            "reviewers": [p.name for p in station().people.everyone() if p.reviewer and p.active],
+            "reviewers": reviewers(),
+            "sharing": station().review.sharing_pictures(slide_id),
             "limits": {"note": MAX_NOTE_LENGTH, "reason": MAX_REASON_LENGTH},
         }
 

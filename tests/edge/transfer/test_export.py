@@ -15,10 +15,12 @@ from convert.data.layouts import read_datasets
 from edge.rules import wording
 from edge.rules.signoff import NOT_A_CELL, Adequacy, Result
 from edge.store.location import FILE_NAME
+from edge.transfer.fhir import WITHDRAWN
 from edge.transfer.files import safe_name
 from edge.transfer.formats import FORMATS
 from edge.transfer.table import as_text
-from tests.support.pages import AWKWARD, REVIEWER, rewrite
+from tests.support.mistakes import correct
+from tests.support.pages import AWKWARD, PIN, REVIEWER, rewrite
 
 
 @pytest.fixture
@@ -220,3 +222,37 @@ def test_a_second_export_to_one_folder_keeps_its_ending(store, sign, edge_screen
         edge_screen("export", "--format", kind, "--out", tmp_path, "S1")
     ending = FORMATS[kind].ending
     assert {path.name for path in tmp_path.glob(f"*{ending}")} == {f"S1{ending}", f"S1-2{ending}"}
+
+
+def test_exports_of_a_signed_slide_say_what_was_corrected(store, sign, exported, visitor):
+    def statuses():
+        text = exported("fhir", "--only=signed").read_text("utf-8")
+        Bundle.model_validate_json(text)
+        return {
+            entry["fullUrl"]: entry["resource"].get("status") for entry in json.loads(text)["entry"]
+        }
+
+    sign(store, 1)
+    before = statuses()
+    correct(visitor, 1, "rename", "Two digits swapped", barcode="S2", reviewer=REVIEWER, pin=PIN)
+    assert statuses() == {url: "corrected" if s == "final" else s for url, s in before.items()}
+    for kind in ("html", "csv", "fhir"):
+        text = exported(kind, "S2").read_text("utf-8")
+        assert re.search(r"ID changed from S1 to S2 \(.*Zoë.*\): Two digits swapped", text), kind
+    assert exported("html").read_text("utf-8").count("corrected after signing") == 2
+
+
+def test_exports_take_back_the_result_of_a_void_slide(store, sign, exported, visitor):
+    sign(store, 1, Result.HSIL)
+    correct(visitor, 1, "void", reviewer=REVIEWER, pin=PIN)
+    correct(visitor, 2, "void")
+    row, *others = rows_of(exported("csv"))
+    assert (row["state"], row["result"], len(others)) == ("voided", "", 4)
+    assert row["notice"].startswith(wording.VOID)
+    assert exported("html").read_text("utf-8").count(wording.VOID) == 1
+    assert "Signed result</h3>" not in exported("html").read_text("utf-8")
+    text = exported("fhir", "--only=voided").read_text("utf-8")
+    Bundle.model_validate_json(text)
+    assert {entry["resource"]["status"] for entry in json.loads(text)["entry"]} == {WITHDRAWN}
+    assert wording.VOID in text
+    assert "HSIL" not in text

@@ -1,16 +1,21 @@
 """The real server in a process of its own, on loopback, driven through Chromium."""
 
 import csv
+import json
 import re
 import socket
 import tempfile
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
+from edge.base.faults import FrameFault, Oddity
 from edge.rules.corrections import MAX_REASON_LENGTH
 from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.scanning import advice
+from edge.station.correcting import Grounds
+from edge.station.station import Station
 from edge.web.server import answers
 from tests.support.browser import (
     PATIENCE_MS,
@@ -21,7 +26,8 @@ from tests.support.browser import (
     sign_as,
     tap,
 )
-from tests.support.pages import AWKWARD, REVIEWER, rewrite
+from tests.support.mistakes import add_frames, blurred
+from tests.support.pages import AWKWARD, PIN, REVIEWER, rewrite
 from tests.support.stores import open_store, sql
 
 
@@ -133,14 +139,24 @@ def test_an_image_that_never_arrived_is_listed_until_it_is_replaced(serve, new_p
     expect(page.locator("#unread")).to_have_count(0)
 
 
-def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(store, serve, new_page, sign):
+def sheets(page):
+    printed = (page.pdf(format=paper) for paper in ("A4", "Letter"))
+    return [len(re.findall(rb"/Type\s*/Page\b", pdf)) for pdf in printed]
+
+
+def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(
+    store, serve, new_page, sign, screener, smears
+):
     rewrite(store, "UPDATE slides SET slide = ? WHERE id = 1", ("W" * 100,))
+    add_frames(store, screener, "open", {"W" * 200: blurred(smears[1])})
     note = "\n" * (MAX_NOTE_LINES - 2)
     note = f"W{note}\n".ljust(MAX_NOTE_LENGTH, "W")
     for _ in range(4):
         sign(store, 1, Result.ASC_US, note=note, amendment_reason="W" * MAX_REASON_LENGTH)
     _, address = serve("--simulate")
     paths = ["", "slides/1", "cells/1", "fields/1", "slides/1/sign", "scan", "scan/6", "transfer"]
+    paths += ["slides/6", "slides/6/fields", "fields/8", "slides/6/correct"]
+    paths += [f"slides/{n}/correct/{what}" for n in (1, 6) for what in ("rename", "frames")]
     for viewport in (TOUCH_SCREEN, PHONE):
         page = new_page(viewport)
         for path in [*paths, "slides/1/report"]:
@@ -153,8 +169,21 @@ def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(store, serve, 
                 }).map(one => one.outerHTML)"""
             )
             assert not too_small, path
-    for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
+    assert sheets(page) == [1, 1]
+    # With every cause that there can be, and more and more corrections.
+    tally = {"gaps": dict.fromkeys(FrameFault, 1000), "unreadable": ["a"], "withdrawn": 1000}
+    rewrite(
+        store,
+        "UPDATE slides SET tally = json_patch(tally, ?), unfamiliar_reason = ? WHERE id = 1",
+        (json.dumps(tally), Oddity.UNUSUAL_CELLS),
+    )
+    with closing(Station()) as station:
+        for number in range(4):
+            grounds = Grounds("W" * MAX_REASON_LENGTH, REVIEWER, PIN)
+            station.correcting.rename(1, str(number).ljust(100, "W"), grounds)
+            page.reload()
+            assert sheets(page) == [1, 1], number
+    expect(page.locator("article")).to_contain_text("1 earlier one is in the exported report")
 
 
 def test_the_server_tells_systemd_that_it_answers_and_refuses_a_taken_port(

@@ -21,6 +21,7 @@ from edge.rules import wording
 from edge.rules.signoff import NOT_A_CELL, Result
 from edge.store import worklist
 from edge.store.worklist import Shelf
+from tests.support.mistakes import add_frames, blurred, correct
 from tests.support.pages import AWKWARD, REVIEWER, rewrite
 from tests.support.stores import sql
 
@@ -175,7 +176,9 @@ def test_an_oversized_form_is_refused(visitor):
     assert visitor.post("/slides/1/sign", note="x" * 100_000).status_code == 413
 
 
-def test_all_wording_can_be_translated(store, visitor, sign, data_folder, bundle, request):
+def test_all_wording_can_be_translated(
+    store, visitor, sign, data_folder, bundle, screener, smears, request
+):
     catalogue = Catalog("eo", fuzzy=False)
     methods = [("**.py", "python"), ("**.html", "jinja2")]
     for _, _, message, *_ in extract_from_dir(Path(edge.__file__).parent, methods):
@@ -187,12 +190,16 @@ def test_all_wording_can_be_translated(store, visitor, sign, data_folder, bundle
     request.addfinalizer(lambda: i18n.use_language("en", data_folder))
     i18n.use_language("eo", data_folder)
     sign(store, 1)
+    add_frames(store, screener, "open", {"1.png": blurred(smears[1])})
+    correct(visitor, 6, "frames", frame=0, reason="1")
+    correct(visitor, 2, "void", reason="2")
 
-    names = [REVIEWER, *AWKWARD, "open", "edge-screen", "simulated", "FMMN", "UTC"]
+    names = [REVIEWER, *AWKWARD, "open", "edge-screen", "simulated", "FMMN", "UTC", "png"]
     names += [*bundle.manifest.classes, *Result, *(m.name for m in bundle.manifest.members)]
     for path, page in crawl(visitor).items():
         labels = [a.get(name, "") for _, a in page.tags for name in ("aria-label", "alt", "title")]
         text = re.sub("«[^»]*»", "", " ".join(page.texts + labels))
+        text = re.sub("void [0-9a-f]{6}", "", text)
         for name in sorted(names, key=len, reverse=True):
             text = text.replace(name, "")
         assert not re.findall("[A-Za-z]{3,}", text), path
