@@ -91,8 +91,8 @@ _CHANGES = {
     Change.UNVOID: N_("Brought back as %(after)s"),
     Change.DISCARD: N_("Discarded, since no picture was read"),
     Change.SPECIMEN: N_("Specimen changed from %(before)s to %(after)s"),
-    Change.WITHDRAW: N_("Frames withdrawn (%(count)d)"),
-    Change.REINSTATE: N_("Frames reinstated (%(count)d)"),
+    Change.WITHDRAW: N_("%(frames)s withdrawn"),
+    Change.REINSTATE: N_("%(frames)s reinstated"),
     Change.RECALIBRATE: N_("Scan went on after its objective was calibrated again"),
 }
 
@@ -111,7 +111,13 @@ def label_text(label: str) -> str:
 
 def causes(slide: Slide) -> list[str]:
     """A sentence for each thing that the machine could not see, or had to doubt."""
-    said = [] if slide.finished or slide.complete else [_("The scan has not been finished.")]
+    unfinished = [] if slide.finished or slide.complete else [_("The scan has not been finished.")]
+    return unfinished + causes_so_far(slide)
+
+
+def causes_so_far(slide: Slide) -> list[str]:
+    """Those worth telling while it is being scanned."""
+    said = []
     if slide.gaps:
         kinds = ", ".join(f"{count} {_(FAULTS[fault])}" for fault, count in slide.gaps.items())
         message = ngettext(
@@ -130,7 +136,9 @@ def correction_text(correction: Correction) -> str:
     names = {"before": correction.before, "after": correction.after}
     if correction.change is Change.SPECIMEN:
         names = {key: _(SPECIMENS[Specimen(name)]) for key, name in names.items()}
-    what = _(_CHANGES[correction.change]) % {**names, "count": len(correction.frames)}
+    count = len(correction.frames)
+    names["frames"] = ngettext("%(num)d frame", "%(num)d frames", count) % {"num": count}
+    what = _(_CHANGES[correction.change]) % names
     when = ", ".join(filter(None, [correction.by, correction.at[:10]]))
     return (
         f"{what} ({when}): {correction.reason.rstrip('.')}."

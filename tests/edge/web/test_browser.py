@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.base.faults import FrameFault, Oddity
+from edge.base.names import MAX_NAME_LENGTH
 from edge.rules.corrections import MAX_REASON_LENGTH
 from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.scanning import advice
@@ -27,7 +28,7 @@ from tests.support.browser import (
     tap,
 )
 from tests.support.mistakes import add_frames, blurred
-from tests.support.pages import AWKWARD, PIN, REVIEWER, rewrite
+from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER, rewrite
 from tests.support.stores import open_store, sql
 
 
@@ -177,9 +178,10 @@ def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(
         "UPDATE slides SET tally = json_patch(tally, ?), unfamiliar_reason = ? WHERE id = 1",
         (json.dumps(tally), Oddity.UNUSUAL_CELLS),
     )
+    reviewer = store.people.add("W" * MAX_NAME_LENGTH, PASSWORD, PIN).name
     with closing(Station()) as station:
         for number in range(4):
-            grounds = Grounds("W" * MAX_REASON_LENGTH, REVIEWER, PIN)
+            grounds = Grounds("W" * MAX_REASON_LENGTH, reviewer, PIN)
             station.correcting.rename(1, str(number).ljust(100, "W"), grounds)
             page.reload()
             assert sheets(page) == [1, 1], number

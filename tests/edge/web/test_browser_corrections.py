@@ -80,7 +80,11 @@ def test_a_wrong_id_and_specimen_type_are_corrected_after_signing(rig, new_page)
     expect(page.locator(".chips")).to_contain_text("Changed since signing")
     tap(page, "Amend")
     page.get_by_label("Reason for the amendment").fill("Specimen type corrected")
-    sign_as(page, "HSIL")
+    page.get_by_label("Satisfactory for evaluation").check()
+    page.check("[name=result][value=HSIL]")
+    give_pin(page)
+    tap(page, "Sign for S2")
+    told(page, "status", "Signed.")
 
     rows = rig.rows_after_a_restart()
     assert "S1" not in rows
@@ -125,7 +129,7 @@ def test_the_wrong_one_of_two_slides_is_voided_and_brought_back_under_a_new_id(r
 def test_a_gap_is_looked_at_and_another_patients_fields_are_withdrawn(rig, store, screener, smears):
     add_frames(store, screener, "open", {"ours": blurred(smears[1])})
     ours = store.slides.get(6)
-    theirs = {f"theirs {n}": pixels for n, pixels in enumerate([smears[2].pixels] * 30)}
+    theirs = {f"theirs {n}": smears[2].pixels for n in range(30)}
     add_frames(store, screener, "open", theirs, finish=True)
     assert store.slides.get(6).cell_count > ours.cell_count
 
@@ -143,7 +147,7 @@ def test_a_gap_is_looked_at_and_another_patients_fields_are_withdrawn(rig, store
     page.get_by_label("And all after it").check()
     page.get_by_label("Reason").fill("The slides were swapped")
     tap(page, "Withdraw")
-    told(page, "status", "Frames withdrawn (31)")
+    told(page, "status", "31 frames withdrawn")
     tap(page, "Last")
     expect(page.locator(".tile.withdrawn")).to_have_count(8)
     page.get_by_label("Go to the frame").fill("2")
@@ -151,7 +155,7 @@ def test_a_gap_is_looked_at_and_another_patients_fields_are_withdrawn(rig, store
     page.locator(".tile", has_text="ours").tap()
     page.get_by_label("Reason").fill("This one is hers")
     tap(page, "Reinstate")
-    told(page, "status", "Frames reinstated (1)")
+    told(page, "status", "1 frame reinstated")
 
     row = rig.rows_after_a_restart()["open"]
     counts = ("cell_count", "flagged_count", "area_mm2", "gap_count", "withdrawn_count")

@@ -142,7 +142,7 @@ def test_nothing_of_a_withdrawn_field_counts_not_even_its_marks(
     assert correct(visitor, 1, "frames", frame=1, **pin).status_code == 303
 
     texts = everywhere(visitor, 1)
-    assert lacking(texts, "1 frame withdrawn") == ["csv", "fhir"]
+    assert lacking(texts, "1 frame withdrawn") == []
     assert all("in 1 field." in texts[place] for place in ("sheet", "html"))
     (row,) = csv.DictReader(io.StringIO(texts["csv"]))
     assert (row["withdrawn_count"], row["cells_signed_abnormal"], row["result"]) == ("1", "0", "")

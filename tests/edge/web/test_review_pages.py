@@ -46,7 +46,7 @@ def crawl(visitor):
     while waiting:
         path = waiting.pop()
         kind = "cell" + path[-1] if re.fullmatch(r"/cells/\d+(\?.*)?", path) else path
-        if kind not in seen and not re.search(r"\.jpg$|^data:", path):
+        if kind not in seen and not re.search(r"\.jpg$|^data:|^#", path):
             seen.add(kind)
             with visitor.get(path, follow_redirects=True) as answer:
                 assert (path[0], answer.status_code) == ("/", 200), path
@@ -198,8 +198,7 @@ def test_all_wording_can_be_translated(
     names += [*bundle.manifest.classes, *Result, *(m.name for m in bundle.manifest.members)]
     for path, page in crawl(visitor).items():
         labels = [a.get(name, "") for _, a in page.tags for name in ("aria-label", "alt", "title")]
-        text = re.sub("«[^»]*»", "", " ".join(page.texts + labels))
-        text = re.sub("void [0-9a-f]{6}", "", text)
+        text = re.sub("«([^«»]|«[^«»]*»)*»|void [0-9a-f]{6}", "", " ".join(page.texts + labels))
         for name in sorted(names, key=len, reverse=True):
             text = text.replace(name, "")
         assert not re.findall("[A-Za-z]{3,}", text), path
