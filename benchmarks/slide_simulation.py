@@ -18,9 +18,8 @@ from convert.evaluation.scored_fields import ScoredField, score_field
 from edge.base.records import Cell
 from edge.bundle.files import load_bundle
 from edge.cli import options
-from edge.rules.outcome import SlideRule
+from edge.rules.outcome import SlideRule, excess
 from edge.rules.tally import Tally
-from edge.rules.outcome import excess
 from edge.screening.screener import Screener
 
 SIZES = (500, 5000, 12000)

@@ -68,12 +68,12 @@ class Bench:
         poses = list(by_hand(stops, RESTING, MOVING))
         frames = self._sweep(slide, poses)
         with (store := Store(self._folder)).connected():
-            stored, complete = (
+            stored, finished = (
                 [*store.frames.of_slide(store.slides.id_of(slide))],
-                store.slides.get(store.slides.id_of(slide)).complete,
+                store.slides.get(store.slides.id_of(slide)).finished,
             )
         seen = [stop for stop in stops if stop.fault is not Fault.HANG]
-        if stored != frames or len(stored) != len(seen) or not complete:
+        if stored != frames or len(stored) != len(seen) or not finished:
             counts = f"{len(seen)} stops, {len(frames)} frames reported and {len(stored)} stored"
             self.complaints.append(f"{slide} has {counts}.")
         else:

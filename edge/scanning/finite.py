@@ -54,9 +54,8 @@ class _EarlierFrames:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         self._ids: dict[tuple[str, bytes | None], deque[int]] = defaultdict(deque)
-        for at, (frame_id, key) in enumerate(scan.progress.frames.items()):
-            if not scan.progress.ledger.state(at).withdrawn:
-                self._ids[key.source, key.digest].append(frame_id)
+        for frame_id, key in scan.progress.frames.items():
+            self._ids[key.source, key.digest].append(frame_id)
 
     def take(self, prepared: PreparedFrame) -> Frame | None:
         # A file that has failed since, or can now be read, needs a new frame to say so.

@@ -23,7 +23,8 @@ from edge.store.store import Store
 
 class Progress:
     """`frames` has the stored frames' keys by number, and `fields` the screened ones' places among
-    them. `screened` has the digests of those that count.
+    them. `screened` has their digests, even if withdrawn: adding such a picture again is the same
+    mistake again.
 
     The `rule` and the `site` are those that the slide was begun with.
     """
@@ -68,13 +69,13 @@ class Progress:
         if field is None or record.frame.status is not Status.SCREENED:
             return
         self.fields.append(at)
+        self.screened.add(record.digest)
         footprint = field.footprint or self._footprint(len(self.fields) - 1)
         if self.ledger.state(at).withdrawn:
             self.map.add(footprint, field.position, withdrawn=True)
             return
         for replaced in (record.effect or Effect()).replaces:
             self._forget(self.fields.index(replaced.frame), replaced.cells)
-        self.screened.add(record.digest)
         self.map.add(footprint, field.position)
         self._forget_those_left_to_withdrawn(field.position)
 

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.base.faults import FrameFault
+from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell, FmmnOpinion, Frame, Specimen, Status
-from edge.rules.outcome import Sign, SlideRule, judge_slide
-from edge.rules.tally import Tally
+from edge.rules import outcome as outcomes
+from edge.rules.ledger import Ledger, cell_effect
+from edge.rules.outcome import Sign, SlideRule
+from edge.rules.tally import Effect, Tally
 
 HIGH_GRADE = Sign("high-grade", ("HSIL",), 0.6, 0.001, 0.04, 0.004)
 RULE = SlideRule((HIGH_GRADE, Sign("abnormal", ("HSIL", "LSIL"), 0.7, 0.01, 0.2, 0.02)), 0.9)
@@ -18,7 +20,7 @@ def judged(specimen=Specimen.CONVENTIONAL, high=0, low=0, **counts):
     tally = Tally(
         **{"finished": True, "judged": counts["cells"], "suspicious": suspicious} | counts
     )
-    return judge_slide("S", "bundle", tally, RULE, specimen)
+    return outcomes.judged(outcomes.unscanned("S", "bundle", specimen), tally, RULE)
 
 
 def cell(hsil, certainty=1.0):
@@ -33,6 +35,10 @@ def cell(hsil, certainty=1.0):
         ({"cells": 8000, "low": 400}, "priority-review"),
         ({"cells": 100, "unusual": 99, "finished": False}, "incomplete"),
         ({"cells": 9000, "unreadable": ("a.jpg",)}, "incomplete"),
+        ({"cells": 9000, "fields": 97, "gaps": {FrameFault.BLURRED: 3}}, "incomplete"),
+        ({"cells": 9000, "fields": 98, "gaps": {FrameFault.BLURRED: 2}}, "routine-review"),
+        ({"cells": 9000, "fields": 100, "gaps": {FrameFault.WRONG_SCALE: 3}}, "incomplete"),
+        ({"cells": 9000, "fields": 100, "odd": {Oddity.COLOURS_SWAPPED: 3}}, "unfamiliar"),
         ({"cells": 100, "unusual": 99}, "unfamiliar"),
         ({"cells": 7999}, "insufficient"),
         ({"cells": 0}, "insufficient"),
@@ -84,12 +90,15 @@ def test_learning_can_add_a_sign_and_cannot_take_one_away():
 def test_a_second_look_adds_its_evidence_and_no_cell():
     again = replace(cell(0.9), second_look=True)
     frame = Frame("b", Status.SCREENED, (again,))
-    tally = Tally(cells=1).plus(frame, [RULE.tally_bits(again)], 0, RULE)
-    assert (tally.cells, tally.flagged, tally.suspicious["high-grade"]) == (1, 1, 1)
+    (ledger := Ledger(RULE)).enter(
+        frame, Effect((cell_effect(again, RULE.tally_bits(again), RULE),))
+    )
+    tally = ledger.tally
+    assert (tally.cells, tally.flagged, tally.suspicious["high-grade"]) == (0, 1, 1)
 
 
 def test_only_obscured_frames_count_against_adequacy():
-    tally = Tally()
+    ledger = Ledger(RULE)
     for reason in (FrameFault.OBSCURED, FrameFault.BLURRED, FrameFault.BLANK):
-        tally = tally.plus(Frame.set_aside("a", reason), [], 0, RULE)
-    assert (tally.obscured, tally.fields) == (1, 0)
+        ledger.enter(Frame.set_aside("a", reason), Effect())
+    assert (ledger.tally.obscured, ledger.tally.fields) == (1, 0)

@@ -147,7 +147,7 @@ class EdgeBlindScreener:
         self.bundle, self.x = bundle, 0
 
     def locate(self, views):
-        return SimpleNamespace(nuclei=np.array([(self.x, 300)]), oddities=())
+        return SimpleNamespace(nuclei=np.array([(self.x, 300)]), oddities=(), traits={}, fault=None)
 
     def judge(self, views, detections, wanted, site):
         belief = float(self.x < WIDTH - 40)

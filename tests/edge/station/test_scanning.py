@@ -11,8 +11,8 @@ from edge import CallError, ImageError, Origin, PracticeRig, Screener, SourceFie
 from edge.capture.simulator import Pose, SimulatedRig
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.scanning import scan as scan_module
+from edge.scanning.progress import Progress
 from edge.scanning.uploads import Upload
-from edge.store.frames import Frames
 from tests.support.stores import KEPT
 
 CORNERS = [(0, 0), (1200, 400), (400, 0), (800, 200)]
@@ -117,8 +117,8 @@ def test_a_camera_of_another_size_than_was_calibrated_uses_up_no_barcode(station
 
 
 def test_an_upload_does_not_read_the_frames_before_it_again(station, files, monkeypatch):
-    uploads, reads, keys = station.scanning.uploads, [], Frames.keys
-    monkeypatch.setattr(Frames, "keys", lambda *given: reads.append(1) or keys(*given))
+    uploads, reads, load = station.scanning.uploads, [], Progress.__init__
+    monkeypatch.setattr(Progress, "__init__", lambda *given: reads.append(1) or load(*given))
     slides = [uploads.begin(barcode, um_per_px=UM_PER_PX) for barcode in "AB"]
     for path in files:
         for slide_id in slides:

@@ -1,0 +1,107 @@
+"""Fields that could not be screened, or were screened badly, and their retakes."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from edge import Station
+from edge.base.faults import FrameFault
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.station.correcting import Grounds
+
+HOPELESS_PX, SOFT_PX = 14, 2.5
+
+
+@pytest.fixture
+def station(data_folder):
+    with Station(data_folder) as station:
+        yield station
+
+
+@pytest.fixture(scope="module")
+def wholes():
+    return [Image.fromarray(draw_smear(1400, 700, n, abnormal_share=0.4).pixels) for n in (5, 6)]
+
+
+@pytest.fixture
+def shot(wholes, tmp_path):
+    def shot(left=0, blur_px=0, smear=0):
+        path = tmp_path / f"{smear}-{left}-{blur_px}.png"
+        view = wholes[smear].filter(ImageFilter.GaussianBlur(blur_px))
+        view.crop((left, 0, left + 800, 640)).save(path, compress_level=1)
+        return path
+
+    return shot
+
+
+@pytest.fixture
+def scan(station):
+    def scan(barcode, *files, resume=False):
+        return station.scanning.scan(barcode, files, um_per_px=UM_PER_PX, resume=resume)
+
+    return scan
+
+
+def test_a_rejected_field_keeps_its_picture_and_a_later_retake_closes_it(station, scan, shot):
+    slide = scan("S1", shot(smear=1), shot(blur_px=HOPELESS_PX))
+    assert (slide.finished, slide.complete, slide.gap_count) == (True, False, 1)
+    [gap] = station.review.gaps("S1")
+    kept = Image.open(io.BytesIO(station.review.field_picture(gap.id)))
+    assert kept.width / kept.height == pytest.approx(800 / 640, abs=0.01)
+
+    slide = scan("S1", shot(left=30), resume=True)
+    assert (slide.complete, slide.gap_count, station.review.gaps("S1")) == (True, 0, [])
+
+
+@pytest.mark.parametrize("elsewhere", [{"smear": 1}, {"left": 400}])
+def test_a_field_of_another_place_leaves_a_gap_open(scan, shot, elsewhere):
+    assert scan("S1", shot(blur_px=HOPELESS_PX), shot(**elsewhere)).gap_count == 1
+
+
+def test_losing_focus_on_a_field_that_was_screened_opens_no_gap(scan, shot):
+    assert scan("S1", shot(), shot(blur_px=HOPELESS_PX)).complete
+
+
+def test_several_tries_at_one_field_are_one_gap(scan, shot):
+    assert scan("S1", shot(blur_px=HOPELESS_PX), shot(blur_px=HOPELESS_PX + 2)).gap_count == 1
+
+
+def test_empty_glass_is_no_gap(scan, shot, tmp_path):
+    Image.fromarray(np.full((640, 800, 3), 238, np.uint8)).save(glass := tmp_path / "glass.png")
+    assert scan("S1", shot(), glass).complete
+
+
+def test_withdrawing_a_retake_opens_its_gap_again(station, scan, shot):
+    assert scan("S1", shot(blur_px=HOPELESS_PX), shot()).complete
+    slide = station.correcting.withdraw("S1", [1], Grounds("Another slide's"))
+    assert (slide.complete, slide.gap_count) == (False, 1)
+    assert station.correcting.reinstate("S1", [1], Grounds("Its own after all")).complete
+
+
+def counts(slide):
+    return slide.cell_count, slide.flagged_count, slide.score, round(slide.area_mm2, 3)
+
+
+def test_the_sharper_view_counts_whichever_comes_first(station, scan, shot):
+    sharp, soft = scan("sharp", shot()), scan("soft", shot(blur_px=SOFT_PX))
+    assert soft.cell_count > 0
+    assert counts(soft) != counts(sharp)
+    assert counts(scan("A", shot(blur_px=SOFT_PX), shot())) == counts(sharp)
+    assert counts(scan("B", shot(), shot(blur_px=SOFT_PX))) == counts(sharp)
+    assert len(station.review.ranking("A")) == sharp.cell_count
+    assert [frame.fault for frame in station.review.frames("B")] == [None, FrameFault.ALREADY_SEEN]
+    assert counts(station.correcting.withdraw("A", [1], Grounds("To see"))) == counts(soft)
+
+
+def test_a_cell_shared_with_a_neighbour_counts_once_through_a_retake(scan, shot):
+    sharp = scan("sharp", shot(), shot(500))
+    for order, files in enumerate(
+        [
+            (shot(blur_px=SOFT_PX), shot(500), shot()),
+            (shot(blur_px=SOFT_PX), shot(), shot(500)),
+            (shot(), shot(500, SOFT_PX), shot(500)),
+        ]
+    ):
+        assert scan(str(order), *files).cell_count == pytest.approx(sharp.cell_count, abs=1)
