@@ -15,17 +15,18 @@ if TYPE_CHECKING:
     from edge.capture.source import SourceField
     from edge.rules.signoff import Adequacy, Result, Statement
     from edge.screening.screener import Screener
+    from edge.station.correcting import Grounds
     from edge.station.station import Station
 
 __all__ = [
-    "Adequacy", "CallError", "Cell", "EdgeError", "Frame", "FrameFault", "ImageError", "Oddity",
-    "Origin", "Outcome", "PracticeRig", "Result", "Screener", "Slide", "SourceField", "Specimen",
-    "Statement", "Station", "Status",
+    "Adequacy", "CallError", "Cell", "EdgeError", "Frame", "FrameFault", "Grounds", "ImageError",
+    "Oddity", "Origin", "Outcome", "PracticeRig", "Result", "Screener", "Slide", "SourceField",
+    "Specimen", "Statement", "Station", "Status",
 ]  # fmt: skip
 
 _HOMES = (
     "base.errors", "base.faults", "base.records", "rules.signoff", "capture.source",
-    "screening.screener", "capture.rigs", "station.station",
+    "screening.screener", "capture.rigs", "station.correcting", "station.station",
 )  # fmt: skip
 
 if not TYPE_CHECKING:

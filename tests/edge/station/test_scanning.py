@@ -80,6 +80,15 @@ def test_any_finite_source_is_scanned_as_files_are_with_its_own_scale_and_positi
     assert corners_px(station, "own")[0] == pytest.approx(np.add(CORNERS, (5000 / UM_PER_PX, 0)))
 
 
+def test_a_source_may_give_numpy_numbers_and_no_nonsense(station, tiles):
+    assert station.scanning.scan("S1", Tiles(tiles[:1], np.float32(UM_PER_PX))).complete
+    with pytest.raises(CallError, match="no x and y"):
+        SourceField("a", tiles[0].copy, 0.3, (np.nan, 0))
+    with pytest.raises(CallError, match="RGB order"):
+        station.scanning.scan("S2", Tiles([np.zeros((480, 640, 4), np.uint8)]))
+    assert [slide.barcode for slide in station.review.slides()] == ["S1"]
+
+
 def test_a_scale_that_contradicts_the_sources_own_is_refused_naming_both(station, tiles):
     with pytest.raises(CallError, match=r"0\.25 .* 0\.5"):
         station.scanning.scan("S1", Tiles(tiles), um_per_px=0.5)
