@@ -112,6 +112,9 @@ class PiCamera:
         ):
             return Shot("camera", request.make_array("main"))
 
+    def peek(self) -> Shot | None:
+        return self.grab()
+
     def close(self) -> None:
         camera, self._camera = self._camera, None
         if camera is not None:

@@ -1,10 +1,11 @@
 """A simulated rig: a hand moves a large picture under a camera with a real one's flaws."""
 
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from itertools import repeat
+from itertools import chain, repeat
 
 import cv2
 import numpy as np
@@ -87,6 +88,8 @@ class SimulatedRig:
         self._slide, self._poses = slide, iter(poses)
         self._rng, self._frame_interval_s = np.random.default_rng(seed), frame_interval_s
         self._answers = False
+        self._pose: Pose | None = None
+        self._stage = threading.RLock()
         across, down = (np.linspace(-1, 1, side) ** 2 / 2 for side in size)
         vignette = 1 - (1 - CORNER_LIGHT) * (across + down[:, None])
         self._light = (vignette[..., None] * LAMP).astype(np.float32)
@@ -99,12 +102,32 @@ class SimulatedRig:
     def grab(self) -> Shot | None:
         if self._answers:
             time.sleep(self._frame_interval_s)
-            if (pose := next(self._poses, None)) is None:
-                return None
-            if pose.fault is not Fault.HANG:
-                return Shot("simulator", self.photograph(pose))
+            with self._stage:
+                if (pose := next(self._poses, None)) is None:
+                    return None
+                self._pose = pose
+                if pose.fault is not Fault.HANG:
+                    return Shot("simulator", self.photograph(pose))
         self._answers = False
         raise CameraError("The simulated camera has stopped answering: open it again.")
+
+    def peek(self) -> Shot | None:
+        """The hand holds still, and in focus, where it is or is about to start."""
+        if self.free_running or not self._answers:
+            return self.grab()
+        with self._stage:
+            if self._pose is None and (first := next(self._poses, None)):
+                self._pose, self._poses = first, chain([first], self._poses)
+            if self._pose is None:
+                return None
+            return Shot("simulator", self.photograph(replace(self._pose, fault=None)))
+
+    def swap_slide(self, slide: Pixels, poses: Iterable[Pose] | None = None) -> None:
+        """From any thread. The hand goes on as it would have, unless it is given other `poses`."""
+        with self._stage:
+            self._slide = slide
+            if poses is not None:
+                self._pose, self._poses = None, iter(poses)
 
     def close(self) -> None:
         self._answers = False
@@ -142,17 +165,21 @@ class SimulatedRig:
         return view
 
 
-def demo_rig(
-    seed: int = 0, frame_interval_s: float = 0.0, columns: int = 3, rows: int = 2
-) -> SimulatedRig:
+def demo_slide(seed: int = 0, columns: int = 3, rows: int = 2) -> tuple[Pixels, Iterator[Pose]]:
     """A synthetic smear, swept with one stop that needs focusing and a return to the start."""
     stops = raster(columns, rows)
     width = FRAME_SIZE[0] + max(stop.x for stop in stops)
     height = FRAME_SIZE[1] + max(stop.y for stop in stops)
     smear = draw_smear(round(width), round(height), seed)
     stops.insert(len(stops) // 2, replace(stops[len(stops) // 2], fault=Fault.DEFOCUS))
-    poses = by_hand([*stops, stops[0]])
-    return SimulatedRig(smear.pixels, UM_PER_PX, poses, FRAME_SIZE, seed, frame_interval_s)
+    return smear.pixels, by_hand([*stops, stops[0]])
+
+
+def demo_rig(
+    seed: int = 0, frame_interval_s: float = 0.0, columns: int = 3, rows: int = 2
+) -> SimulatedRig:
+    smear, poses = demo_slide(seed, columns, rows)
+    return SimulatedRig(smear, UM_PER_PX, poses, FRAME_SIZE, seed, frame_interval_s)
 
 
 def empty_field_rig() -> SimulatedRig:

@@ -82,6 +82,9 @@ class Camera(Protocol):
     def grab(self) -> Shot | None:
         """A frame exposed after this call, or None if there are no more. Never waits for ever."""
 
+    def peek(self) -> Shot | None:
+        """As `grab`, but a scene that is not free running stays where it is."""
+
     def close(self) -> None:
         """Never fails or waits for ever, whatever state the camera is in."""
 

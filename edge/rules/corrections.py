@@ -100,6 +100,12 @@ class History:
         return Specimen(latest.after) if latest else None
 
     @property
+    def recalibrated_at(self) -> str | None:
+        """When the calibration was made that its scan last went on with, if it has changed."""
+        latest = self._latest(Change.RECALIBRATE)
+        return latest.after if latest else None
+
+    @property
     def withdrawn(self) -> frozenset[int]:
         frames: set[int] = set()
         for correction in self.corrections:

@@ -8,6 +8,10 @@ MOVING = N_("Stop on the next field.")
 SCREENING = N_("Captured. Move to the next field and wait there.")
 CAPTURED = N_("Screened: move on to the next field.")
 PAUSED = N_("Paused: nothing is being captured.")
+WHICH_SLIDE = N_(
+    "Is this the same slide? Scan its barcode, or stop on a field that has been screened."
+)
+OTHER_SLIDE = N_("Paused: that is another slide's barcode. Put this slide on, and scan its own.")
 CAMERA_LOST = N_("The camera is not answering and is being restarted: check its cable.")
 SOURCE_ENDED = N_("There are no more fields: finish the scan.")
 

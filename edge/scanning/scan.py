@@ -18,7 +18,7 @@ from edge.base.records import Frame, Slide, Status
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import slide_rule_in
 from edge.capture.setup import Setup
-from edge.imaging.calibration import FlatField
+from edge.imaging.calibration import Calibration, FlatField
 from edge.imaging.decoding import Pixels
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
@@ -29,6 +29,7 @@ from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
 from edge.scanning.new_cells import NucleusMatches
 from edge.scanning.progress import Progress
+from edge.scanning.recalibration import Recalibration
 from edge.scanning.retakes import Retake, softer_fields
 from edge.scanning.steps import Findings, PlacedFrame, PreparedFrame
 from edge.screening.preparing import checked_frame
@@ -72,14 +73,18 @@ class Scan:
     """The scan of a stored, unfinished slide. Within `with`, no other scan can have that slide.
 
     It can be entered again later, and reads the slide's frames anew only if they have changed
-    meanwhile.
+    meanwhile. A `later` calibration of its objective takes the place of the one it was begun with.
     """
 
-    def __init__(self, store: Store, slide_id: int) -> None:
+    def __init__(self, store: Store, slide_id: int, later: Calibration | None = None) -> None:
         self._store, self.slide_id = store, slide_id
         self.setup = store.slides.setup(slide_id)
         self.slide = store.slides.get(slide_id)
-        self._flat_field = FlatField(self.setup.calibration) if self.setup.calibration else None
+        first = self.setup.calibration
+        self._flat_field = FlatField(first) if first else None
+        self._recalibration = Recalibration(first, later) if first and later else None
+        if self._recalibration:
+            self._flat_field = self._recalibration.flat_field
         self._loaded: tuple[Progress, Gaps] | None = None
 
     @property
@@ -123,6 +128,8 @@ class Scan:
         source, digest = storable(source), pixel_digest(raw)
         if digest in self.progress.screened:
             return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
+        if self._recalibration:
+            raw = self._recalibration.at_slide_scale(raw)
         checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
         if checked.fault:
             material = None if checked.fault is FrameFault.BLANK else checked.views
@@ -200,6 +207,13 @@ class Scan:
             slide = self._update_slide(replace(self.progress.tally, finished=True))
         self.slide = slide
         return slide
+
+    def recognises(self, raw: Pixels) -> bool:
+        """Whether it shows one of this slide's fields. Nothing is stored."""
+        prepared = self.prepare("", raw)
+        if prepared.landmarks is None:
+            return prepared.fault is FrameFault.ALREADY_SEEN
+        return self.progress.map.holds(prepared.landmarks)
 
     def add_unreadable(self, source: str, why: str) -> Frame:
         return self.commit(self._set_aside(unreadable(source, why)))

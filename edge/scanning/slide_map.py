@@ -24,6 +24,9 @@ MAX_CANDIDATES = 60
 MIN_DARK_SHARE = 0.5
 # One leukocyte is much like another, and fills up to four blocks.
 MIN_BLOCKS = 8
+# To tell one patient's slide from another's, far more must agree than dust on the camera can fill.
+# `python -m benchmarks.identity` measures it.
+MIN_IDENTIFYING_BLOCKS = 48
 # Under this share of new area, a strip thinner than a nucleus, a frame is a duplicate.
 MIN_NEW_SHARE = 0.02
 # About the radius of an intermediate cell's nucleus.
@@ -114,6 +117,18 @@ class SlideMap:
             unseen[move.shared(unseen.shape, self._fields[field].shape)] = False
         overlaps = (overlap_of(field, move, self._um_per_px) for field, move in found.items())
         return Placement(frame, tuple(overlaps), moves, float(unseen.mean()))
+
+    def holds(self, frame: FrameLandmarks) -> bool:
+        """Whether so much of the frame lies on one of the fields that it is of the same slide."""
+        return self.agreement(frame) >= MIN_IDENTIFYING_BLOCKS
+
+    def agreement(self, frame: FrameLandmarks) -> int:
+        """The most blocks of texture that the frame shares with any one field."""
+        shared = (
+            agreeing_blocks(frame.texture, self._fetch(field).decoded_texture(), move)
+            for field, move in self._overlaps(frame).items()
+        )
+        return max(shared, default=0)
 
     def recognise(
         self, placement: Placement, nuclei: np.ndarray, outdated: Outdated | None = None

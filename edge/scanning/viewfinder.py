@@ -1,13 +1,16 @@
 """Watching the live view: how sharp it is, and whether the stage has come to rest."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.base.faults import FrameFault
+from edge.imaging.decoding import Pixels, Plane
 from edge.imaging.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, sharpness
+from edge.imaging.registration import coarse
 from edge.imaging.registration.texture import Texture
-from edge.imaging.views import Views
+from edge.imaging.views import WORKING_UM_PER_PX, Views
 
 PREVIEW_WIDTH_PX = 640
 # Two views differ if the change in their texture has this share of its energy. A shift of half a
@@ -17,6 +20,10 @@ MAX_CHANGE = 0.05
 NOISE_ENERGY = 8.0
 # The stage is at rest once so many frames in a row have shown no change.
 RESTING_FRAMES = 2
+# Blur hides motion from the texture, but not from the coarse pattern. That changes by the first
+# share in a shift of about 2 µm, and by the second while it is still matched as the same field.
+MAX_COARSE_CHANGE, MAX_CHANGE_OF_A_GAP = 0.01, 0.1
+COARSE_NOISE_ENERGY = 1e-5
 # The focus meter reads 0 and 1 at these: a featureless blur, and a crisp real field.
 METER_RANGE = (0.27, 0.6)
 
@@ -40,12 +47,20 @@ def _differ(new: Texture, old: Texture | None) -> bool:
     return bool(((a - b) ** 2).mean() > MAX_CHANGE * ((a * a + b * b).mean() + NOISE_ENERGY))
 
 
+def _coarsely_differ(new: np.ndarray, old: np.ndarray, by: float) -> bool:
+    if new.shape != old.shape:
+        return True
+    return bool(((new - old) ** 2).mean() > by * (new**2 + old**2).mean() + COARSE_NOISE_ENERGY)
+
+
 class Viewfinder:
     def __init__(self, um_per_px: float) -> None:
         self._um_per_px = um_per_px
         self._last: Texture | None = None
         self._dealt_with: Texture | None = None
         self._still_frames = 0
+        self._greys: deque[Plane] = deque(maxlen=RESTING_FRAMES + 1)
+        self._gaps: dict[FrameFault, np.ndarray] = {}
 
     def look(self, pixels: Pixels) -> LiveView:
         views = Views(pixels, self._um_per_px)
@@ -55,6 +70,7 @@ class Viewfinder:
             texture = np.zeros_like(texture)
         self._still_frames = 0 if _differ(texture, self._last) else self._still_frames + 1
         self._last = texture
+        self._greys.append(views.grey)
         sharp = 0.0 if is_blank(texture) else sharpness(views.grey)
         return LiveView(
             preview=views.at(self._um_per_px * max(1, views.width / PREVIEW_WIDTH_PX)),
@@ -67,3 +83,23 @@ class Viewfinder:
 
     def mark_dealt_with(self) -> None:
         self._dealt_with = self._last
+
+    def take_gap(self, fault: FrameFault) -> bool:
+        """Whether the last view, which has that fault, is to be kept as a gap. It is not while the
+        stage creeps on, nor for each further turn of the focus at a field that was kept."""
+        now, before = (self._coarse(self._greys[at]) for at in (-1, 0))
+        if _coarsely_differ(now, before, MAX_COARSE_CHANGE):
+            return False
+        if fault in self._gaps and not _coarsely_differ(
+            now, self._gaps[fault], MAX_CHANGE_OF_A_GAP
+        ):
+            return False
+        self._gaps[fault] = now
+        return True
+
+    def forget_gaps(self) -> None:
+        self._gaps.clear()
+
+    def _coarse(self, grey: Plane) -> np.ndarray:
+        um_per_px = max(self._um_per_px, WORKING_UM_PER_PX)
+        return coarse.Pattern(grey, um_per_px).band(coarse.UM_PER_PX)

@@ -1,9 +1,10 @@
 """Calibrating an objective: its empty field, its scale, and keeping the two."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
 from edge.capture.files import PathName
 from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
@@ -38,15 +39,67 @@ class EmptyField:
     draft: Calibration
 
 
+class _Unstored:
+    """As the store's `Calibrations`, for a rig that keeps its own."""
+
+    def __init__(self, present: dict[str, Calibration]) -> None:
+        self._present, self._former = present, dict[str, Calibration]()
+
+    def save(self, calibration: Calibration) -> None:
+        self.remove(calibration.objective)
+        self._present[calibration.objective] = calibration
+
+    def remove(self, objective: str) -> None:
+        if present := self._present.pop(objective, None):
+            self._former[objective] = present
+
+    def find(self, objective: str) -> Calibration | None:
+        return self._present.get(objective)
+
+    def objectives(self) -> list[str]:
+        return list(self._present)
+
+    def all(self) -> list[Calibration]:
+        return list(self._present.values())
+
+    def former(self) -> dict[str, Calibration]:
+        return dict(self._former)
+
+
 class Calibrating:
     """Both pictures are taken with the camera unless files are given, and in either order."""
 
     def __init__(self, store: Store, microscope: Microscope) -> None:
-        self._store, self._microscope, self._rig = store, microscope, microscope.rig
+        self._microscope, self._rig = microscope, microscope.rig
+        own = self._rig.own_calibrations
+        self._kept = store.calibrations if own is None else _Unstored(own)
 
     def calibrations(self) -> list[Calibration]:
-        own = self._rig.own_calibrations
-        return self._store.calibrations.all() if own is None else list(own.values())
+        return self._kept.all()
+
+    def present(self, objective: str) -> Calibration | None:
+        """None too if it is damaged, and so of no use."""
+        with suppress(DamageError):
+            return self._kept.find(objective)
+        return None
+
+    def former(self) -> dict[str, Calibration]:
+        """By objective, the calibration that was last replaced or removed."""
+        return self._kept.former()
+
+    def remove(self, objective: str) -> None:
+        """It is no longer offered for new slides. Those that were begun with it can go on."""
+        if (objective := checked_objective(objective)) not in self._kept.objectives():
+            raise CallError(_("No objective is called %(name)s.") % {"name": objective})
+        self._kept.remove(objective)
+
+    def bring_back(self, objective: str) -> Calibration:
+        """Its former calibration, which changes places with any present one."""
+        if not (former := self.former().get(objective := checked_objective(objective))):
+            message = _("Objective %(name)s has no earlier calibration to bring back.")
+            raise CallError(message % {"name": objective})
+        self._kept.save(former)
+        return former
 
     def find(self, objective: str | None) -> Calibration:
         """The objective need not be named on a rig that has only one."""
@@ -91,16 +144,17 @@ class Calibrating:
             ruling = FlatField(empty.draft).correct(ruling)
         return Scale(measure_scale(ruling, division_um), measured=True)
 
-    def save(self, objective: str, empty: EmptyField, scale: Scale) -> Calibration:
-        """Slides scanned earlier keep the calibration that they were scanned with."""
+    def save(
+        self, objective: str, empty: EmptyField, scale: Scale, again: bool = False
+    ) -> Calibration:
+        """An objective that has a calibration gets another only if it is calibrated `again`."""
+        if self.present(objective := checked_objective(objective)) and not again:
+            raise CallError(_("Objective %(name)s is calibrated already.") % {"name": objective})
         calibration = replace(
             empty.draft,
-            objective=checked_objective(objective),
+            objective=objective,
             um_per_px=scale.um_per_px,
             scale_from="micrometer" if scale.measured else "typed",
         )
-        if (own := self._rig.own_calibrations) is None:
-            self._store.calibrations.save(calibration)
-        else:
-            own[calibration.objective] = calibration
+        self._kept.save(calibration)
         return calibration

@@ -21,12 +21,13 @@ class LiveScan:
             try:
                 with opened as sweep:
                     begun.set_result(sweep)
-                    sweep.run(finish_at_end=False)
+                    try:
+                        sweep.run(finish_at_end=False)
+                    except EdgeError as error:  # Known before an unread slide is discarded.
+                        self.failure = str(error)
             except Exception as error:
                 if not begun.done():
                     begun.set_exception(error)
-                elif isinstance(error, EdgeError):
-                    self.failure = str(error)
                 else:
                     logging.getLogger(__name__).exception("The scan stopped.")
                     self.failure = _("The scan stopped on a fault in the program.")

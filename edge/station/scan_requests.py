@@ -4,19 +4,28 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from edge.base.errors import CallError
+from edge.base.faults import FrameFault
+from edge.base.i18n import _
 from edge.base.names import checked_barcode
 from edge.base.records import Origin, Specimen
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
+from edge.imaging.calibration import Calibration
 from edge.imaging.scaling import known_scale
+from edge.rules.corrections import Change
+from edge.scanning.recalibration import SCALE_TOLERANCE, can_follow
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.calibrating import Calibrating
-from edge.station.correcting import discard_if_unread
+from edge.station.correcting import discard_if_unread, record_correction
 from edge.store import room
+from edge.store.records import StoredSlide
 from edge.store.store import Store
 
-# Rounding and a micrometer's own error stay well within this. Two objectives differ by far more.
-SCALE_TOLERANCE = 0.05
+_ORIGINS = {
+    Origin.FILES: "image files",
+    Origin.CAMERA: "the camera",
+    Origin.SIMULATOR: "the simulated rig",
+}
 
 
 class ScanOptions(TypedDict, total=False):
@@ -49,12 +58,20 @@ class ScanRequest:
 
 @dataclass(frozen=True)
 class ScanPlan:
-    """A request that has been checked, with nothing stored yet. `slide_id` is the one resumed."""
+    """A request that has been checked, with nothing stored yet. `slide_id` is the one resumed.
+
+    It goes on with the `later` calibration, if its objective has one.
+    """
 
     store: Store
     barcode: str
     setup: Setup
     slide_id: int | None
+    later: Calibration | None = None
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.later or self.setup.calibration
 
     def open(self, bundle: Bundle, frames: int) -> Scan:
         """There must be room for a scan of so many `frames` in all."""
@@ -62,9 +79,19 @@ class ScanPlan:
             room.check_room(self.store.folder, frames)
             return begin_scan(self.store, self.barcode, self.setup, bundle)
         room.check_room(self.store.folder, frames - len(self.store.frames.ids(self.slide_id)))
-        scan = Scan(self.store, self.slide_id)
+        scan = Scan(self.store, self.slide_id, self.later)
         scan.check_bundle(bundle)
+        self._record_recalibration(self.slide_id)
         return scan
+
+    def _record_recalibration(self, slide_id: int) -> None:
+        if not (self.later and (first := self.setup.calibration)):
+            return
+        with self.store.transaction():
+            before = self.store.slides.history(slide_id).recalibrated_at
+            if before != self.later.made_at:
+                times = {"before": before or first.made_at, "after": self.later.made_at}
+                record_correction(self.store, slide_id, Change.RECALIBRATE, **times)
 
 
 def plan_scan(
@@ -80,6 +107,7 @@ def plan_scan(
     if request.resume:
         store.slides.check_resumable(slide_id := store.slides.id_of(request.barcode))
         begun = store.slides.setup(slide_id)
+        request = replace(request, barcode=store.slides.name_of(slide_id))
     else:
         for holder in store.slides.holders(request.barcode):
             discard_if_unread(store, holder)  # A power cut, or a page that was left, leaves one.
@@ -89,15 +117,57 @@ def plan_scan(
     setup = _setup(calibrating, request, origin, with_camera, begun)
     if begun and begun != setup:
         raise CallError(
-            f"Slide {request.barcode} was begun as {begun.specimen}, from {begun.origin}, at"
-            f" {begun.um_per_px:g} µm per pixel: resume it likewise, or use a new ID."
+            f"Slide {request.barcode} was begun {'; and '.join(_differences(begun, setup))}:"
+            " resume it as it was begun, or use a new ID."
         )
     if stated_um_per_px and abs(setup.um_per_px / stated_um_per_px - 1) > SCALE_TOLERANCE:
         raise CallError(
             f"The pictures say that they are at {stated_um_per_px:g} µm per pixel, and the scan is"
             f" at {setup.um_per_px:g}: check which is right."
         )
-    return ScanPlan(store, request.barcode, setup, slide_id)
+    later = None
+    if slide_id and setup.calibration:
+        slide = store.slides.stored(slide_id)
+        later = _later_calibration(calibrating, slide, setup.calibration, with_camera)
+    return ScanPlan(store, request.barcode, setup, slide_id, later)
+
+
+def _differences(begun: Setup, asked: Setup) -> list[str]:
+    def described(setup: Setup) -> tuple[str, ...]:
+        lens = f"objective {setup.calibration.objective}" if setup.calibration else "a typed scale"
+        scale = f"at {setup.um_per_px:.10g} µm per pixel"
+        return f"as {setup.specimen}", f"from {_ORIGINS[setup.origin]}", f"with {lens}", scale
+
+    pairs = zip(described(begun), described(asked), strict=True)
+    return [f"{then}, not {now}" for then, now in pairs if then != now]
+
+
+def _later_calibration(
+    calibrating: Calibrating, slide: StoredSlide, first: Calibration, with_camera: bool
+) -> Calibration | None:
+    """A camera sees the rig as it is now. Files were taken earlier, so they keep the calibration
+    that they have had, unless some of them did not fit it."""
+    name, used_at = first.objective, slide.history.recalibrated_at
+    misfits = slide.slide.unread_count or FrameFault.TOO_BRIGHT in slide.slide.gaps
+    present = calibrating.present(name)
+    later = present if with_camera or misfits else None
+    if later is None and used_at:
+        kept = (present, calibrating.former().get(name), first)
+        later = next((each for each in kept if each and each.made_at == used_at), present)
+        if later is None:
+            message = _("Slide %(slide)s needs objective %(name)s: calibrate it again.")
+            raise CallError(message % {"slide": slide.barcode, "name": name})
+    if later is None or (not used_at and replace(later, made_at=first.made_at) == first):
+        return None
+    if not can_follow(first, later):
+        message = _(
+            "Slide %(slide)s was begun at %(then).3g µm per pixel, and objective %(name)s is now"
+            " calibrated at %(now).3g. If the first was right, bring that calibration back."
+            " Otherwise void the slide and scan it again."
+        )
+        scales = {"then": first.um_per_px, "now": later.um_per_px}
+        raise CallError(message % {"slide": slide.barcode, "name": name, **scales})
+    return later
 
 
 def _setup(

@@ -8,15 +8,15 @@ from typing import Unpack
 
 from edge.base import locks
 from edge.base.errors import CallError, CameraError, StoreError
-from edge.base.i18n import _
 from edge.base.names import checked_barcode
-from edge.base.records import Frame, Slide
+from edge.base.records import Frame, Slide, Specimen
 from edge.capture.files import FileSource, PathName
+from edge.capture.setup import Setup
 from edge.capture.source import FiniteSource, opened
 from edge.imaging.calibration import FlatField
 from edge.scanning.finite import scan_fields, was_begun_on
 from edge.scanning.scan import Scan
-from edge.scanning.sweep import Sweep
+from edge.scanning.sweep import Sweep, same_barcode
 from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
@@ -70,7 +70,8 @@ class Scanning:
     ) -> AbstractContextManager[Sweep]:
         """A sweep with the camera, for this thread to `run`. It has the camera within the block.
 
-        Nothing is stored unless both the camera and the slide can be had.
+        Nothing is stored unless both the camera and the slide can be had. One that is resumed
+        captures nothing until it recognises a field, or `identify` is given the slide's barcode.
         """
         request, models = ScanRequest(barcode, **options), self._models
         return self._sweep(request, Screener(models.bundle, models.threads, all_models))
@@ -85,7 +86,7 @@ class Scanning:
     def live(self, barcode: str) -> LiveScan | None:
         """The slide's sweep, if it is running in the background."""
         scan = self._microscope.live
-        return scan if scan and scan.barcode == barcode else None
+        return scan if scan and same_barcode(scan.barcode, barcode) else None
 
     def failure_of(self, barcode: str) -> str | None:
         """Why the slide's sweep in the background has stopped, if it failed."""
@@ -96,22 +97,37 @@ class Scanning:
         """By this program or any other."""
         return locks.is_being_scanned(self._store.folder, self._store.slides.id_of(barcode))
 
-    def unfinished(self, most: int) -> list[StoredSlide]:
-        return list(self._store.slides.unfinished(most))
+    def unfinished(self, most: int, start: int = 0) -> list[StoredSlide]:
+        """So many from the `start`. Finished slides that can still take retakes come last."""
+        return list(self._store.slides.unfinished(most, start))
+
+    def setup(self, slide_id: int) -> Setup:
+        """As the slide was begun."""
+        return self._store.slides.setup(slide_id)
+
+    def usual_specimen(self) -> Specimen:
+        """That of the latest slide, for a form to offer."""
+        return self._store.slides.latest_specimen() or Specimen.CONVENTIONAL
 
     def pause(self, barcode: str) -> None:
         if scan := self.live(barcode):
             scan.sweep.pause()
 
     def resume(self, barcode: str) -> None:
-        """A sweep that was paused, or that was put aside, failed or lost power."""
+        """A sweep that was paused, or that was put aside, failed or lost power.
+
+        It captures nothing until it recognises a field, or the slide is identified.
+        """
         if scan := self.live(barcode):
             scan.sweep.resume()
             return
-        slides = self._store.slides
-        if slides.get(slides.id_of(barcode)).origin is not self._microscope.rig.origin:
-            raise CallError(_("This slide was begun on another kind of rig than this one."))
         self.start_sweep(barcode, resume=True)
+
+    def identify(self, barcode: str, scanned: str) -> bool:
+        """Whether the `scanned` barcode is the slide's. Its sweep then goes on, or else pauses."""
+        if scan := self.live(barcode):
+            return scan.sweep.identify(scanned)
+        return same_barcode(barcode, scanned)
 
     def put_aside(self, barcode: str) -> None:
         """Free the camera, and leave the slide to be resumed."""
@@ -149,7 +165,7 @@ class Scanning:
         with ExitStack() as held:
             held.enter_context(self._store.connected())
             plan = plan_scan(self._store, self._calibrating, request, rig.origin, with_camera=True)
-            calibration = plan.setup.calibration
+            calibration = plan.calibration
             held.enter_context(locks.camera_lock(self._store.folder))
             camera = rig.on_smear(plan.barcode, calibration.exposure if calibration else None)
             held.enter_context(opened(camera))
@@ -159,7 +175,7 @@ class Scanning:
                 FlatField(calibration).check_size(shot.pixels)
             frames = 0 if request.resume else SWEEP_FRAMES
             scan = held.enter_context(self._entered(plan.open(screener.bundle, frames)))
-            yield Sweep(scan, camera, screener)
+            yield Sweep(scan, camera, screener, resumed=request.resume)
 
 
 def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:

@@ -1,16 +1,23 @@
-"""Calibrations in the store: each objective's present one. Each slide has a copy of its own."""
+"""Calibrations in the store: each objective's present one, and the one last replaced or removed.
+
+Each slide has a copy of the one that it was begun with.
+"""
 
 import json
 import sqlite3
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 
+from edge.base.errors import DamageError
 from edge.base.typed_json import from_json
 from edge.imaging.calibration import Calibration
 from edge.store.database import Part
 from edge.store.reading import checked_large_row
-from edge.store.writing import Values, put_large_row
+from edge.store.writing import Values, discard_large_row, put_large_row
 
 _OWN_COLUMNS = ("objective", "empty_field")
+# A former calibration's key is its objective's name and then this, which no name can hold.
+_FORMER = "\n"
 
 
 def calibration_values(calibration: Calibration) -> Values:
@@ -26,17 +33,45 @@ def calibration_from(row: sqlite3.Row) -> Calibration:
 class Calibrations(Part):
     def save(self, calibration: Calibration) -> None:
         with self._writing() as db:
-            put_large_row(
-                db, "calibrations", calibration.objective, calibration_values(calibration)
-            )
+            self.remove(calibration.objective)
+            _put(db, calibration.objective, calibration)
+
+    def remove(self, objective: str) -> None:
+        """It becomes the objective's former calibration, unless it is damaged."""
+        with self._writing() as db:
+            with suppress(DamageError):
+                if present := self.find(objective):
+                    _put(db, objective + _FORMER, present)
+            discard_large_row(db, "calibrations", objective)
+
+    def find(self, objective: str) -> Calibration | None:
+        with self._reading() as db:
+            row = checked_large_row(db, "calibrations", objective)
+        return calibration_from(row) if row else None
 
     def objectives(self) -> list[str]:
         """Those whose calibration is damaged too."""
-        query = "SELECT key FROM checksums WHERE of_table = 'calibrations' ORDER BY key"
-        with self._reading() as db:
-            return [objective for (objective,) in db.execute(query)]
+        return [key for key in self._keys() if not key.endswith(_FORMER)]
 
     def all(self) -> list[Calibration]:
+        with self._reading():
+            return [found for name in self.objectives() if (found := self.find(name))]
+
+    def former(self) -> dict[str, Calibration]:
+        """By objective. A damaged one is left out."""
+        former = {}
+        for key in self._keys():
+            with suppress(DamageError):
+                if key.endswith(_FORMER) and (found := self.find(key)):
+                    objective = key.removesuffix(_FORMER)
+                    former[objective] = replace(found, objective=objective)
+        return former
+
+    def _keys(self) -> list[str]:
+        query = "SELECT key FROM checksums WHERE of_table = 'calibrations' ORDER BY key"
         with self._reading() as db:
-            rows = [checked_large_row(db, "calibrations", name) for name in self.objectives()]
-        return [calibration_from(row) for row in rows if row]
+            return [str(key) for (key,) in db.execute(query)]
+
+
+def _put(db: sqlite3.Connection, key: str, calibration: Calibration) -> None:
+    put_large_row(db, "calibrations", key, calibration_values(replace(calibration, objective=key)))

@@ -194,17 +194,31 @@ class Slides(Part):
         scan = self.scan_record(slide_id)
         return Setup(scan.um_per_px, scan.slide.specimen, scan.slide.origin, scan.calibration)
 
-    def unfinished(self, most: int) -> Iterator[StoredSlide]:
-        """The latest scans that can be taken up again, which a damaged one cannot."""
+    def unfinished(self, most: int, start: int = 0) -> Iterator[StoredSlide]:
+        """The scans that can be taken up again, which a damaged one cannot.
+
+        The latest come first, and those that lack only retakes after the incomplete ones.
+        """
         query = (
             "SELECT id FROM slides JOIN worklist ON slide_id = id"
-            " WHERE NOT complete AND NOT sealed AND awaiting ORDER BY id DESC LIMIT ?"
+            f" WHERE awaiting AND {KEEPS_FOOTPRINTS} ORDER BY complete, id DESC LIMIT ? OFFSET ?"
         )
         with self._reading() as db:
-            rows = db.execute(query, (most,)).fetchall()
+            rows = db.execute(query, (most, start)).fetchall()
         for (slide_id,) in rows:
             with suppress(DamageError):
                 yield self.stored(slide_id)
+
+    def latest_specimen(self) -> Specimen | None:
+        """Of the slide that was last begun in this store, unless that is damaged."""
+        query = (
+            "SELECT id FROM slides WHERE id NOT IN (SELECT slide_id FROM received_slides)"
+            " ORDER BY id DESC LIMIT 1"
+        )
+        with suppress(DamageError), self._reading() as db:
+            if row := db.execute(query).fetchone():
+                return self.get(row["id"]).specimen
+        return None
 
     def latest_start(self) -> str | None:
         with self._reading() as db:

@@ -27,7 +27,9 @@ from edge.web.pages import (
     uploads,
     worklist,
 )
+from edge.web.plain_words import plain
 from edge.web.settings import Settings
+from edge.web.way_back import way_back
 
 PAGES = (access, calibrate, pictures, review, scan, sign, transfer, uploads, worklist)
 
@@ -56,6 +58,7 @@ def create_app(settings: Settings, station: Station) -> Flask:
         station=station,
         settings=settings,
     )
+    app.jinja_env.filters["plain"] = plain
     for module in PAGES:
         app.register_blueprint(module.pages)
     app.before_request(guard.check_request)
@@ -69,7 +72,7 @@ def create_app(settings: Settings, station: Station) -> Flask:
 def _explain(error: Exception) -> ResponseReturnValue:
     status, message = 500, _("Something went wrong. What was stored before is safe.")
     if isinstance(error, EdgeError):
-        status, message = status_of(error), _(str(error))
+        status, message = status_of(error), plain(str(error))
     elif isinstance(error, OSError):
         message = _("A file cannot be used (%(why)s).") % {"why": error.strerror or error}
     elif isinstance(error, NotFound):
@@ -78,7 +81,10 @@ def _explain(error: Exception) -> ResponseReturnValue:
         limit = {"most": (request.max_content_length or 0) / 1e6}
         status, message = 413, _("That is more than the %(most)g MB that this page takes.") % limit
     elif isinstance(error, HTTPException) and error.code and error.code < 500:
-        status, message = error.code, error.description or ""
+        status, message = error.code, _("That did not work: go back, and try again.")
+        # Werkzeug's own descriptions speak of methods, keys and proxies.
+        if error.description != type(error).description and not isinstance(error, KeyError):
+            message = error.description or message
     if request.accept_mimetypes.best == "application/json":
         return {"error": message}, status
-    return render_template("error.html", error=message), status
+    return render_template("error.html", error=message, back=way_back()), status

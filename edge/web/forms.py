@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import CallError, EdgeError, NotStoredError, TooManyAttemptsError
 from edge.base.i18n import _
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
+from edge.web.plain_words import plain
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -21,7 +22,7 @@ def status_of(error: EdgeError) -> int:
 
 def refused(template: str, error: EdgeError, **values: object) -> ResponseReturnValue:
     """The form again as it was filled in, with why it was not taken."""
-    return render_template(template, error=_(str(error)), **values), status_of(error)
+    return render_template(template, error=plain(str(error)), **values), status_of(error)
 
 
 def choice(kind: type[Choice], field: str, complaint: str) -> Choice:
@@ -34,7 +35,7 @@ def choice(kind: type[Choice], field: str, complaint: str) -> Choice:
 def number(field: str) -> float:
     """With a decimal point or comma. NaN, which no range admits, if it is not a number."""
     try:
-        return float(request.values.get(field, "").replace(",", "."))
+        return float(request.form.get(field, request.args.get(field, "")).replace(",", "."))
     except ValueError:
         return math.nan
 

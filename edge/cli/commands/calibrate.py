@@ -1,5 +1,7 @@
 """`edge-screen calibrate`."""
 
+import sys
+
 import click
 
 from edge.base.errors import CallError
@@ -25,6 +27,9 @@ from edge.station.station import Station
     metavar="F",
     help="The micrometer's finest division.",
 )
+@click.option("--replace", is_flag=True, help="Do not ask before replacing its calibration.")
+@click.option("--remove", metavar="NAME", help="Stop offering this objective for new slides.")
+@click.option("--bring-back", metavar="NAME", help="Undo this objective's removal or replacement.")
 @click.option("--list", "only_list", is_flag=True, help="List the calibrations and change nothing.")
 def command(
     objective: str,
@@ -32,6 +37,9 @@ def command(
     empty: str | None,
     micrometer: str | None,
     division_um: float,
+    replace: bool,
+    remove: str | None,
+    bring_back: str | None,
     only_list: bool,
 ) -> None:
     """Record an objective's shading, colour and scale.
@@ -41,8 +49,19 @@ def command(
     """
     station = Station()
     calibrating = station.calibrating
+    if only_list + (remove is not None) + (bring_back is not None) > 1:
+        raise CallError("Give one of --list, --remove and --bring-back.")
     if only_list:
         _print_calibrations(calibrating.calibrations())
+        for name in calibrating.former():
+            note(f"Objective {name} has an earlier calibration, for --bring-back.")
+        return
+    if remove is not None:
+        calibrating.remove(remove)
+        click.echo(f"Objective {printable(remove.strip())} is removed: --bring-back undoes that.")
+        return
+    if bring_back is not None:
+        _print_calibrated(calibrating.bring_back(bring_back))
         return
     if um_per_px is not None and micrometer is not None:
         raise CallError("Give --um-per-px or --micrometer, not both.")
@@ -50,6 +69,11 @@ def command(
         raise CallError("The scale is never guessed: give --micrometer or --um-per-px.")
     objective, scale = checked_objective(objective), None if um_per_px is None else Scale(um_per_px)
     ruling = None if micrometer is None else FileSource(micrometer, warn=note).paths[0]
+    old = calibrating.present(objective)
+    if old and not replace and _someone_is_there():
+        question = f"Objective {objective} is calibrated, at {old.um_per_px:g} µm per pixel."
+        if not click.confirm(f"{question} Replace that?", err=True):
+            raise CallError("Nothing is changed. Name another objective with --objective.")
     if empty is None:
         station.microscope.require_camera()
         _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
@@ -59,7 +83,17 @@ def command(
     if not (scale or ruling):
         _ask_for("Put the stage micrometer on and focus on its finest divisions")
     scale = scale or calibrating.measure_scale(division_um, ruling, glass)
-    made = calibrating.save(objective, glass, scale)
+    _print_calibrated(calibrating.save(objective, glass, scale, again=bool(old)))
+    if old:
+        note(f"It was at {old.um_per_px:g} µm per pixel: --bring-back undoes this.")
+
+
+def _someone_is_there() -> bool:
+    """A script cannot be asked, and means what it says."""
+    return sys.stdin.isatty()
+
+
+def _print_calibrated(made: Calibration) -> None:
     click.echo(
         f"Objective {printable(made.objective)} is calibrated: {made.um_per_px:g} µm per pixel,"
         f" a field of {made.width * made.um_per_px:.0f} × {made.height * made.um_per_px:.0f} µm."

@@ -48,6 +48,8 @@ def command(
 
     A SOURCE is `camera`, an image or a folder of images. The camera captures whenever the stage
     rests on a new, sharp field: Enter finishes the slide, and Ctrl-C leaves it to be resumed.
+    Resumed, it waits for a field that it has screened, or for the slide's barcode and Enter.
+    Another slide's barcode pauses it.
     """
     if CAMERA in sources and len(sources) > 1:
         raise CallError("Give `camera` alone, or images: a folder of that name is ./camera.")
@@ -113,7 +115,7 @@ def _sweep(
         lens = f"objective {calibration.objective}" if calibration else "no shading correction"
         note(
             f"Scanning {sweep.view.slide.barcode} with {lens}, {sweep.setup.um_per_px:g} µm per"
-            " pixel. Enter finishes the slide; Ctrl-C leaves it to be resumed."
+            " pixel. Enter alone finishes the slide; Ctrl-C leaves it to be resumed."
         )
         with attended(sweep):
             return sweep.run(json_lines.print_frame if as_json else None)

@@ -1,39 +1,81 @@
 """Calibrating an objective, step by step: its name, its scale, then the empty field."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import EdgeError
+from edge.base.errors import CallError, DamageError, EdgeError
 from edge.base.i18n import _
 from edge.imaging.calibration import checked_objective
 from edge.station.calibrating import Scale
-from edge.web.context import station
+from edge.web.context import station, whole_number
 from edge.web.forms import number, refused, scale
+from edge.web.plain_words import plain
 
 pages = Blueprint("calibrate", __name__)
+
+# Each step's address holds what has been typed so far, and the `slide` that waits to be resumed.
+_CARRIED = ("slide", "objective", "again", "division_um", "um_per_px", "measured")
+
+
+def _step(endpoint: str, **changes: Any) -> str:
+    carried: dict[str, Any] = {name: request.args.get(name) for name in _CARRIED}
+    return url_for(f".{endpoint}", **carried | changes)
+
+
+def _whence() -> str:
+    if "slide" in request.args:
+        return url_for("scan.show", slide_id=whole_number(request.args["slide"]))
+    return url_for("scan.start")
+
+
+@pages.context_processor
+def _addresses() -> dict[str, object]:
+    return {"step_url": _step, "whence": _whence}
+
+
+def _first_values() -> dict[str, object]:
+    calibrating = station().calibrating
+    try:
+        calibrations = calibrating.calibrations()
+    except DamageError as error:  # Calibrating again is its remedy, so this page must open.
+        calibrations = []
+        flash(plain(str(error)), "error")
+    return {
+        "step": 1,
+        "trouble": station().microscope.trouble(),
+        "calibrations": calibrations,
+        "former": calibrating.former(),
+    }
 
 
 @pages.get("/calibrate")
 def start() -> str:
-    trouble, calibrations = station().microscope.trouble(), station().calibrating.calibrations()
-    return render_template("calibrate.html", step=1, trouble=trouble, calibrations=calibrations)
+    return render_template("calibrate.html", **_first_values())
 
 
 @pages.route("/calibrate/scale", methods=["GET", "POST"])
 def find_scale() -> ResponseReturnValue:
-    objective = checked_objective(request.args["objective"])
+    try:
+        objective = checked_objective(request.args["objective"])
+    except CallError as error:
+        return refused("calibrate.html", error, **_first_values())
+    if "again" not in request.args and (taken := station().calibrating.present(objective)):
+        return render_template("calibrate.html", taken=taken, **_first_values())
     if request.method == "GET":
         return render_template("calibrate.html", step=2, objective=objective)
-    measured = "division_um" in request.form
+    division = request.form.get("division_um")
     try:
-        if measured:
-            um_per_px = station().calibrating.measure_scale(number("division_um")).um_per_px
-        else:
+        if division is None:
             um_per_px = scale()
+        else:
+            um_per_px = station().calibrating.measure_scale(number("division_um")).um_per_px
     except EdgeError as error:
         return refused("calibrate.html", error, step=2, objective=objective)
-    onward = url_for(
-        ".empty_field", objective=objective, um_per_px=f"{um_per_px:.5g}", measured=measured or None
+    measured = None if division is None else 1
+    onward = _step(
+        "empty_field", um_per_px=f"{um_per_px:.5g}", measured=measured, division_um=division
     )
     return redirect(onward, 303)
 
@@ -46,8 +88,23 @@ def empty_field() -> ResponseReturnValue:
         return render_template("calibrate.html", **values)
     calibrating, found = station().calibrating, Scale(um_per_px, "measured" in request.args)
     try:
-        calibrating.save(objective, calibrating.take_empty_field(), found)
+        calibrating.save(objective, calibrating.take_empty_field(), found, "again" in request.args)
     except EdgeError as error:
         return refused("calibrate.html", error, **values)
     flash(_("%(objective)s is calibrated. Leave the lamp as it is now.") % {"objective": objective})
-    return redirect(url_for("scan.start"), 303)
+    if "typed" in session:
+        session["typed"] |= {"objective": objective, "source": "rig"}
+    return redirect(_whence(), 303)
+
+
+@pages.post("/calibrate/<any(remove, 'bring-back'):action>")
+def change(action: str) -> ResponseReturnValue:
+    objective, calibrating = request.form["objective"], station().calibrating
+    if action == "remove":
+        calibrating.remove(objective)
+        message = _("%(objective)s is removed. Slides that were scanned with it are unchanged.")
+    else:
+        calibrating.bring_back(objective)
+        message = _("%(objective)s has its earlier calibration again.")
+    flash(message % {"objective": objective})
+    return redirect(_step("start"), 303)

@@ -25,14 +25,17 @@ each("[data-digit]", (key) =>
   }),
 );
 each("[data-print]", (button) => button.addEventListener("click", () => print()));
-each("[data-open]", (button) =>
-  button.addEventListener("click", () => document.getElementById(button.dataset.open).showModal()),
-);
+addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-open]");
+  if (button) document.getElementById(button.dataset.open).showModal();
+});
+// A barcode that is scanned takes the place of the one that a form came back with.
+each("[data-barcode][autofocus]", (input) => input.select());
 
 addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   const stays = submitter?.formMethod === "dialog" || submitter?.hasAttribute("data-download");
-  if (form.method !== "post" || stays) return;
+  if (form.method !== "post" || stays || event.defaultPrevented) return;
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
 });

@@ -1,0 +1,20 @@
+"""Messages as a page shows them: whoever reads it has no terminal to type a command in."""
+
+import logging
+import re
+
+from edge.base.i18n import _
+
+_COMMAND = re.compile(r"`(sudo |edge-|rpicam-)|(?<!\S)--[a-z]|\bapt\b|EDGE_SCREEN_")
+# A message says what is wrong, and then after one of these, what to do.
+_BEFORE_REMEDY = re.compile(r"[.:] ")
+
+
+def plain(message: str) -> str:
+    """Translated, and with any remedy that needs a terminal left to the server's log."""
+    if not (command := _COMMAND.search(message := _(message))):
+        return message
+    logging.getLogger(__name__).warning("%s", message)
+    ends = [end.start() for end in _BEFORE_REMEDY.finditer(message, 0, command.start())]
+    wrong = f"{message[: ends[-1]]}." if ends else _("That cannot be done here.")
+    return f"{wrong} {_('Tell the laboratory lead.')}"

@@ -1,0 +1,20 @@
+"""The page that a person was on, for an error page to lead back to."""
+
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from flask import current_app, request, url_for
+from werkzeug.exceptions import HTTPException
+
+
+def way_back() -> str | None:
+    """Only ever one of this application's pages, and never the one that has just failed."""
+    with suppress(ValueError, HTTPException):
+        was = urlsplit(request.referrer or "")
+        if was.netloc != request.host:
+            return None
+        endpoint, values = current_app.url_map.bind("").match(was.path, "GET")
+        page = url_for(endpoint, **values) + (f"?{was.query}" if was.query else "")
+        if request.method != "GET" or page != request.full_path.removesuffix("?"):
+            return page
+    return None
