@@ -5,6 +5,9 @@
 Each laboratory's fields are divided in two by slide, or by field where slides are not known. One
 half is stored, and the other is shown to it through the simulated camera: none should be taken for
 it. The stored ones are then shown again, shifted. Each is done again with dust on the camera.
+
+Three of SIPaKMeD's others are rightly taken for it, being second photographs of the same cells:
+Dyskeratotic 118 of 117, and Superficial-Intermediate 021 of 032 and 044 of 048.
 """
 
 import argparse
@@ -22,7 +25,7 @@ from edge.imaging.registration.footprint import SIGHTING, Footprint, FrameLandma
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.scaling import rescale
 from edge.imaging.views import Views
-from edge.scanning.slide_map import MIN_BLOCKS, MIN_IDENTIFYING_BLOCKS, SlideMap
+from edge.scanning.slide_map import SlideMap
 
 UM_PER_PX = 0.47
 # The camera sees this share of a picture each way, and comes back to it shifted by the rest.
@@ -33,7 +36,11 @@ SPECKS, SPECK_UM = 8, 4.0
 def labs(data: Path) -> Iterator[tuple[str, float, list[list[Path]]]]:
     """Each with its scale, and its fields by slide."""
     yield "CRIC", CRIC_UM_PER_PX, [[path] for path in sorted(data.glob("cric/images/*"))]
-    yield "SIPaKMeD", SIPAKMED_UM_PER_PX, [[path] for path in sorted(data.glob("sipakmed/*/*/*.jpg"))]
+    yield (
+        "SIPaKMeD",
+        SIPAKMED_UM_PER_PX,
+        [[path] for path in sorted(data.glob("sipakmed/*/*/*.jpg"))],
+    )
     yield "LBC", LBC_UM_PER_PX, [sorted(slide.iterdir()) for slide in sorted(data.glob("lbc/*/*"))]
 
 
@@ -55,10 +62,10 @@ class Camera:
         return FrameLandmarks(Views(pixels, UM_PER_PX).texture)
 
 
-def agreements(
+def recognised(
     stored: Sequence[Pixels], others: Sequence[Pixels], specks: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The blocks shared by the stored fields seen again, seen shifted, and by the others."""
+) -> tuple[int, int, int]:
+    """How many of the stored fields when seen again, how many when shifted, and of the others."""
     height, width = (round(side * SEEN) for side in stored[0].shape[:2])
     camera, footprints = Camera((width, height), specks), list[Footprint]()
     slide_map = SlideMap(UM_PER_PX, footprints.__getitem__)
@@ -66,8 +73,8 @@ def agreements(
         footprints.append(camera.sees(field).footprint(np.zeros(0, SIGHTING)))
         slide_map.add(footprints[-1], FieldPosition(()))
 
-    def shown(fields: Sequence[Pixels], shift: float = 0.0) -> np.ndarray:
-        return np.array([slide_map.agreement(camera.sees(field, shift)) for field in fields])
+    def shown(fields: Sequence[Pixels], shift: float = 0.0) -> int:
+        return sum(slide_map.holds(camera.sees(field, shift)) for field in fields)
 
     return shown(stored), shown(stored, 1 - SEEN), shown(others)
 
@@ -75,22 +82,19 @@ def agreements(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    print("Lab       Specks  Stored  Again  Shifted  Others  Overlap  Taken for it  Most blocks")
+    print("Lab       Specks  Stored  Again  Shifted  Others  Taken for it")
     for name, um_per_px, slides in labs(parser.parse_args().data):
         stored, others = (
             [rescale(read_image(p), um_per_px / UM_PER_PX) for s in slides[half::2] for p in s]
             for half in (0, 1)
         )
         for specks in (0, SPECKS):
-            again, shifted, false = agreements(stored, others, specks)
-            found = [(blocks >= MIN_IDENTIFYING_BLOCKS).sum() for blocks in (again, shifted, false)]
-            print(
-                f"{name:9} {specks:6} {len(stored):7} {found[0]:6} {found[1]:8} {len(others):7}"
-                f" {(false >= MIN_BLOCKS).sum():8} {found[2]:13} {false.max():12}"
-            )
+            again, shifted, false = recognised(stored, others, specks)
+            counts = f"{len(stored):7} {again:6} {shifted:8} {len(others):7} {false:13}"
+            print(f"{name:9} {specks:6} {counts}")
     glass = [np.full((480, 640, 3), 247, np.uint8)]
-    for specks in (2, 4, 8, 12, 16, 32):
-        print(f"Bare glass with {specks} specks: {agreements(glass, glass, specks)[2][0]} blocks")
+    for specks in (8, 16, 32, 64):
+        print(f"Bare glass, {specks} specks, taken for it: {recognised(glass, glass, specks)[2]}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from edge.imaging.registration.index import Candidate, LandmarkIndex
 from edge.imaging.registration.landmarks import LANDMARK, MIN_DEPTH
 from edge.imaging.registration.move import Move, as_places
 from edge.imaging.registration.positions import FieldPosition, Overlap, move_of, overlap_of
-from edge.imaging.registration.texture import Texture, agreeing_blocks, texture_scale
+from edge.imaging.registration.texture import BLOCK_PX, Texture, agreeing_blocks, texture_scale
 
 # Candidate overlaps are tested, best first, until so many have proved false.
 MAX_FALSE_CANDIDATES = 6
@@ -24,9 +24,11 @@ MAX_CANDIDATES = 60
 MIN_DARK_SHARE = 0.5
 # One leukocyte is much like another, and fills up to four blocks.
 MIN_BLOCKS = 8
-# To tell one patient's slide from another's, far more must agree than dust on the camera can fill.
-# `python -m benchmarks.identity` measures it.
+# To tell one patient's slide from another's, far more must agree. Dust on the camera agrees only
+# where the view has hardly shifted, so there a share of the whole frame must: 32 specks fill 35%.
+# `python -m benchmarks.identity` measures both.
 MIN_IDENTIFYING_BLOCKS = 48
+MIN_UNSHIFTED_SHARE = 0.4
 # Under this share of new area, a strip thinner than a nucleus, a frame is a duplicate.
 MIN_NEW_SHARE = 0.02
 # About the radius of an intermediate cell's nucleus.
@@ -120,15 +122,13 @@ class SlideMap:
 
     def holds(self, frame: FrameLandmarks) -> bool:
         """Whether so much of the frame lies on one of the fields that it is of the same slide."""
-        return self.agreement(frame) >= MIN_IDENTIFYING_BLOCKS
-
-    def agreement(self, frame: FrameLandmarks) -> int:
-        """The most blocks of texture that the frame shares with any one field."""
-        shared = (
-            agreeing_blocks(frame.texture, self._fetch(field).decoded_texture(), move)
-            for field, move in self._overlaps(frame).items()
-        )
-        return max(shared, default=0)
+        for field, move in self._overlaps(frame).items():
+            least: float = MIN_IDENTIFYING_BLOCKS
+            if abs(move.shift) < BLOCK_PX:
+                least = max(least, MIN_UNSHIFTED_SHARE * frame.texture.size / BLOCK_PX**2)
+            if agreeing_blocks(frame.texture, self._fetch(field).decoded_texture(), move) >= least:
+                return True
+        return False
 
     def recognise(
         self, placement: Placement, nuclei: np.ndarray, outdated: Outdated | None = None

@@ -4,8 +4,10 @@ import signal
 import sys
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, repeat
 
+import cv2
 import pytest
 
 from edge.base.errors import CallError, CameraError
@@ -89,6 +91,55 @@ def test_nothing_is_captured_while_the_stage_moves(sweep):
     assert sweep(Pose(8 * step, 0) for step in range(12))[1] == []
 
 
+def test_a_blurred_stage_that_creeps_leaves_a_gap_only_where_it_stops(sweep):
+    creep = [Pose(x, 0, Fault.DEFOCUS) for x in range(0, 240, 5)]
+    slide, frames = sweep([*creep, *[creep[-1]] * 8, *by_hand([Pose(1200, 0)])])
+    assert [frame.gap for frame in frames] == [True, False]
+    assert slide.gaps == {FrameFault.BLURRED: 1}
+
+
+def test_slow_focusing_stores_few_frames_and_leaves_no_gap_open(sweeping, smear):
+    def hand():
+        for sigma in range(24, 7, -1):
+            running._camera.swap_slide(cv2.GaussianBlur(smear[:480, :600], (0, 0), sigma))
+            yield from [START] * 3
+        running._camera.swap_slide(smear)
+        yield from [START] * 4
+
+    frames = []
+    with sweeping(hand()) as running:
+        slide = running.run(frames.append)
+    assert 1 <= sum(frame.gap for frame in frames) <= 2
+    assert (frames[-1].status, slide.gaps, slide.complete) == ("screened", {}, True)
+
+
+def test_a_blurred_stop_while_another_field_is_screened_is_a_gap(sweeping, screener, monkeypatch):
+    passed, locate = threading.Event(), screener.locate
+
+    def hand():
+        yield from by_hand([START, Pose(600, 0, Fault.DEFOCUS)], 9, 0)
+        running.finish()
+        passed.set()
+        yield from repeat(START)
+
+    monkeypatch.setattr(screener, "locate", lambda *given: passed.wait(60) and locate(*given))
+    monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 0.001)
+    frames = []
+    with sweeping(hand(), free_running=True) as running:
+        slide = running.run(frames.append)
+    assert (len(frames), slide.gaps) == (2, {FrameFault.BLURRED: 1})
+
+
+def test_the_advice_for_a_field_at_another_scale_stays_while_the_stage_rests(
+    sweeping, screener, monkeypatch
+):
+    locate, fault = screener.locate, FrameFault.WRONG_SCALE
+    monkeypatch.setattr(screener, "locate", lambda views: replace(locate(views), fault=fault))
+    with sweeping([START] * 8) as running:
+        running.run()
+    assert running.view.advice == fault.advice
+
+
 def test_the_scan_goes_on_after_the_camera_hangs(sweep):
     slide, frames = sweep(by_hand([START, Pose(0, 0, Fault.HANG), NEXT]))
     assert ([frame.status for frame in frames], slide.complete) == (["screened"] * 2, True)
@@ -147,7 +198,7 @@ def test_a_pause_skips_none_of_the_simulated_fields(sweeping):
     frames = []
     with sweeping(by_hand([START, NEXT])) as running:
         running.pause()
-        threading.Timer(0.3, running.resume).start()
+        threading.Timer(0.3, running.identify, ["S1"]).start()
         slide = running.run(frames.append)
     view = running.view
     assert (view.fields, len(frames), view.slide) == (2, 2, slide)
@@ -187,8 +238,9 @@ def run_camera(monkeypatch, capsys, smear, data_folder):
     with open_store(data_folder) as db:
         db.calibrations.save(rig.calibration())
 
-    def run_camera(stops, last_act, *arguments):
+    def run_camera(stops, last_act, *arguments, typed=b""):
         printed, keyboard = [], os.pipe()
+        os.write(keyboard[1], typed)
 
         def scenes():
             for count, stop in enumerate(stops, 1):
@@ -197,7 +249,7 @@ def run_camera(monkeypatch, capsys, smear, data_folder):
                     printed.extend(capsys.readouterr().out.splitlines())
                 yield None
             last_act(keyboard[1])
-            yield from repeat(rig.photograph(stop))
+            yield from repeat(rig.photograph(stops[-1] if stops else NEXT))
 
         monkeypatch.setitem(sys.modules, "picamera2", Hardware(scenes().__next__, SIZE).module())
         with open(keyboard[0]) as stdin, open(keyboard[1], "w"):
@@ -220,3 +272,18 @@ def test_a_camera_scan_is_left_by_ctrl_c_resumed_and_finished_by_enter(run_camer
     assert (status, again["status"], done["complete"]) == (0, "duplicate", True)
     assert (done["origin"], done["specimen"]) == ("camera", "liquid-based")
     assert edge_screen("show", "S1", "--json").lines == [first, again, new, done]
+
+
+def test_a_resumed_camera_scan_takes_its_barcode_from_standard_input(run_camera):
+    def interrupt(_):
+        signal.raise_signal(signal.SIGINT)
+
+    def finish_later(keyboard):
+        threading.Timer(1, os.write, [keyboard, b"\n"]).start()
+
+    run_camera([START], interrupt)
+    # A reader's second Enter, which must not finish the slide.
+    status, (new, left) = run_camera([NEXT], interrupt, "--resume", typed=b"s1\r\n\n")
+    assert (status, new["status"], left["complete"]) == (1, "screened", False)
+    status, (done,) = run_camera([], finish_later, "--resume", typed=b"S2\n")
+    assert (status, done["cell_count"]) == (0, left["cell_count"])
