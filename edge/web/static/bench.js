@@ -29,6 +29,17 @@ addEventListener("click", ({ target }) => {
   const button = target.closest("[data-open]");
   if (button) document.getElementById(button.dataset.open).showModal();
 });
+// Such a link leaves by way of an address that keeps what was typed, however little that is.
+each("[data-keep-form]", (link) =>
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const form = link.closest("form");
+    const action = form.action;
+    form.action = link.dataset.keepForm;
+    form.submit();
+    form.action = action;
+  }),
+);
 // A barcode that is scanned takes the place of the one that a form came back with.
 each("[data-barcode][autofocus]", (input) => input.select());
 
