@@ -100,7 +100,7 @@ def test_a_blurred_stage_that_creeps_leaves_a_gap_only_where_it_stops(sweep):
 
 def test_slow_focusing_stores_few_frames_and_leaves_no_gap_open(sweeping, smear):
     def hand():
-        for sigma in range(24, 7, -1):
+        for sigma in range(24, 3, -1):
             running._camera.swap_slide(cv2.GaussianBlur(smear[:480, :600], (0, 0), sigma))
             yield from [START] * 3
         running._camera.swap_slide(smear)
