@@ -53,6 +53,10 @@ class DamageError(StoreError):
     """Something in the store is not as it was written, and is therefore not shown."""
 
 
+class NoRoomError(StoreError):
+    """Something from elsewhere would take the disk's reserve, and none of it has been stored."""
+
+
 class DataError(EdgeError):
     """Labelled data is malformed, ambiguous or too scant to train or measure on."""
 

@@ -11,6 +11,7 @@ from edge.capture.files import PathName
 from edge.imaging.scaling import known_scale
 from edge.station.microscope import Microscope
 from edge.station.review import Review, SlideKey
+from edge.store import room
 from edge.store.audit import Audit
 from edge.store.store import Store
 from edge.store.worklist import Shelf
@@ -90,6 +91,9 @@ class Transfer:
         with self._store.snapshot():
             summary = self._review.summary(slide)
             return report.cells_shown(self._store, summary, report.CELLS_ON_PAPER)
+
+    def check_room_for_upload(self, size_bytes: int, copies: int) -> None:
+        room.check_room_to_upload(self._store.folder, size_bytes, copies)
 
     def take_in(self, parcel: IO[bytes]) -> list[Receipt]:
         """A large slide can hold the store for longer than a scan will wait to store its field."""

@@ -1,17 +1,21 @@
-"""Whether a scan fits on the disk. Nothing is ever deleted to make room."""
+"""Whether a scan, a parcel or a backup fits on the disk. Nothing is ever deleted to make room."""
 
+import math
 import shutil
 from pathlib import Path
 
-from edge.base.errors import StoreError
+from edge.base.errors import NoRoomError, StoreError
 from edge.base.i18n import _
 
 # A field's picture of 250 kB, and 25 cells with their crops.
 FRAME_MB = 0.45
 # A sweep's length is not known beforehand. An adequate smear takes about so many fields.
 SWEEP_FRAMES = 350
-# No scan uses this, so that on a full disk its slides can still be marked, signed and exported.
+# No scan, parcel or backup uses this, so that on a full disk slides can still be marked, signed
+# and exported.
 RESERVE_MB = 20
+# A parcel of signatures is smaller than this, and must get in however full the disk is.
+SMALL_UPLOAD_MB = 1
 
 
 def _free_mb(folder: Path) -> float:
@@ -37,3 +41,26 @@ def check_reserve(folder: Path, barcode: str) -> None:
             " %(slide)s, whose fields are all kept."
         )
         raise StoreError(message % {"slide": barcode})
+
+
+def check_room_to_copy(folder: Path, size_bytes: int) -> None:
+    """Before files of that size are put in the data folder."""
+    free_mb, needed_mb = _free_mb(folder), RESERVE_MB + size_bytes / 1e6
+    if size_bytes and free_mb < needed_mb:
+        message = _(
+            "It needs about %(needed)d MB, of which %(reserve)d MB stay free for signing, and the"
+            " disk has %(free)d MB: free some space and try again."
+        )
+        figures = {"needed": math.ceil(needed_mb), "reserve": RESERVE_MB, "free": int(free_mb)}
+        raise NoRoomError(message % figures)
+
+
+def check_room_to_store(folder: Path, size_bytes: int) -> None:
+    """Before one transaction, all of which is written to SQLite's log and then to the store."""
+    check_room_to_copy(folder, 2 * size_bytes)
+
+
+def check_room_to_upload(folder: Path, size_bytes: int, copies: int) -> None:
+    """Before so many `copies` of a parcel are kept for as long as it is being read."""
+    if size_bytes > SMALL_UPLOAD_MB * 1e6:
+        check_room_to_copy(folder, copies * size_bytes)

@@ -6,6 +6,7 @@ from edge.base.names import checked_barcode, marked
 from edge.base.records import Status
 from edge.store.slide_record import ScanRecord, SlideCopy, SlideRecord
 from edge.store.store import Store
+from edge.transfer.needed_room import check_room_for
 from edge.transfer.record_checks import check_scan, checked_frame
 
 
@@ -38,7 +39,9 @@ def extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> in
     """
     fields, lost = len(store.frames.field_ids(slide_id)), 0
     can_go_on = scan.resumable and store.slides.scan_record(slide_id).resumable
-    for at in range(len(store.frames.ids(slide_id)), len(copy.record.frames)):
+    lacking = range(len(store.frames.ids(slide_id)), len(copy.record.frames))
+    check_room_for(store, map(copy.frame, lacking))
+    for at in lacking:
         frame = checked_frame(copy, at, fields)
         store.frames.add(slide_id, frame)
         fields += frame.frame.status is Status.SCREENED

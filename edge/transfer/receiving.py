@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import IO
 
-from edge.base.errors import BundleError, CallError, DamageError
+from edge.base.errors import BundleError, CallError, DamageError, NoRoomError
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH
 from edge.rules.corrections import history_of
@@ -27,7 +27,7 @@ def receive(store: Store, file: IO[bytes]) -> list[Receipt]:
             name = copy.record.barcode[:MAX_BARCODE_LENGTH]
             with store.transaction():
                 receipt = _take(store, copy)
-        except (CallError, BundleError, DamageError) as error:
+        except (CallError, BundleError, DamageError, NoRoomError) as error:
             receipt = refusal(name, error)
         except DAMAGE:
             receipt = Receipt(name, None, _("Refused as damaged: export it again."), True)

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.base.errors import EdgeError
+from edge.base.errors import EdgeError, NoRoomError
 from edge.store.store import Store
 from edge.transfer.backup.reading import open_backup
 from edge.transfer.backup.restoring_settings import (
@@ -39,6 +39,8 @@ def restore(store: Store, folder: Path, same_rig: bool) -> Generator[Step, None,
         for part in (restore_bundles, restore_learning, restore_calibrations):
             try:
                 yield from map(Step, part(store, backup, same_rig))
+            except NoRoomError as error:
+                failures.add(f"Some of its models or calibrations did not come in. {error}")
             except EdgeError as error:
                 failures.add(str(error))
         yield from (Step(message, failed=True) for message in sorted(failures))

@@ -7,7 +7,7 @@ function yields a sentence for each thing that it has done.
 
 from collections.abc import Iterator
 
-from edge.store import installed_bundles
+from edge.store import installed_bundles, room
 from edge.store.store import Store
 from edge.transfer.backup.reading import Backup
 
@@ -15,6 +15,8 @@ from edge.transfer.backup.reading import Backup
 def restore_bundles(store: Store, backup: Backup, same_rig: bool) -> Iterator[str]:
     data = store.folder
     for folder in installed_bundles.installed(backup.folder):
+        if not installed_bundles.folder_of(data, folder.name).exists():
+            room.check_room_to_copy(data, sum(path.stat().st_size for path in folder.iterdir()))
         if installed_bundles.keep(data, folder):
             yield f"Bundle {folder.name} is kept."
     if same_rig and not installed_bundles.has_chosen(data):
@@ -25,10 +27,11 @@ def restore_bundles(store: Store, backup: Backup, same_rig: bool) -> Iterator[st
 
 
 def restore_learning(store: Store, backup: Backup, same_rig: bool) -> Iterator[str]:
-    learning, news = backup.learning(), []
+    learning, news, size = backup.learning(), [], 0
     with store.transaction():
         for record in learning.versions:
             if store.learned.keep(record):
+                room.check_room_to_store(store.folder, size := size + len(record.hyperboxes))
                 news.append(f"Learned version {record.version} is kept.")
         for bundle, version in learning.in_use.items():
             if same_rig and version and not store.learned.has_chosen(bundle):
@@ -42,6 +45,7 @@ def restore_calibrations(store: Store, backup: Backup, same_rig: bool) -> Iterat
         held = store.calibrations.objectives()
         for calibration in backup.calibrations():
             if calibration.objective not in held:
+                room.check_room_to_store(store.folder, len(calibration.empty_field))
                 store.calibrations.save(calibration)
                 yield f"Objective {calibration.objective} is calibrated."
     elif (

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from edge.base import locks
-from edge.base.errors import BundleError, CallError, DamageError, NotStoredError
+from edge.base.errors import BundleError, CallError, DamageError, NoRoomError, NotStoredError
 from edge.base.i18n import _
 from edge.base.records import Status
 from edge.store.slide_record import ScanRecord, SlideCopy
@@ -15,6 +15,7 @@ from edge.transfer.backup.verifying import read_through
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
 from edge.transfer.merging_reviews import restore_review
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
+from edge.transfer.needed_room import check_room_for
 from edge.transfer.receipts import Receipt, receipt_for, refusal
 from edge.transfer.record_checks import checked_frame
 from edge.transfer.record_files import DAMAGE
@@ -32,7 +33,7 @@ def restore_slides(store: Store, backup: Backup, same_rig: bool) -> Iterator[Rec
             else:
                 why = "It is damaged in the backup: restore another one as well."
             receipt = refusal(barcode, why)
-        except (CallError, BundleError) as error:
+        except (CallError, BundleError, NoRoomError) as error:
             receipt = refusal(barcode, error)
         yield receipt
     settle_barcodes(store)
@@ -86,5 +87,6 @@ def _mend_pictures(store: Store, slide_id: int, copy: SlideCopy) -> int:
         ours, placed = record.field, resumable and record.frame.status is Status.SCREENED
         damaged = ours and (ours.lost_pictures or (placed and not ours.footprint))
         if damaged and (theirs := checked_frame(copy, at, fields_before=at).field):
+            check_room_for(store, [replace(record, field=theirs)])
             mended += store.pictures.mend(slide_id, frame_id, theirs)
     return mended

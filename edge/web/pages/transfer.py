@@ -91,11 +91,23 @@ def from_drive() -> ResponseReturnValue:
         return render_template("received.html", receipts=station().transfer.take_in(file))
 
 
+@pages.get("/transfer/upload")
+def room_for_upload() -> ResponseReturnValue:
+    """Asked first, since waitress writes a whole request to the disk before a page can refuse it.
+
+    `upload` then makes a second copy.
+    """
+    station().transfer.check_room_for_upload(whole_number(request.args["size"]), copies=2)
+    return {}
+
+
 @pages.post("/transfer/upload")
 def upload() -> ResponseReturnValue:
     request.max_content_length = settings().max_upload_mb * 1_000_000
+    body = request.stream  # One that is too large is refused as that.
+    station().transfer.check_room_for_upload(request.content_length or 0, copies=1)
     with tempfile.TemporaryFile(dir=settings().spool) as file:
-        shutil.copyfileobj(request.stream, file)
+        shutil.copyfileobj(body, file)
         return {
             "parts": render_template("receipts.html", receipts=station().transfer.take_in(file))
         }
