@@ -14,13 +14,15 @@ _FOREIGN_SUFFIXES = frozenset(
 _SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini", "__macosx", "system volume information"})
 
 
+def is_hidden(name: str) -> bool:
+    """Whether it is one of the things that Windows and macOS leave in a folder."""
+    return name.startswith(".") or name.casefold() in _SYSTEM_FILES
+
+
 def visible_in(folder: Path) -> list[Path]:
-    """A folder's entries by name, without what Windows and macOS leave there."""
-    return [
-        path
-        for path in sorted(folder.iterdir(), key=lambda path: path.name)
-        if not path.name.startswith(".") and path.name.casefold() not in _SYSTEM_FILES
-    ]
+    """A folder's entries by name, without the hidden ones."""
+    entries = sorted(folder.iterdir(), key=lambda path: path.name)
+    return [path for path in entries if not is_hidden(path.name)]
 
 
 def images_in(folder: Path) -> list[Path]:

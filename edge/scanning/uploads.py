@@ -1,58 +1,170 @@
-"""Scanning files that arrive one at a time. One that was never read keeps its slide incomplete.
+"""Scanning files that arrive one at a time, each under the source that it was chosen as.
 
-A scan takes a frame as the replacement of an unreadable one with the same source. Browsers send
-only base names, and a phone calls every picture `image.jpg`, so each upload gets a source of its
-own unless the person says which one it replaces.
+A scan takes any frame as the replacement of an unreadable one with the same source. So a file gets
+a missing one's source only if its content shows it to be that file, or if a person says that it
+replaces it and it is screened as a field that the slide lacked.
 """
 
-from dataclasses import dataclass
-from itertools import count
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from edge.base.errors import ImageError
+from edge.base.faults import FrameFault
+from edge.base.i18n import _
 from edge.base.names import storable
 from edge.base.records import Frame
-from edge.imaging.decoding import read_image
-from edge.scanning.scan import Scan
+from edge.imaging.decoding import Pixels, read_image
+from edge.rules.chosen_files import ChosenFile, FileState, ListedFile
+from edge.rules.ledger import MIN_COVERED_SHARE
+from edge.scanning.scan import Scan, pixel_digest
+from edge.scanning.steps import PlacedFrame, PreparedFrame
 from edge.screening.screener import Screener
+from edge.store.slide_record import FrameRecord
+from edge.store.store import Store
 
 MAX_NAME_LENGTH = 255
+# A browser must list hundreds of files at once, and on plain HTTP it has no hash function. So files
+# are told apart by a CRC of so many samples, as `static/checksum.js` takes them. Only their pixels
+# decide that a picture need not be screened.
+SAMPLES, SAMPLE_BYTES = 8, 8192
 
 
 @dataclass(frozen=True)
 class Upload:
-    """`name` is the sender's for the file. `replaces` is the source of one that was not read."""
+    """`name` is the sender's for the file. `replaces` is the source of one that is missing."""
 
     name: str
     replaces: str | None = None
 
 
-def add_upload(scan: Scan, upload: Upload, path: Path, screener: Screener) -> Frame:
-    """The same picture under the same name again gives the frame that was stored for it."""
-    source, namesakes = _source_for(scan, upload)
-    try:
-        prepared = scan.prepare(source, read_image(path))
-    except ImageError as error:
-        return scan.add_unreadable(source, str(error).replace(str(path), source))
-    if prepared.digest in namesakes:
-        return scan.stored_frame(namesakes[prepared.digest])
-    return scan.add_prepared(prepared, screener)
+def file_name(name: str) -> str:
+    return storable(PureWindowsPath(name).name)[:MAX_NAME_LENGTH] or "image"
 
 
-def add_missing_upload(scan: Scan, upload: Upload, why: str) -> Frame:
-    return scan.add_unreadable(_source_for(scan, upload)[0], why)
+def chosen_file(path: Path, name: str | None = None) -> ChosenFile:
+    """As a browser would list it."""
+    size = path.stat().st_size
+    return ChosenFile(file_name(path.name if name is None else name), size, _crc(path, size))
 
 
-def _source_for(scan: Scan, upload: Upload) -> tuple[str, dict[bytes | None, int]]:
-    """An unused source, or the one replaced; and by digest, the frames that have taken its name."""
-    if upload.replaces is not None and upload.replaces in scan.progress.tally.unreadable:
-        return upload.replaces, {}
-    name = storable(PureWindowsPath(upload.name).name)[:MAX_NAME_LENGTH] or "image"
-    latest = {key.source: (key.digest, frame_id) for frame_id, key in scan.progress.frames.items()}
-    namesakes: dict[bytes | None, int] = {}
-    for copy in count(1):
-        source = name if copy == 1 else f"{name} ({copy})"
-        if source not in latest:
-            break
-        namesakes.setdefault(*latest[source])
-    return source, namesakes
+def _crc(path: Path, size: int) -> int:
+    """Of the file's first `size` bytes."""
+    with path.open("rb") as file:
+        if size <= SAMPLES * SAMPLE_BYTES:
+            return zlib.crc32(file.read(size))
+        crc = 0
+        for at in range(SAMPLES):
+            file.seek((size - SAMPLE_BYTES) * at // (SAMPLES - 1))
+            crc = zlib.crc32(file.read(SAMPLE_BYTES), crc)
+        return crc
+
+
+class ArrivedFile:
+    """One upload, within its slide's `Scan`."""
+
+    def __init__(self, store: Store, scan: Scan, upload: Upload, path: Path) -> None:
+        self._store, self._scan, self._path = store, scan, path
+        self._file = chosen_file(path, upload.name)
+        self._files = store.chosen_files.file_list(scan.slide_id)
+        self._replaces = upload.replaces if upload.replaces in self._files.missing else None
+
+    def add(self, screener: Screener) -> Frame:
+        """Sending a file again stores nothing, and gives its frame as that now stands."""
+        scan, copies = self._scan, self._files.copies_of(self._file)
+        try:
+            pixels = read_image(self._path)
+            if (at := self._place_of(pixels, copies)) is not None:
+                return self._sent_again(at)
+            prepared = scan.prepare(self._file.name, pixels)
+        except ImageError as error:
+            return self._add_unreadable(str(error).replace(str(self._path), self._file.name))
+        record = scan.judge(placed := scan.place(prepared), screener)
+        own = next((s for s in copies if self._files.states[s] is not FileState.READ), None)
+        at, bad_copy = len(scan.progress.frames), self._bad_copy()
+        with self._store.transaction():
+            if bad_copy:
+                source = self._list(ListedFile(bad_copy, self._file))
+            elif own:
+                source = own
+            elif self._replaces and self._is_missing_field(placed, record):
+                source = self._list(ListedFile(self._replaces, self._file))
+            elif self._replaces and record.field is None:
+                return record.frame  # It shows nothing that is worth keeping.
+            else:
+                source = self._list(self._files.add(self._file, self._replaces))
+            scan.commit(replace(record, frame=replace(record.frame, source=source)))
+            if own and own != source:
+                self._stop_awaiting(own, record, screener)
+        return self._as_it_stands(at)
+
+    def _add_unreadable(self, why: str) -> Frame:
+        """Damaged files can be alike and still be two fields, so here the name must match too."""
+        files, scan = self._files, self._scan
+        known = {files.states[e.source]: e.source for e in files.listed if e.file == self._file}
+        if source := known.get(FileState.AWAITED) or known.get(FileState.UNREAD):
+            frame, places = (
+                Frame.set_aside(source, FrameFault.UNREADABLE, why),
+                files.places(source),
+            )
+            said_before = places and self._as_it_stands(places[-1]) == frame
+            return frame if said_before else scan.add_unreadable(source, why)
+        if self._replaces:
+            return Frame.set_aside(self._file.name, FrameFault.UNREADABLE, why)
+        if source := known.get(FileState.DISMISSED):
+            return self._as_it_stands(files.unreadable_places(source)[-1])
+        if source := known.get(FileState.READ):
+            detail = _("This copy is damaged, but a good one has been added.")
+            return Frame.set_aside(source, FrameFault.ALREADY_SEEN, detail)
+        return scan.add_unreadable(self._list(files.add(self._file)), why)
+
+    def _place_of(self, pixels: Pixels, sources: list[str]) -> int | None:
+        """Of the frame of one of these sources that has the very same pixels."""
+        progress = self._scan.progress
+        places = [at for source in sources for at in self._files.places(source)]
+        stored = {progress.frames[progress.frame_ids[at]].digest: at for at in places}
+        return stored.get(pixel_digest(pixels)) if any(stored) else None
+
+    def _sent_again(self, at: int) -> Frame:
+        frame = self._as_it_stands(at)
+        if frame.fault or frame.withdrawn or any(e.file == self._file for e in self._files.listed):
+            return frame
+        return Frame.set_aside(self._file.name, FrameFault.ALREADY_SEEN)  # Under another name.
+
+    def _bad_copy(self) -> str | None:
+        """The source of a missing file of this name that was cut short, or could not be opened."""
+        missing, size = set(self._files.missing), self._file.size
+        for listed in self._files.listed:
+            if listed.source in missing and (old := listed.file).name == self._file.name:
+                # A shorter piece may be only a header, which all of a camera's pictures share.
+                cut = SAMPLE_BYTES <= old.size < size and old.crc == _crc(self._path, old.size)
+                if cut or (old.crc is None and old.size == size):
+                    return listed.source
+        return None
+
+    def _stop_awaiting(self, source: str, record: FrameRecord, screener: Screener) -> None:
+        """For a file that was chosen as a further one, and has taken the place of its bad copy."""
+        if self._files.places(source):
+            seen = PreparedFrame(source, record.digest, FrameFault.ALREADY_SEEN)
+            self._scan.add_prepared(seen, screener)
+        else:
+            self._store.chosen_files.remove(self._scan.slide_id, source)
+
+    def _is_missing_field(self, placed: PlacedFrame, record: FrameRecord) -> bool:
+        """Whether it was screened without doubt, and is no retake of another file's field."""
+        if record.frame.fault or placed.placement is None or placed.placement.is_duplicate:
+            return False
+        tries = {e.source for e in self._files.listed if e.offered_for == self._replaces}
+        return all(
+            cover.box.area < MIN_COVERED_SHARE or self._files.arrivals[cover.gap].source in tries
+            for cover in (record.effect.covers if record.effect else ())
+        )
+
+    def _list(self, listed: ListedFile) -> str:
+        self._store.chosen_files.add(self._scan.slide_id, [listed])
+        return listed.source
+
+    def _as_it_stands(self, at: int) -> Frame:
+        progress = self._scan.progress
+        frame, state = self._scan.stored_frame(progress.frame_ids[at]), progress.ledger.state(at)
+        return replace(frame, gap=state.open_gap, withdrawn=state.withdrawn)

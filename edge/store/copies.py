@@ -15,6 +15,7 @@ def copy_of(store: Store, slide_id: int) -> SlideCopy:
         marks=store.reviews.mark_records(slide_id),
         scan=store.slides.scan_record(slide_id),
         frames=tuple(keys.values()),
+        chosen=store.chosen_files.listed(slide_id),
     )
     frame_ids = list(keys)
     return SlideCopy(record, lambda at: store.frames.record(slide_id, frame_ids[at]))

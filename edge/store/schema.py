@@ -11,7 +11,7 @@ SCHEMA_VERSION = 3
 OLDEST_VERSION = 2
 _SCRIPTS = ("results.sql", "reviews.sql", "learning.sql", "people.sql", "integrity.sql")
 # The tables that the oldest version lacks.
-_NEW_SCRIPTS = ("corrections.sql",)
+_NEW_SCRIPTS = ("corrections.sql", "chosen_files.sql")
 
 
 def version_of(db: sqlite3.Connection) -> int:

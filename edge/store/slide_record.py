@@ -14,6 +14,7 @@ from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.registration.footprint import Footprint
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
+from edge.rules.chosen_files import ListedFile
 from edge.rules.corrections import Correction
 from edge.rules.signoff import Signoff
 from edge.rules.tally import Effect, Tally
@@ -99,7 +100,7 @@ class SignoffRecord:
 
 @dataclass(frozen=True)
 class SlideRecord:
-    """A parcel has no `marks`, and one of signatures no `scan` or `frames` either."""
+    """A parcel has no `marks` or `chosen` files, and one of signatures no `scan` or `frames`."""
 
     uid: str
     barcode: str
@@ -108,6 +109,7 @@ class SlideRecord:
     marks: tuple[MarkRecord, ...] = ()
     scan: ScanRecord | None = None
     frames: tuple[FrameKey, ...] = ()
+    chosen: tuple[ListedFile, ...] = ()
 
     @property
     def contested(self) -> set[str]:

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from edge.store import lost_work
 from edge.store.audit import Audit, audit
 from edge.store.calibrations import Calibrations
+from edge.store.chosen_files import ChosenFiles
 from edge.store.corrections import Corrections
 from edge.store.database import Database
 from edge.store.frames import Frames
@@ -38,6 +39,7 @@ class Store:
         self.pictures = Pictures(database)
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
+        self.chosen_files = ChosenFiles(database, self.slides)
         self.worklist = Worklist(database)
         self.calibrations = Calibrations(database)
         self.learned = Learned(database)

@@ -44,7 +44,7 @@ def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> Non
         records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(slide_ids)))
         for number, slide_id in enumerate(slide_ids):
             copy = copy_of(store, slide_id)
-            copy = replace(copy, record=replace(copy.record, marks=()))
+            copy = replace(copy, record=replace(copy.record, marks=(), chosen=()))
             if history_of(copy.record.corrections).voided:
                 copy = replace(copy, record=replace(copy.record, scan=None, frames=()))
             records.put_slide(str(number), copy.record, _frames(copy, file))

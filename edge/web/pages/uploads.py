@@ -1,59 +1,114 @@
-"""Taking a slide's images from a browser."""
+"""Taking a slide's images from a browser, which lists them all before it sends the first."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
 
-from flask import Blueprint, request
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
-from edge.base.errors import EdgeError
+from edge.base.errors import CallError
+from edge.base.faults import FrameFault
 from edge.base.i18n import _
-from edge.base.records import Frame
+from edge.base.records import Frame, Status
+from edge.base.typed_json import from_json
+from edge.imaging.folders import is_hidden
 from edge.rules import wording
-from edge.scanning.uploads import Upload
+from edge.rules.chosen_files import ChosenFile
+from edge.scanning.uploads import MAX_NAME_LENGTH, Upload, file_name
+from edge.station.uploading import MAX_MISSING, too_many_files
 from edge.web.context import settings, station
 
 pages = Blueprint("uploads", __name__)
 
-
-def _upload_to(slide_id: int) -> Upload:
-    station().scanning.uploads.check_open(slide_id)
-    return Upload(request.args["name"], request.args.get("replaces"))
-
-
-def _answer(frame: Frame) -> ResponseReturnValue:
-    said = f"{_(wording.STATUSES[frame.status])}. {_(frame.reason or '')}".strip()
-    return {"screened": frame.reason is None, "message": said}
+# A letter takes up to four bytes, and the rest of a file's entry under a hundred.
+MAX_LIST_BYTES = MAX_MISSING * (4 * MAX_NAME_LENGTH + 100)
+# On this, as on any of the server's own failures, the page sends the file again by itself.
+TRY_AGAIN = 503
 
 
-def _why_missing(size_bytes: int) -> str:
-    if size_bytes > (most := settings().max_image_mb) * 1_000_000:
-        return _("That is more than the %(most)g MB that this page takes.") % {"most": most}
-    return _("The file did not arrive.")
+@pages.app_template_global()
+def upload_limit() -> tuple[int, str]:
+    return MAX_MISSING, too_many_files()
+
+
+@pages.get("/scan/<row:slide_id>/files")
+def files(slide_id: int) -> ResponseReturnValue:
+    """The lists of files, unless the browser has `seen` them as they are."""
+    uploads = station().scanning.uploads
+    answer = {"wait": uploads.reason_to_wait(slide_id), "version": uploads.version(slide_id)}
+    if request.args.get("seen") != answer["version"]:
+        now = uploads.files(slide_id)
+        answer["version"] = now.version
+        for part in ("count", "missing", "finish"):
+            answer[part] = render_template(f"uploads_{part}.html", files=now)
+    return answer
+
+
+@pages.post("/scan/<row:slide_id>/files")
+def choose(slide_id: int) -> ResponseReturnValue:
+    request.max_content_length = MAX_LIST_BYTES
+    try:
+        chosen = from_json(tuple[ChosenFile, ...], json.loads(request.get_data()))
+    except (ValueError, RecursionError) as error:
+        raise CallError(_("The list of files cannot be read: load the page again.")) from error
+    return {"wanted": station().scanning.uploads.choose(slide_id, chosen)}
+
+
+@pages.post("/scan/<row:slide_id>/files/<any(dismiss, back):action>")
+def correct(slide_id: int, action: str) -> ResponseReturnValue:
+    uploads, source = station().scanning.uploads, request.form["source"]
+    by = g.person.name if g.person else None
+    if action == "dismiss":
+        uploads.dismiss(slide_id, source, request.form.get("reason", ""), by)
+    else:
+        uploads.take_back(slide_id, source, by)
+    return {}
 
 
 @pages.post("/scan/<row:slide_id>/image")
 def upload(slide_id: int) -> ResponseReturnValue:
-    """One image a request, answered once it, or the failure to read it, is durable."""
-    sent = _upload_to(slide_id)
+    """One image a request, answered once it, or the failure to decode it, is durable."""
+    uploads = station().scanning.uploads
+    uploads.check_open(slide_id)
+    sent = Upload(request.args["name"], request.args.get("replaces"))
+    if is_hidden(file_name(sent.name)):
+        return {"sound": False, "message": _("Skipped: a hidden or system file.")}
     request.max_content_length = settings().max_image_mb * 1_000_000
+    if why := uploads.reason_to_wait(slide_id):
+        return {"error": why}, TRY_AGAIN
     try:
         with tempfile.TemporaryDirectory(dir=settings().spool) as folder:
             # The sender's name for the file is text in the store, and never a path here.
             with (path := Path(folder) / "upload").open("wb") as file:
                 shutil.copyfileobj(request.stream, file)
-            return _answer(station().scanning.uploads.add(slide_id, sent, path))
-    except (RequestEntityTooLarge, ClientDisconnected):
-        reason = _why_missing(request.content_length or 0)
-    except (EdgeError, OSError) as error:
-        reason = str(error)
-    return _answer(station().scanning.uploads.add_missing(slide_id, sent, reason))
+            frame = uploads.add(slide_id, sent, path)
+    except CallError as error:  # The rig or the slide is busy, which is no fault of the file.
+        return {"error": _(str(error))}, TRY_AGAIN
+    if sent.replaces in uploads.unread(slide_id):
+        still = _("%(file)s is still missing.") % {"file": sent.replaces}
+        return {"sound": False, "message": f"{_refusal_of_replacement(frame)} {still}"}
+    return {"sound": _is_sound(frame), "message": said_of(frame)}
 
 
-@pages.post("/scan/<row:slide_id>/image/unsent")
-def unsent(slide_id: int) -> ResponseReturnValue:
-    """The browser's word that it could not deliver a file of `size` bytes."""
-    sent, reason = _upload_to(slide_id), _why_missing(request.args.get("size", 0, type=int))
-    return _answer(station().scanning.uploads.add_missing(slide_id, sent, reason))
+def _is_sound(frame: Frame) -> bool:
+    return not frame.withdrawn and frame.fault in (None, FrameFault.ALREADY_SEEN)
+
+
+def _refusal_of_replacement(frame: Frame) -> str:
+    return _("This shows the field of another file.") if _is_sound(frame) else said_of(frame)
+
+
+def said_of(frame: Frame) -> str:
+    if frame.withdrawn:
+        if frame.status is Status.UNREADABLE:
+            return _("This file has been dismissed.")
+        return _("This picture has been withdrawn from the slide, and does not count.")
+    if frame.gap and frame.fault:
+        said = _("A gap, %(fault)s.") % {"fault": _(wording.FAULTS[frame.fault])}
+        return f"{said} {_(frame.reason or '')} {_('Add a new picture of it to close the gap.')}"
+    status = _(wording.STATUSES[frame.status])
+    if frame.fault is FrameFault.ALREADY_SEEN:  # Its usual advice is for someone at the stage.
+        return f"{status}. {frame.detail or _('It counts once.')}"
+    return f"{status}. {_(frame.reason or '')}".strip()

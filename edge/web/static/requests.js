@@ -1,4 +1,5 @@
 // Asking the server. A failure is thrown as a sentence that can be shown as it is.
+// One that `mayPass` was the network's or the rig's, so the same request can succeed later.
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -8,7 +9,8 @@ export async function ask(url, options = {}) {
   const response = await fetch(url, { ...options, headers }).catch(() => null);
   if (response?.ok) return response;
   const refusal = await response?.json().catch(() => null);
-  throw new Error(refusal?.error ?? document.body.dataset.offline);
+  const error = new Error(refusal?.error ?? document.body.dataset.offline);
+  throw Object.assign(error, { mayPass: !response || response.status >= 500 });
 }
 
 export async function send(input, url, file) {

@@ -1,77 +1,164 @@
-// Sending the chosen images, one by one.
+// Telling the server which images were chosen, and then sending them one by one.
+// The count and the lists are the server's, so they are the same on every device.
 
+import { checksum } from "./checksum.js";
 import { ask, pause, send } from "./requests.js";
 
-const scan = document.querySelector(".scan");
-const input = scan.querySelector("[data-upload]");
 const part = (id) => document.getElementById(id);
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const card = part("uploading");
+const input = card.querySelector("[data-upload]");
+const words = card.dataset;
 
-let waiting = 0;
+const LONGEST_PAUSE_MS = 15000;
+
+let unlisted = 0; // Choices that the server has not heard of yet.
+let unsent = 0;
+let waiting = false;
 let queue = Promise.resolve();
 
-function countWaiting(change) {
-  waiting += change;
-  scan.querySelector("[data-open=finish]").disabled = waiting > 0;
+function showState() {
+  card.classList.toggle("sending", unsent > 0);
+  document.querySelector("[data-open=finish]").disabled = unlisted > 0 || (unsent > 0 && !waiting);
 }
 
-// A file that cannot be delivered is reported instead, and Finish waits until the server knows.
-async function deliver(file, replaces, said) {
-  const query = new URLSearchParams({ name: file.name, size: file.size, ...(replaces && { replaces }) });
-  let answer = await send(input, `${input.dataset.upload}?${query}`, file).catch(() => null);
-  while (!answer) {
+function note(text = "") {
+  // Unchanged text is left alone, or a screen reader would repeat it.
+  if (part("upload-note").textContent !== text) part("upload-note").textContent = text;
+  part("upload-note").hidden = !text;
+}
+
+function waitFor(why) {
+  if (why || waiting) note(why && `${words.waiting} ${why} ${words.goesOn}`);
+  waiting = Boolean(why);
+  showState();
+}
+
+// Returns why the server would take no file just now, if that is so.
+async function refresh() {
+  const seen = words.version;
+  const now = await (await ask(`${words.files}?seen=${seen}`)).json();
+  if ("count" in now && words.version === seen) {
+    words.version = now.version;
+    for (const name of ["count", "missing", "finish"]) part(`files-${name}`).innerHTML = now[name];
+  }
+  return now.wait;
+}
+
+// Asks until the server does it or refuses for good. It stores nothing twice.
+async function persist(request) {
+  for (let pauseMs = 1000; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     try {
-      answer = await (await ask(`${input.dataset.upload}/unsent?${query}`, { method: "POST" })).json();
+      const answer = await request();
+      waitFor("");
+      return answer;
     } catch (error) {
-      said.textContent = `✕ ${input.dataset.failed} ${error.message}`;
-      await pause(2000);
+      waitFor(error.mayPass ? error.message : "");
+      if (!error.mayPass) throw error;
+    }
+    await pause(pauseMs);
+    // A small request is repeated in place of the file, for as long as that can tell.
+    for (let why; (why = await refresh().catch((error) => error.mayPass && error.message)); ) {
+      waitFor(why);
+      await pause(1000);
     }
   }
-  return answer;
 }
 
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const unread = make("ul", { className: "log", id: "unread" });
+function report(file, { sound, message }) {
+  const row = make("li");
+  const said = { className: sound ? "" : "failed", textContent: `${sound ? "✓" : "✕"} ${message}` };
+  row.append(make("bdi", { textContent: file.name }), make("span", said));
+  part("uploads").append(row);
+  part("upload-log").hidden = false;
+  part("upload-answer").replaceChildren(row.cloneNode(true));
+}
 
-function showUnread({ sources, message, action }) {
-  // Left alone while unchanged, or a file being chosen would lose its input.
-  if (unread.dataset.sources === JSON.stringify(sources)) return;
-  unread.dataset.sources = JSON.stringify(sources);
-  const rows = sources.map((source) => {
-    const chooser = make("input", { type: "file", accept: input.accept });
-    chooser.addEventListener("change", () => {
-      if (chooser.files.length) enqueue(chooser.files[0], source);
-      chooser.value = "";
-    });
-    const button = make("label", { className: "button file", textContent: action });
-    button.append(chooser);
-    const row = make("li", { className: "failed" });
-    row.append(make("bdi", { textContent: source }), make("span", { textContent: message }), button);
-    return row;
-  });
-  unread.replaceChildren(...rows);
-  if (rows.length) part("uploads").before(unread);
-  else unread.remove();
+async function deliver(file, replaces) {
+  const query = new URLSearchParams({ name: file.name, ...(replaces && { replaces }) });
+  return persist(async () => {
+    // To `fetch`, a file on a stick that was pulled out looks like a server that is down.
+    if ((await checksum(file)) === null) throw new Error(words.unopened);
+    return send(input, `${input.dataset.upload}?${query}`, file);
+  }).catch((error) => ({ sound: false, message: `${words.notSent} ${error.message}` }));
 }
 
 function enqueue(file, replaces) {
-  const [row, name, said] = ["li", "bdi", "span"].map((tag) => document.createElement(tag));
-  name.textContent = file.name;
-  said.textContent = input.dataset.waiting;
-  row.append(name, said);
-  part("uploads").append(row);
-  countWaiting(1);
+  unsent += 1;
+  showState();
   queue = queue.then(async () => {
-    const { screened, message } = await deliver(file, replaces, said);
-    said.textContent = `${screened ? "✓" : "✕"} ${message}`;
-    row.classList.toggle("failed", !screened);
-    if (!screened) part("uploads").prepend(row);
-    countWaiting(-1);
+    report(file, await deliver(file, replaces));
+    await refresh().catch(() => {});
+    if (replaces) part("upload-answer").scrollIntoView({ block: "nearest" });
+    unsent -= 1;
+    showState();
   });
 }
 
-input?.addEventListener("change", () => {
-  [...input.files].forEach((file) => enqueue(file));
+async function choose(files) {
+  if (files.length > Number(words.most)) throw new Error(words.tooMany);
+  const list = [];
+  for (const file of files) list.push({ name: file.name, size: file.size, crc: await checksum(file) });
+  const answer = await persist(async () =>
+    (await ask(words.files, { method: "POST", body: JSON.stringify(list) })).json(),
+  );
+  files.forEach((file, at) =>
+    answer.wanted[at] ? enqueue(file) : report(file, { sound: true, message: words.skipped }),
+  );
+  await refresh().catch(() => {});
+}
+
+input.addEventListener("change", async () => {
+  const files = [...input.files];
   input.value = "";
+  if (!waiting) note();
+  unlisted += 1;
+  showState();
+  await choose(files).catch((error) => note(error.message));
+  unlisted -= 1;
+  showState();
 });
-addEventListener("beforeunload", (event) => waiting && event.preventDefault());
-scan.addEventListener("status", ({ detail }) => detail.unread && showUnread(detail.unread));
+
+async function correct(action, fields) {
+  if (!waiting) note();
+  part("upload-answer").replaceChildren();
+  try {
+    await ask(`${words.files}/${action}`, { method: "POST", body: new URLSearchParams(fields) });
+    await refresh();
+  } catch (error) {
+    note(error.message);
+  }
+}
+
+// Both lie outside the list, which may be drawn anew while a person is choosing.
+const replacement = make("input", { type: "file", accept: input.accept, hidden: true });
+const dialog = part("dismiss");
+const form = dialog.querySelector("form");
+card.append(replacement);
+
+replacement.addEventListener("change", () => {
+  if (replacement.files.length) enqueue(replacement.files[0], replacement.dataset.source);
+  replacement.value = "";
+});
+form.addEventListener("submit", ({ submitter }) => {
+  if (submitter.value) correct("dismiss", { source: form.dataset.source, reason: form.reason.value });
+});
+part("files-missing").addEventListener("click", ({ target }) => {
+  const source = target.closest("[data-source]")?.dataset.source;
+  if (target.matches("[data-replace]")) {
+    replacement.dataset.source = source;
+    replacement.click();
+  } else if (target.matches("[data-dismiss]")) {
+    form.reset();
+    form.dataset.source = form.querySelector("bdi").textContent = source;
+    dialog.showModal();
+  } else if (target.matches("[data-back]")) {
+    correct("back", { source });
+  }
+});
+addEventListener("beforeunload", (event) => unlisted + unsent > 0 && event.preventDefault());
+
+for (;;) {
+  await pause(1000);
+  await refresh().catch(() => {}); // The scan page says when the server is not answering.
+}

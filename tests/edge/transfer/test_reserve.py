@@ -62,7 +62,9 @@ def test_a_slide_that_only_just_fits_leaves_the_reserve(disk, data_folder, parce
     assert free_mb(data_folder) >= room.RESERVE_MB
 
 
-def test_a_backups_bundle_does_not_take_the_reserve(disk, data_folder, other, edge_screen, tmp_path):
+def test_a_backups_bundle_does_not_take_the_reserve(
+    disk, data_folder, other, edge_screen, tmp_path
+):
     other.models.install(KEPT / "bundle")
     backup = other.transfer.back_up(tmp_path / "backup").folder
     fill(disk.root, leaving_mb=room.RESERVE_MB)

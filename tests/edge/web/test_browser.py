@@ -116,23 +116,6 @@ def test_uploaded_images_travel_to_a_laptop_and_back_signed(serve, new_page, fra
     expect(page.locator(".chip.signed")).to_contain_text("LSIL")
 
 
-def test_an_image_that_never_arrived_is_listed_until_it_is_replaced(serve, new_page, frames):
-    _, address = serve()
-    (page := new_page()).goto(f"{address}/scan")
-    page.fill("[name=slide]", "up")
-    page.fill("[name=um_per_px]", "0.25")
-    tap(page, "Start")
-    expect(page.get_by_text("Add images")).to_be_visible()
-    page.wait_for_load_state()
-    page.eval_on_selector("[data-upload]", "input => input.dataset.limitMb = 0")
-    page.set_input_files("[data-upload]", frames / "a.png")
-    expect(page.locator("#unread bdi")).to_have_text(["a.png"])
-    page.reload()
-    page.set_input_files("#unread [type=file]", frames / "b.png")
-    expect(page.locator("#uploads span")).to_have_text(["✓ Screened."])
-    expect(page.locator("#unread")).to_have_count(0)
-
-
 def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(store, serve, new_page, sign):
     rewrite(store, "UPDATE slides SET slide = ? WHERE id = 1", ("W" * 100,))
     note = "\n" * (MAX_NOTE_LINES - 2)
