@@ -24,6 +24,7 @@ from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import review_crop
 from edge.imaging.views import Views
+from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.outcome import judged, unscanned
 from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
@@ -195,8 +196,11 @@ class Scan:
         return record.frame
 
     def finish(self) -> Slide:
-        """It is then complete, unless a source is still unread or too many fields are gaps."""
+        """It is then complete, unless a file is still missing or too many fields are gaps."""
         with self._store.transaction():
+            files = self._store.chosen_files.file_list(self.slide_id)
+            for source in files.sources(FileState.AWAITED):
+                self.add_unreadable(source, NOT_ARRIVED)
             slide = self._update_slide(replace(self.progress.tally, finished=True))
         self.slide = slide
         return slide
