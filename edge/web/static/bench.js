@@ -24,6 +24,10 @@ each("[data-digit]", (key) =>
     pin.value = key.dataset.digit && pin.value + key.dataset.digit;
   }),
 );
+// A browser closes a dialog by itself only for a form that lies within it.
+each("dialog [formmethod=dialog]", (button) =>
+  button.addEventListener("click", () => button.closest("dialog").close()),
+);
 each("[data-print]", (button) => button.addEventListener("click", () => print()));
 each("[data-open]", (button) =>
   button.addEventListener("click", () => document.getElementById(button.dataset.open).showModal()),
