@@ -1,6 +1,6 @@
 """Scanning a slide with the camera, or from uploaded images."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError, EdgeError
@@ -8,7 +8,7 @@ from edge.base.i18n import _
 from edge.base.records import Origin, Specimen
 from edge.imaging.folders import SUFFIXES
 from edge.store.records import StoredSlide
-from edge.web.context import settings, station
+from edge.web.context import station
 from edge.web.forms import choice, refused, scale
 
 pages = Blueprint("scan", __name__)
@@ -78,18 +78,24 @@ def _phase(stored: StoredSlide) -> str:
     return "elsewhere" if station().scanning.is_being_scanned(stored.barcode) else "aside"
 
 
+def _after_scan(stored: StoredSlide) -> ResponseReturnValue:
+    if not stored.history.discarded:
+        return redirect(url_for("review.cells", slide_id=stored.id), 303)
+    flash(_("No picture was read, so nothing is kept, and the ID can be used again."))
+    return redirect(url_for(".start"), 303)
+
+
 @pages.get("/scan/<row:slide_id>")
 def show(slide_id: int) -> ResponseReturnValue:
     stored = station().review.stored(slide_id)
     if (phase := _phase(stored)) == "done":
-        return redirect(url_for("review.cells", slide_id=slide_id), 303)
+        return _after_scan(stored)
     return render_template(
         "scan.html",
         **_progress(slide_id),
         phase=phase,
         error=station().scanning.failure_of(stored.barcode),
         suffixes=sorted(SUFFIXES),
-        max_image_mb=settings().max_image_mb,
     )
 
 
@@ -102,12 +108,6 @@ def status(slide_id: int) -> ResponseReturnValue:
         view = scan.sweep.view
         answer |= {"advice": _(view.advice), "guidance": _(view.guidance), "focus": view.focus}
         answer["sharpness"] = _("Sharp") if view.in_focus else _("Not sharp")
-    if answer["phase"] == "files":
-        answer["unread"] = {
-            "sources": station().scanning.uploads.unread(slide_id),
-            "message": _("Not read. The slide is incomplete until this file is replaced."),
-            "action": _("Replace"),
-        }
     if request.args.get("fields") != str(stored.field_count):
         answer["parts"] = render_template("scan_progress.html", **_progress(slide_id))
     return answer
@@ -118,7 +118,7 @@ def control(slide_id: int, action: str) -> ResponseReturnValue:
     scanning, barcode = station().scanning, station().review.slide(slide_id).barcode
     if action == "finish":
         scanning.finish(barcode)
-        return redirect(url_for("review.cells", slide_id=slide_id), 303)
+        return _after_scan(station().review.stored(slide_id))
     if action == "aside":
         scanning.put_aside(barcode)
         return redirect(url_for(".start"), 303)
