@@ -106,7 +106,9 @@ def said_of(frame: Frame) -> str:
             return _("This file has been dismissed.")
         return _("This picture has been withdrawn from the slide, and does not count.")
     if frame.gap and frame.fault:
-        said = _("A gap, %(fault)s.") % {"fault": _(wording.FAULTS[frame.fault])}
+        said = _("A gap.")
+        if frame.status is Status.SCREENED:  # The advice for a rejected one begins with its fault.
+            said = _("A gap, %(fault)s.") % {"fault": _(wording.FAULTS[frame.fault])}
         return f"{said} {_(frame.reason or '')} {_('Add a new picture of it to close the gap.')}"
     status = _(wording.STATUSES[frame.status])
     if frame.fault is FrameFault.ALREADY_SEEN:  # Its usual advice is for someone at the stage.

@@ -138,7 +138,7 @@ def test_a_damaged_file_is_replaced_and_a_stray_one_dismissed(rig):
     expect(page.locator("#uploads li")).to_have_count(6)
     expect(page.locator("#unread bdi")).to_have_text(["b.png", "notes.txt"])
     replace(page, good, "the field of another file. b.png is still missing")
-    replace(page, picture("soft.png", 1, blur=12), "A gap, blurred")
+    replace(page, picture("soft.png", 1, blur=12), "A gap. Blurred")
     expect(page.locator("#gap-files bdi")).to_have_text(["soft.png"])
     dismiss(page)  # The wrong one.
     expect(page.locator("#dismissed bdi")).to_have_text(["b.png"])

@@ -188,7 +188,7 @@ def test_only_a_field_that_the_slide_lacks_replaces_a_damaged_file(up, db, pictu
         (c, "another file"),
         (encoded(soft), "another file"),
         (encoded(np.full((640, 800, 3), 235, np.uint8)), "Nothing in view"),
-        (encoded(smears[1].pixels, blur=12), "A gap, blurred"),
+        (encoded(smears[1].pixels, blur=12), "A gap. Blurred"),
         (encoded(noise), "A gap"),
         (b[:3000], "Unreadable"),
     ]
@@ -204,7 +204,7 @@ def test_only_a_field_that_the_slide_lacks_replaces_a_damaged_file(up, db, pictu
 def test_an_answer_says_that_a_field_is_a_gap_until_it_is_retaken(up, smears, pictures):
     blurred = ("a.png", encoded(smears[0].pixels, blur=12))
     (answer,) = up.add(blurred)
-    assert re.match("A gap, blurred.*fine focus.*new picture", answer["message"])
+    assert re.match("A gap. Blurred.*fine focus.*new picture", answer["message"])
     assert "Gaps" in up.visitor.get("/scan/1/files").json["missing"]
     assert "gap" not in up.add(("b.png", pictures[0]), blurred)[1]["message"]
     assert "Gaps" not in up.visitor.get("/scan/1/files").json["missing"]
