@@ -75,7 +75,7 @@ class ArrivedFile:
         try:
             pixels = read_image(self._path)
             if (at := self._place_of(pixels, copies)) is not None:
-                return self._sent_again(at)
+                return self._sent_again(at, screener)
             prepared = scan.prepare(self._file.name, pixels)
         except ImageError as error:
             return self._add_unreadable(str(error).replace(str(self._path), self._file.name))
@@ -119,17 +119,27 @@ class ArrivedFile:
         return scan.add_unreadable(self._list(files.add(self._file)), why)
 
     def _place_of(self, pixels: Pixels, sources: list[str]) -> int | None:
-        """Of the frame of one of these sources that has the very same pixels."""
+        """Of the first frame of these sources that has the very same pixels."""
         progress = self._scan.progress
         places = [at for source in sources for at in self._files.places(source)]
-        stored = {progress.frames[progress.frame_ids[at]].digest: at for at in places}
+        stored = {progress.frames[progress.frame_ids[at]].digest: at for at in sorted(places)[::-1]}
         return stored.get(pixel_digest(pixels)) if any(stored) else None
 
-    def _sent_again(self, at: int) -> Frame:
-        frame = self._as_it_stands(at)
-        if frame.fault or frame.withdrawn or any(e.file == self._file for e in self._files.listed):
+    def _sent_again(self, at: int, screener: Screener) -> Frame:
+        """Under a new name it is stored as a duplicate, as it would be from a folder."""
+        frame, file = self._as_it_stands(at), self._file
+        if frame.gap or frame.withdrawn or any(each.file == file for each in self._files.listed):
             return frame
-        return Frame.set_aside(self._file.name, FrameFault.ALREADY_SEEN)  # Under another name.
+        if self._replaces:
+            return Frame.set_aside(file.name, FrameFault.ALREADY_SEEN)
+        progress = self._scan.progress
+        digest = progress.frames[progress.frame_ids[at]].digest
+        with self._store.transaction():
+            return self._add_duplicate(self._list(self._files.add(file)), digest, screener)
+
+    def _add_duplicate(self, source: str, digest: bytes | None, screener: Screener) -> Frame:
+        seen = PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
+        return self._scan.add_prepared(seen, screener)
 
     def _bad_copy(self) -> str | None:
         """The source of a missing file of this name that was cut short, or could not be opened."""
@@ -145,8 +155,7 @@ class ArrivedFile:
     def _stop_awaiting(self, source: str, record: FrameRecord, screener: Screener) -> None:
         """For a file that was chosen as a further one, and has taken the place of its bad copy."""
         if self._files.places(source):
-            seen = PreparedFrame(source, record.digest, FrameFault.ALREADY_SEEN)
-            self._scan.add_prepared(seen, screener)
+            self._add_duplicate(source, record.digest, screener)
         else:
             self._store.chosen_files.remove(self._scan.slide_id, source)
 
