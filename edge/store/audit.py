@@ -20,6 +20,7 @@ _PARTS = {
     Kind.SIGNOFF: "its sign-offs",
     Kind.CORRECTION: "its corrections",
     Kind.STATE: "its gaps or withdrawn frames",
+    Kind.CHOSEN: "the files chosen for it",
     Kind.SLIDE: "its outcome or state",
     Kind.SCHEMA: "the layout of the tables",
     Kind.LEARNED: "what the site has learnt",

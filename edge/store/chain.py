@@ -14,7 +14,7 @@ Key = int | str
 
 
 class Kind(StrEnum):
-    """What an entry vouches for. A `SLIDE` and a frame's `STATE` change, and are entered anew."""
+    """What an entry vouches for. `SLIDE`, `STATE` and `CHOSEN` change, and are entered anew."""
 
     SETUP = "setup"
     FRAME = "frame"
@@ -24,6 +24,7 @@ class Kind(StrEnum):
     SIGNOFF = "signoff"
     CORRECTION = "correction"
     STATE = "state"
+    CHOSEN = "chosen"
     SLIDE = "slide"
     SCHEMA = "schema"
     LEARNED = "learned"
@@ -49,6 +50,7 @@ _ROWS = {
     Kind.SIGNOFF: ("SELECT * FROM signoffs WHERE id = :key",),
     Kind.CORRECTION: ("SELECT * FROM corrections WHERE id = :key",),
     Kind.STATE: ("SELECT * FROM frame_states WHERE frame_id = :key",),
+    Kind.CHOSEN: ("SELECT * FROM chosen_files WHERE slide_id = :key ORDER BY id",),
     Kind.SLIDE: (
         "SELECT * FROM slides WHERE id = :key",
         "SELECT * FROM worklist WHERE slide_id = :key",
@@ -66,6 +68,7 @@ _KEYS = {
     Kind.SIGNOFF: "SELECT id FROM signoffs WHERE slide_id = :slide ORDER BY 1",
     Kind.CORRECTION: "SELECT id FROM corrections WHERE slide_id = :slide ORDER BY 1",
     Kind.STATE: "SELECT frame_id FROM frame_states WHERE slide_id = :slide ORDER BY 1",
+    Kind.CHOSEN: "SELECT DISTINCT slide_id FROM chosen_files WHERE slide_id = :slide",
     Kind.SLIDE: "SELECT :slide",
     Kind.SCHEMA: "SELECT 0",
     Kind.LEARNED: "SELECT version FROM learned_versions ORDER BY 1",

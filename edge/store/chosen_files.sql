@@ -1,5 +1,5 @@
--- The files that a browser has chosen for a slide, written before the first of them is sent. They
--- are no result: what became of each is in the frames of its source.
+-- The files that a browser has chosen for a slide, written before the first of them is sent.
+-- What became of each is in the frames of its source.
 CREATE TABLE chosen_files (
     id INTEGER PRIMARY KEY,
     slide_id INTEGER NOT NULL REFERENCES slides,

@@ -50,7 +50,7 @@ def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
         news, lost = [_("Added.")], extend(store, slide_id, copy, scan)
     if len(store.frames.ids(slide_id)) == len(record.frames):  # An older list may be out of date.
         held = set(store.chosen_files.listed(slide_id))
-        store.chosen_files.add(slide_id, (each for each in record.chosen if each not in held))
+        store.chosen_files.add(slide_id, [each for each in record.chosen if each not in held])
     if same_rig and not scan.received:
         store.slides.count_as_own(slide_id)
     news += take_corrections(store, slide_id, record)

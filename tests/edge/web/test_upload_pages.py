@@ -18,7 +18,7 @@ from edge.station.correcting import Grounds
 from edge.station.station import Station
 from edge.store import room
 from edge.web.pages.uploads import said_of
-from tests.support.stores import open_store
+from tests.support.stores import open_store, sql
 
 ON_RIG = {"source": "rig", "specimen": "conventional", "objective": "simulated"}
 FROM_FILES = {"source": "files", "specimen": "liquid-based", "um_per_px": "0,25"}
@@ -139,6 +139,8 @@ def test_files_are_matched_by_content_whatever_their_names(up, smears):
     assert up.count() == "0 of 3"
     up.add(("y.bmp", b), ("renamed.bmp", a))
     assert (up.count(), up.missing_after_finishing()) == ("2 of 3", ["y.bmp"])
+    assert up.add(("copy.bmp", a)) == [{"sound": True, "message": "Seen before. It counts once."}]
+    assert (up.missing_after_finishing(), up.db.slides.stored(1).field_count) == (["y.bmp"], 2)
 
 
 @pytest.mark.parametrize("damage", [b"", DAMAGED], ids=["empty", "garbled"])
@@ -213,6 +215,15 @@ def test_an_answer_says_that_a_field_is_a_gap_until_it_is_retaken(up, smears, pi
 def test_an_answer_does_not_call_a_field_at_another_scale_screened():
     frame = Frame("a.png", Status.SCREENED, fault=FrameFault.WRONG_SCALE, gap=True)
     assert re.match("A gap, at another magnification.*check the objective", said_of(frame))
+
+
+def test_a_list_that_has_lost_a_file_to_damage_cannot_be_finished(up, db, pictures, edge_screen):
+    up.choose(("a.png", pictures[0]), ("b.png", pictures[1]))
+    up.send("a.png", pictures[0])
+    assert edge_screen("verify").status == 0
+    sql(db, "DELETE FROM chosen_files WHERE name = 'b.png'")
+    assert "damaged" in up.visitor.post("/scan/1/finish").text
+    assert (db.slides.get(1).complete, edge_screen("verify").status) == (False, 1)
 
 
 def test_system_files_are_skipped(up, db, pictures):
