@@ -13,7 +13,7 @@ from edge.capture.rigs import PracticeRig
 from edge.imaging.folders import SUFFIXES
 from edge.scanning.sweep import Hold
 from edge.store.records import StoredFrame, StoredSlide
-from edge.web.context import page_number, settings, station, whole_number
+from edge.web.context import page_number, station, whole_number
 from edge.web.forms import choice, refused, scale
 from edge.web.plain_words import plain
 
@@ -172,7 +172,6 @@ def show(slide_id: int) -> ResponseReturnValue:
         practice=rig if isinstance(rig, PracticeRig) else None,
         error=plain(station().scanning.failure_of(stored.barcode) or ""),
         suffixes=sorted(SUFFIXES),
-        max_image_mb=settings().max_image_mb,
     )
 
 
@@ -186,12 +185,6 @@ def status(slide_id: int) -> ResponseReturnValue:
         answer |= {"advice": _(view.advice), "guidance": _(view.guidance), "focus": view.focus}
         answer["sharpness"] = _("Sharp") if view.in_focus else _("Not sharp")
         answer["notice"] = _other_slide(stored, view.other_barcode) if view.other_barcode else ""
-    if answer["phase"] == "files":
-        answer["unread"] = {
-            "sources": station().scanning.uploads.unread(slide_id),
-            "message": _("Not read. The slide is incomplete until this file is replaced."),
-            "action": _("Replace"),
-        }
     if request.args.get("version") != _version(stored):
         progress = _progress(slide_id)
         answer["version"] = progress["version"]
