@@ -10,9 +10,7 @@ import numpy as np
 from convert.data.datasets import Field
 from convert.data.matching import match, positions
 from convert.evaluation.figures import faults_in_words
-from edge.base.faults import FrameFault
-from edge.imaging.views import Views
-from edge.screening.preparing import checked_views
+from edge.screening.preparing import CheckedFrame, checked_frame
 from edge.screening.screener import Detections, Screener
 
 log = logging.getLogger(__name__)
@@ -27,23 +25,23 @@ class LocatedField:
     partners: np.ndarray
 
 
-def _checked(fields: Sequence[Field]) -> Iterator[tuple[Field, Views | FrameFault]]:
+def _checked(fields: Sequence[Field]) -> Iterator[tuple[Field, CheckedFrame]]:
     for field in fields:
-        yield field, checked_views(str(field.path), field.read(), field.um_per_px)
+        yield field, checked_frame(str(field.path), field.read(), field.um_per_px)
 
 
 def accepted_fields(fields: Sequence[Field]) -> list[Field]:
-    return [field for field, views in _checked(fields) if isinstance(views, Views)]
+    return [field for field, checked in _checked(fields) if not checked.fault]
 
 
 def locate_in_accepted(screener: Screener, fields: Sequence[Field]) -> list[LocatedField]:
     """One run of the finder over each accepted field, for all the settings to share."""
     located, faults = [], Counter[str]()
-    for field, views in _checked(fields):
-        if isinstance(views, FrameFault):
-            faults[views] += 1
+    for field, checked in _checked(fields):
+        if checked.fault:
+            faults[checked.fault] += 1
             continue
-        detections = screener.locate(views)
+        detections = screener.locate(checked.views)
         partners = match(positions(field.nuclei), detections.nuclei, field.um_per_px)
         located.append(LocatedField(field, detections, partners))
     if faults:

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from edge.imaging.decoding import Pixels
+from edge.imaging.enlarged import Enlarged
 from edge.imaging.scaling import known_scale
 
 
-def window(pixels: Pixels, left: int, top: int, width: int, height: int) -> Pixels:
+def window(pixels: Pixels | Enlarged, left: int, top: int, width: int, height: int) -> Pixels:
     """A rectangle of the picture, mirrored wherever it reaches past an edge."""
     rows, columns = pixels.shape[:2]
     above, below = max(0, -top), max(0, top + height - rows)

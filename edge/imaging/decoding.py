@@ -27,6 +27,9 @@ FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # The largest camera sold for the Raspberry Pi gives 9,248 × 6,944 pixels. That is 64 megapixels,
 # and 514 MB uncompressed at 16 bits with alpha.
 MAX_MEGAPIXELS, MAX_SIDE_PX, MAX_IMAGE_MB = 80, 20_000, 600
+# Of slide in one frame. Memory grows with it, since a frame's cells are stored together. The whole
+# view through a 10× objective's eyepiece is 3 mm², in a photo of up to 11 mm².
+MAX_AREA_MM2 = 12
 # Pillow keeps the upper byte of 16 bits. Data of 14 bits or fewer never brings that up to 64.
 _LEAST_PEAK_OF_16_BITS = 64
 # Lossy WebP parts the channels of a grey pixel by up to 2 levels. An edge is a step of over 8.
@@ -61,11 +64,14 @@ class _UnfitError(Exception):
     """The rest of a sentence that begins with the file's name."""
 
 
-def read_image(path: str | Path) -> Pixels:
-    """Decode a file, turned upright as its EXIF data says. Alpha and profiles are ignored."""
+def read_image(path: str | Path, um_per_px: float | None = None) -> Pixels:
+    """Decode a file, turned upright as its EXIF data says. Alpha and profiles are ignored.
+
+    With a scale, one that shows too much of a slide to be screened is refused from its header.
+    """
     try:
         with _opened(path) as image:
-            return _decode(image)
+            return _decode(image, um_per_px)
     except _UnfitError as error:
         cause = str(error)
     except Image.DecompressionBombError:
@@ -112,10 +118,12 @@ def _opened(path: str | Path) -> Iterator[ImageFile]:
         yield Image.open(file, formats=FORMATS)
 
 
-def _decode(image: ImageFile) -> Pixels:
+def _decode(image: ImageFile, um_per_px: float | None) -> Pixels:
     _seek_only_picture(image)
     if image.width * image.height > MAX_MEGAPIXELS * 1e6 or max(image.size) > MAX_SIDE_PX:
         raise _UnfitError(_TOO_LARGE)
+    if um_per_px and (why := _too_much_slide(*image.size, um_per_px)):
+        raise _UnfitError(why)
     # Pillow would clip these to white, which would pass for empty glass.
     if image.mode.startswith(("I", "F")):
         raise _UnfitError(_GREYSCALE)
@@ -189,6 +197,21 @@ def require_pixels(array: np.ndarray) -> Pixels:
     if array.size / 3 > MAX_MEGAPIXELS * 1e6 or max(array.shape) > MAX_SIDE_PX:
         raise ImageError(f"The array {_TOO_LARGE}")
     return np.ascontiguousarray(array)
+
+
+def _too_much_slide(width: int, height: int, um_per_px: float) -> str | None:
+    area_mm2 = width * height * (um_per_px / 1000) ** 2
+    if area_mm2 <= MAX_AREA_MM2:
+        return None
+    return (
+        f"shows {area_mm2:.1f} mm² of slide at {um_per_px:g} µm per pixel, and one frame may show"
+        f" {MAX_AREA_MM2}: check the scale, use a stronger objective, or cut the picture up."
+    )
+
+
+def require_area_within_limit(pixels: Pixels, um_per_px: float, name: str) -> None:
+    if why := _too_much_slide(pixels.shape[1], pixels.shape[0], um_per_px):
+        raise ImageError(f"{name} {why}")
 
 
 def require_colour(pixels: Pixels, name: str | Path) -> Pixels:

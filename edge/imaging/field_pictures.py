@@ -1,11 +1,11 @@
 """The picture of each screened field that is kept for the reviewer, within a budget per slide."""
 
-import io
 from dataclasses import dataclass
 
 import cv2
-from PIL import Image
+import numpy as np
 
+from edge.imaging.jpeg import jpeg_of
 from edge.imaging.views import Views
 
 BUDGET_MB = 500
@@ -61,7 +61,6 @@ def _encode(views: Views, finest: float, quality: int) -> FieldPicture:
     factor = min(1, views.picture_um_per_px / finest)
     height, width = (max(1, round(side * factor)) for side in picture.shape[:2])
     kept = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
-    jpeg = io.BytesIO()
-    Image.fromarray(kept).save(jpeg, "JPEG", quality=quality)
+    jpeg = jpeg_of(np.asarray(kept), quality)
     scale = views.um_per_px * views.width / width
-    return FieldPicture(views.width, views.height, width, height, scale, jpeg.getvalue())
+    return FieldPicture(views.width, views.height, width, height, scale, jpeg)

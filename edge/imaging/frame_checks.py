@@ -1,8 +1,4 @@
-"""Whether a frame is fit to screen, and if not, why.
-
-Each threshold lies outside the range of the real fields of three laboratories (CRIC, SIPaKMeD and
-Mendeley LBC), or at its very end. `benchmarks/sweep.py` counts how many of them are rejected.
-"""
+"""Whether a frame is fit to screen, and if not, why. `benchmarks/frame_checks.py` measures it."""
 
 import math
 from collections.abc import Callable
@@ -11,36 +7,38 @@ import cv2
 import numpy as np
 
 from edge.base.faults import MAX_OBSCURED_SHARE, FrameFault
-from edge.imaging.decoding import Pixels
+from edge.imaging.empty_glass import is_empty_glass
 from edge.imaging.registration.texture import Texture
-from edge.imaging.scaling import reduced
 from edge.imaging.views import Views
 
 MIN_SIDE_UM = 16
-# Grey levels. The brightest quarter of a real field is above 120.
-MIN_WHITE = 100
-OPAQUE_BELOW = 90
-# A nucleus covers more texture pixels than this, and in real fields is deeper than 16.
+# Grey levels. The dimmest real fields have a white of 99, and are screened well at half of that.
+MIN_WHITE = 60
+# Real fields can have as much clipped glass, but then they have darker nuclei.
+MAX_CLIPPED_SHARE, WASHED_OUT = 0.6, 110
+# What is opaque has under this share of white, and under this mean depth of texture. The edges of
+# a blot have detail, so less of the field need be opaque than is obscured.
+OPAQUE_SHARE, MIN_DETAIL, MAX_OPAQUE_SHARE = 0.4, 2.0, 0.6
+# In optical density, between neighbouring pixels. A sensor's own noise stays under it.
+MAX_SENSOR_GRAIN = 0.08
+# A nucleus covers more texture pixels than this, and in real fields is deeper than 15.
 NUCLEUS_PX, MIN_DEPTH = 12, 8
-# A featureless blur gives 0.27, CRIC 0.5 to 0.7, and CRIC defocused by 1 µm about 0.35. The softest
-# twentieth of the other two falls under it as well.
-MIN_SHARPNESS = 0.36
-# Neighbouring pixels of a smear differ by under 0.45 of what those 4 µm apart do; those of noise
-# and print by over 0.8. A sensor's own noise stays under `MAX_SENSOR_GRAIN` in optical density.
-MAX_GRAIN_RATIO, MAX_SENSOR_GRAIN = 0.55, 0.04
-# A smear is dark spots on a pale background, with a skewness from 0.4. In a scene, light and dark
-# detail are about as common.
-MIN_SKEWNESS = 0.25
-# Cells have no preferred direction, and streaked smears reach 0.25. Print and screens pass 0.5.
-MAX_SQUARENESS = 0.4
-# Nuclei are round, or at least purple: haematoxylin absorbs more green than blue. Of round spots,
-# dark ones outweigh light ones by 3 in nine real fields of ten, and as many have a purpleness of
-# 0.15. A landscape has neither.
-MIN_ROUNDNESS, MIN_PURPLENESS = 3.0, 0.15
+# `sharpness` is 0.27 for a featureless blur. Under this, a frame is soft and needs a crisp edge.
+MIN_SHARPNESS = 0.4
+# The high-grade signs of CRIC's fields fall with any blur, and at 1 µm most are gone. That gives
+# 0.40. The limit can go no higher: the softest real fields that are in focus give 0.43.
+MIN_CRISPNESS = 0.41
+# The network's logit. Where it is in doubt, purple nuclei add to it, and straight edges take away.
+MIN_SMEAR, PURPLE_WEIGHT, SQUARE_WEIGHT = 0.5, 8, 20
+# Haematoxylin absorbs more green than blue, by 0.3 of its depth or more in half of real fields.
+PURPLENESS_RANGE = (-0.1, 0.3)
+# Cells have no preferred direction, and streaked smears reach this. Print and screens pass 0.5.
+USUAL_SQUARENESS = 0.25
+# With less of the frame as deep as a nucleus, its few edges may line up by chance.
+FEW_EDGES_SHARE = 0.02
 # Enough places to measure on, which bounds the work for a very large frame.
 SAMPLES = 80_000
-# Means need fewer than extremes do.
-SAMPLES_OF_A_MEAN = 20_000
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 _DENSITY = np.log(271 / (np.arange(256) + 16)).astype(np.float32)
 
@@ -70,7 +68,7 @@ def sharpness(grey: np.ndarray) -> float:
         return np.ravel(np.square(rise, out=rise))
 
     ratios = []
-    for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+    for down, across in _DIRECTIONS:
         wide = step(4 * down, 4 * across)
         # The steepest half percent, or fewer in a sparse field, where the rest would be noise.
         count = max(1, min(len(wide) // 200, int(np.count_nonzero(wide > wide.max() / 4))))
@@ -85,67 +83,92 @@ def _sum_of_greatest(values: np.ndarray, count: int) -> float:
     return float(np.partition(few if len(few) >= count else values, -count)[-count:].sum())
 
 
+def crispness(grey: np.ndarray) -> float:
+    """Like `sharpness`, of only the crispest strong edges: thick cells are soft even in focus."""
+    if min(grey.shape) <= 8:
+        return 0.0
+    # The square root makes the sensor's noise the same at every level.
+    levels = np.sqrt(grey + np.float32(16))
+    at, ratios = _grid(levels, 4, levels.size), []
+    for down, across in _DIRECTIONS:
+        wide = cv2.absdiff(at(4 * down, 4 * across), at(-4 * down, -4 * across))
+        wide = cv2.dilate(wide, np.ones((7, 7), np.uint8))
+        strong = wide >= np.quantile(wide[::3, ::3], 0.995) / 2
+        fine = cv2.absdiff(at(down, across), at(-down, -across))
+        ratios.append(float(np.quantile(fine[strong] / (wide[strong] + 1e-6), 0.995)))
+    return min(ratios)
+
+
+def is_blurred(grey: np.ndarray) -> bool:
+    return sharpness(grey) < MIN_SHARPNESS and crispness(grey) < MIN_CRISPNESS
+
+
 def is_blank(texture: Texture) -> bool:
+    """Whether it shows nothing like a nucleus. A smear that is far out of focus shows none."""
     return bool(np.count_nonzero(texture >= MIN_DEPTH) < NUCLEUS_PX)
 
 
 def _is_grainy(grey: np.ndarray) -> bool:
-    lines = _density(grey[:: max(1, grey.size // SAMPLES_OF_A_MEAN)])
-    near, far = (abs(lines[:, apart:] - lines[:, :-apart]).mean() for apart in (1, 8))
-    return bool(near > max(MAX_SENSOR_GRAIN, MAX_GRAIN_RATIO * far))
+    lines = _density(grey[:: max(1, grey.size // SAMPLES)])
+    return bool(abs(np.diff(lines)).mean() > MAX_SENSOR_GRAIN)
 
 
-def _is_speckled(texture: Texture) -> bool:
-    at = _grid(texture.astype(np.float32), 1, SAMPLES_OF_A_MEAN)
-    depth = at(0, 0)
-    energy = depth * depth
-    if (energy * depth).mean() < MIN_SKEWNESS * energy.mean() ** 1.5:
+def _is_obscured(views: Views, white: float) -> bool:
+    """Under ink or a clot. A thick cluster is as dark, but has detail."""
+    dark = np.mean(views.sample.mean(axis=2) < OPAQUE_SHARE * white)
+    if dark <= MAX_OBSCURED_SHARE:
         return False
+    detail = cv2.blur(abs(views.texture.astype(np.float32)), (9, 9))
+    grey = cv2.resize(views.grey, detail.shape[::-1], interpolation=cv2.INTER_AREA)
+    opaque = (grey < OPAQUE_SHARE * white) & (detail < MIN_DETAIL)
+    return bool(views.within_lit_part(opaque).mean() > MAX_OPAQUE_SHARE)
+
+
+def _squareness(texture: Texture) -> float:
+    at = _grid(texture.astype(np.float32), 1, SAMPLES)
     x, y = at(0, 1) - at(0, -1), at(1, 0) - at(-1, 0)
     # Four times a slope's angle is the same for all four sides of a rectangle.
     cosine, sine, weight = x * x - y * y, 2 * x * y, x * x + y * y + 1e-6
-    squareness = math.hypot(
-        ((cosine * cosine - sine * sine) / weight).sum(), 2 * (cosine * sine / weight).sum()
-    )
-    return bool(squareness < MAX_SQUARENESS * weight.sum())
+    aligned = ((cosine * cosine - sine * sine) / weight).sum(), 2 * (cosine * sine / weight).sum()
+    return math.hypot(*aligned) / float(weight.sum() + 1e-6)
 
 
-def _has_round_spots(texture: Texture) -> bool:
-    at = _grid(texture.astype(np.float32), 2, SAMPLES)
-    twice = 2 * at(0, 0)
-    xx, yy = at(0, 2) + at(0, -2) - twice, at(2, 0) + at(-2, 0) - twice
-    xy = (at(2, 2) + at(-2, -2) - at(2, -2) - at(-2, 2)) / 4
-    # The Hessian's determinant is positive on a spot, and nought along an edge or a line.
-    spots = (xx * yy - xy * xy).clip(0) ** 2
-    dark = (spots * (xx < 0)).sum()
-    return bool(dark >= MIN_ROUNDNESS * (spots.sum() - dark))
+def _purpleness(views: Views) -> float:
+    """Of the darkest spots."""
+    texture = views.texture
+    colours = cv2.resize(views.picture, texture.shape[::-1], interpolation=cv2.INTER_AREA)
+    clear = np.quantile(_density(views.sample), 0.03, axis=(0, 1))
+    darkest = texture >= max(np.quantile(texture, 0.995), texture.max() / 3)
+    stain = _density(colours[darkest]) - clear
+    return float(np.median((stain[:, 1] - stain[:, 2]) / stain.mean(axis=1).clip(0.01)))
 
 
-def _has_purple_spots(picture: Pixels, texture: Texture) -> bool:
-    colours = cv2.resize(picture, texture.shape[::-1], interpolation=cv2.INTER_AREA)
-    stride = max(1, round(math.sqrt(texture.size / SAMPLES_OF_A_MEAN)))
-    clear = np.quantile(_density(colours[::stride, ::stride]), 0.03, axis=(0, 1))
-    stain = _density(colours[texture >= np.quantile(texture, 0.995)]) - clear
-    purpleness = (stain[:, 1] - stain[:, 2]) / stain.mean(axis=1).clip(0.01)
-    return bool(np.median(purpleness) >= MIN_PURPLENESS)
+def _is_smear(views: Views) -> bool:
+    if views.appearance.is_plain:
+        return True
+    purple = PURPLE_WEIGHT * np.clip(_purpleness(views), *PURPLENESS_RANGE)
+    square = SQUARE_WEIGHT * max(0, _squareness(views.texture) - USUAL_SQUARENESS)
+    square *= min(1, float(np.mean(views.texture >= MIN_DEPTH)) / FEW_EDGES_SHARE)
+    return bool(views.appearance.smear + purple - square >= MIN_SMEAR)
 
 
 def check_frame(views: Views) -> FrameFault | None:
-    """The frame's first fault, or None if it has none."""
-    side_px, grey, texture = min(views.width, views.height), views.grey, views.texture
+    """The frame's first fault, or None if it has none. Only empty glass is BLANK."""
+    side_px = min(views.width, views.height)
     if min(side_px, side_px * views.um_per_px) < MIN_SIDE_UM:
         return FrameFault.TOO_SMALL
-    darker = np.bincount(reduced(grey, 4).ravel()).cumsum()
-    clearest, white = darker.searchsorted(darker[-1] * np.array([MAX_OBSCURED_SHARE, 0.99]))
+    white = float(np.quantile(views.sample[..., 1], 0.99))
     if white < MIN_WHITE:
         return FrameFault.DARK
-    if clearest < OPAQUE_BELOW:
-        return FrameFault.OBSCURED if clearest < white / 1.5 else FrameFault.DARK
-    if _is_grainy(grey):
+    if _is_obscured(views, white):
+        return FrameFault.OBSCURED
+    is_empty, has_no_nuclei = is_empty_glass(views), is_blank(views.texture)
+    if (is_empty or has_no_nuclei) and _is_grainy(views.grey):
         return FrameFault.NOT_A_SMEAR
-    if is_blank(texture):
+    if is_empty:
         return FrameFault.BLANK
-    if sharpness(grey) < MIN_SHARPNESS:
+    if np.mean(views.sample >= 254) > MAX_CLIPPED_SHARE and views.grey.min() > WASHED_OUT:
+        return FrameFault.TOO_BRIGHT
+    if has_no_nuclei or is_blurred(views.grey):
         return FrameFault.BLURRED
-    has_nuclei = _has_round_spots(texture) or _has_purple_spots(views.picture, texture)
-    return None if has_nuclei and _is_speckled(texture) else FrameFault.NOT_A_SMEAR
+    return None if _is_smear(views) else FrameFault.NOT_A_SMEAR

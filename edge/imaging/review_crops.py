@@ -1,13 +1,11 @@
 """The picture of each cell that is kept for the reviewer."""
 
-import io
 from dataclasses import dataclass
-
-from PIL import Image
 
 from edge.base.records import Cell
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.decoding import Pixels
+from edge.imaging.jpeg import jpeg_of
 from edge.imaging.scaling import rescale
 
 # Wider than the members' crop, because a reader weighs the nucleus against its cytoplasm.
@@ -27,6 +25,5 @@ class ReviewCrop:
 def review_crop(pixels: Pixels, cell: Cell, um_per_px: float) -> ReviewCrop:
     crop = crop_nucleus(pixels, cell.x, cell.y, REVIEW_CROP_UM, um_per_px)
     side = len(crop) if REVIEW_CROP_PX <= len(crop) <= MAX_UNRESIZED_PX else REVIEW_CROP_PX
-    jpeg = io.BytesIO()
-    Image.fromarray(rescale(crop, side / len(crop))).save(jpeg, "JPEG", quality=JPEG_QUALITY)
-    return ReviewCrop(jpeg.getvalue(), len(crop) * um_per_px / side)
+    jpeg = jpeg_of(rescale(crop, side / len(crop)), JPEG_QUALITY)
+    return ReviewCrop(jpeg, len(crop) * um_per_px / side)

@@ -39,7 +39,9 @@ def known_scale(um_per_px: float | None) -> float:
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     if pixels.shape[:2] == (height, width):
         return pixels
-    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
+    # Pillow takes as long to gather a crop's rows as to resize it.
+    picture = Image.fromarray(np.ascontiguousarray(pixels))
+    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
 
 
 def reduced(pixels: Pixels | Plane, by: int) -> Pixels | Plane:

@@ -34,7 +34,8 @@ class Stain:
 
 
 def measure_stain(pixels: Pixels) -> Stain:
-    stride = max(1, round((pixels.size / 3 / SAMPLES) ** 0.5))
+    """Of a picture, or of a column of pixels gathered from one."""
+    stride = max(1, round((pixels.size / 3 / SAMPLES) ** (1 if pixels.shape[1] == 1 else 0.5)))
     sample = pixels[::stride, ::stride].reshape(-1, 3).astype(np.float32) + 1
     grey = sample[:, 0] + sample[:, 1] + sample[:, 2]
     ranks = int(len(grey) * DENSE_SHARE), int(len(grey) * (1 - CLEAR_SHARE))

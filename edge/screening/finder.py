@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edge.imaging.crops import window
 from edge.imaging.decoding import Pixels
+from edge.imaging.enlarged import Enlarged
 from edge.rules.fusion import sigmoid
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
@@ -40,21 +41,20 @@ def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
     return list(zip(starts, [0, *seams], [*seams, length], strict=True))
 
 
-def maps_of(network: Network, tile_shape: tuple[int, ...], scaled: Pixels) -> NDArray[np.float32]:
+def maps_of(
+    network: Network, tile_shape: tuple[int, ...], scaled: Pixels | Enlarged
+) -> NDArray[np.float32]:
     """The network's maps, (rows, columns, maps), of a frame at the finder's scale."""
     rows, columns = (math.ceil(side / CELL_PX) for side in scaled.shape[:2])
-
-    def part(top: int, used_rows: list[int], left: int, used_columns: list[int]) -> np.ndarray:
-        tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
-        return tile[_cells(used_rows, top), _cells(used_columns, left)]
-
-    across = _tile_spans(columns * CELL_PX, tile_shape[1])
-    return np.vstack(
-        [
-            np.hstack([part(top, used_rows, left, used) for left, *used in across])
-            for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0])
-        ]
-    )
+    across, maps = _tile_spans(columns * CELL_PX, tile_shape[1]), np.empty(0, np.float32)
+    for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0]):
+        for left, *used in across:
+            tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
+            if not maps.size:
+                maps = np.empty((rows, columns, tile.shape[2]), np.float32)
+            part = tile[_cells(used_rows, top), _cells(used, left)]
+            maps[_cells(used_rows, 0), _cells(used, 0)] = part
+    return maps
 
 
 def heat_of(maps: np.ndarray) -> np.ndarray:
@@ -62,13 +62,17 @@ def heat_of(maps: np.ndarray) -> np.ndarray:
     return sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
 
 
-def zoom_of(maps: np.ndarray) -> float:
-    """By how many doublings things look too large; 0 from a finder that cannot tell."""
+def zoom_of(maps: np.ndarray) -> tuple[float, float]:
+    """By how many doublings things look too large, and the evidence: 0 if a finder cannot tell.
+
+    `maps` has every second row and column.
+    """
     if maps.shape[2] <= ZOOM_WEIGHT:
-        return 0.0
-    coarse = maps[::2, ::2]
-    weights = sigmoid(coarse[..., ZOOM_WEIGHT])
-    return float((weights * coarse[..., ZOOM]).sum() / (weights.sum() + 1e-3) / ZOOM_UNIT)
+        return 0.0, 0.0
+    weights = sigmoid(maps[..., ZOOM_WEIGHT])
+    zoom = (weights * maps[..., ZOOM]).sum() / (weights.sum() + 1e-3) / ZOOM_UNIT
+    # Four of these samples fall on each of the network's own.
+    return float(zoom), float(weights.sum() / 4)
 
 
 def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:

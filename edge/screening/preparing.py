@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from edge.base.faults import FrameFault
 from edge.imaging.calibration import FlatField
-from edge.imaging.decoding import Pixels, require_colour
+from edge.imaging.decoding import Pixels, require_area_within_limit, require_colour
+from edge.imaging.empty_glass import is_empty_glass
 from edge.imaging.frame_checks import check_frame
 from edge.imaging.views import Views
 
@@ -20,10 +21,13 @@ class CheckedFrame:
 def checked_frame(
     source: str, raw: Pixels, um_per_px: float, flat_field: FlatField | None = None
 ) -> CheckedFrame:
-    """Raises ImageError for a grey smear, or one of another size than was calibrated."""
+    """Raises ImageError for a grey smear, too large an area, or a size that is not calibrated."""
+    require_area_within_limit(raw, um_per_px, source)
     views = Views(flat_field.correct(raw) if flat_field else raw, um_per_px)
     if flat_field and flat_field.too_bright(raw):
-        return CheckedFrame(views, FrameFault.TOO_BRIGHT)
+        # Judged uncorrected, since correcting would print the empty field on what is clipped.
+        is_empty = is_empty_glass(Views(raw, um_per_px))
+        return CheckedFrame(views, FrameFault.BLANK if is_empty else FrameFault.TOO_BRIGHT)
     if fault := check_frame(views):
         return CheckedFrame(views, fault)
     require_colour(raw[::2, ::2], source)

@@ -14,15 +14,28 @@ from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
 from edge.bundle.selftest import tested_model
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.decoding import Pixels, read_image, require_pixels
+from edge.imaging.enlarged import Enlarged
 from edge.imaging.scaling import known_scale
 from edge.imaging.stain import Stain, measure_stain, normalized
 from edge.imaging.views import Views
-from edge.rules.familiarity import oddities, traits_of
+from edge.rules.familiarity import (
+    COLOURS_SWAPPED_ABOVE,
+    Size,
+    oddities,
+    size_of,
+    traits_of,
+    wrong_scale,
+)
 from edge.rules.triage import is_audited
 from edge.screening import finder
 from edge.screening.ensemble import DECIMALS, Ensemble
 from edge.screening.preparing import checked_frame
 from edge.screening.site import Site
+
+# A frame that would be larger at the finder's scale is enlarged a tile at a time.
+MAX_ENLARGED_PX = 4_000_000
+# Cells whose crops are in memory at once.
+BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +44,7 @@ class Detections:
 
     `nuclei` (n, 2) are x, y in the frame's pixels. For each there is the finder's certainty that
     it is a nucleus, and its logit that it is abnormal. A familiar frame has no `oddities`.
+    With a `fault` its cells are judged, but cannot be trusted.
     """
 
     nuclei: np.ndarray
@@ -75,7 +89,11 @@ class Screener:
         if not (isinstance(image, np.ndarray) or os.path.isfile(source)):
             raise CallError(f"There is no image at {source}.")
         try:
-            raw = require_pixels(image) if isinstance(image, np.ndarray) else read_image(source)
+            raw = (
+                require_pixels(image)
+                if isinstance(image, np.ndarray)
+                else read_image(source, um_per_px)
+            )
             checked = checked_frame(source, raw, um_per_px)
         except ImageError as error:
             return Frame.set_aside(source, FrameFault.UNREADABLE, str(error))
@@ -89,26 +107,53 @@ class Screener:
 
     def locate(self, views: Views) -> Detections:
         spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
-        scaled = views.at(spec.um_per_px)
-        stain = measure_stain(scaled)
-        maps = finder.maps_of(
-            lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
-            self.finder.input_shape,
-            scaled,
-        )
+        maps, stain = self._maps(views)
         heat = finder.heat_of(maps)
         nuclei = finder.nuclei_in(
             heat, spec.abnormal_weight, spec.threshold, factor, views.pixels.shape
         )
-        traits = traits_of(stain, finder.zoom_of(maps))
+        if views.lit_part:
+            nuclei = nuclei[views.lit_part.holds(nuclei)]
+        zoom, size = self._zoom_and_size(views, maps)
+        traits = traits_of(stain, zoom)
+        found, fault = oddities(traits, self.bundle.manifest.familiar), None
+        if oddity := wrong_scale(size, lambda: self._size_when_halved(views)):
+            found, fault = (*found, oddity), FrameFault.WRONG_SCALE
+        # With one spot or none, the colour may be that of a speck of dirt.
+        if views.appearance.swapped > COLOURS_SWAPPED_ABOVE and len(nuclei) > 1:
+            found, fault = (*found, Oddity.COLOURS_SWAPPED), FrameFault.COLOURS_SWAPPED
         return Detections(
             nuclei,
             finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS],
             finder.suspicions_at(maps, nuclei, factor),
             stain,
-            traits,
-            oddities(traits, self.bundle.manifest.familiar),
+            traits | size.traits,
+            tuple(dict.fromkeys(found)),
+            fault,
         )
+
+    def _maps(self, views: Views) -> tuple[np.ndarray, Stain]:
+        spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
+        scaled: Pixels | Enlarged
+        if factor > 1 and views.width * views.height * factor**2 > MAX_ENLARGED_PX:
+            scaled, stain = Enlarged(views.cleaned, factor), measure_stain(views.sample)
+        else:
+            scaled = views.cleaned_at(spec.um_per_px)
+            stain = measure_stain(views.within_lit_part(scaled))
+        maps = finder.maps_of(
+            lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
+            self.finder.input_shape,
+            scaled,
+        )
+        return maps, stain
+
+    def _zoom_and_size(self, views: Views, maps: np.ndarray) -> tuple[float, Size]:
+        zoom, evidence = finder.zoom_of(views.within_lit_part(maps[::2, ::2]))
+        return zoom, size_of(zoom, evidence, views.appearance.zoom, self.bundle.manifest.familiar)
+
+    def _size_when_halved(self, views: Views) -> Size:
+        halved = Views(views.pixels, views.um_per_px / 2)
+        return self._zoom_and_size(halved, self._maps(halved)[0])[1]
 
     def judge(
         self,
@@ -121,14 +166,29 @@ class Screener:
 
         Which are debris does not depend on the shortcuts, so all modes count the same cells.
         """
-        pixels, um_per_px = views.pixels, views.um_per_px
+        batches = (wanted[at : at + BATCH] for at in range(0, len(wanted), BATCH))
+        plain = self._plainly_normal(detections)
+        return [
+            cell for batch in batches for cell in self._judge(views, detections, batch, plain, site)
+        ]
+
+    def _judge(
+        self,
+        views: Views,
+        detections: Detections,
+        wanted: Sequence[int],
+        plain: dict[int, Verdict],
+        site: Site | None,
+    ) -> list[Cell | None]:
+        pixels, um_per_px = views.cleaned, views.um_per_px
         xs, ys = detections.nuclei.T.tolist()
         crops = {at: crop_nucleus(pixels, xs[at], ys[at], self.crop_um, um_per_px) for at in wanted}
-        plain = self._plainly_normal(detections)
         # Where triage is distrusted all are audited, so that learning still sees what it misses.
         distrusted = site is not None and site.distrusts_triage
         audited = {at for at in wanted if at in plain and (distrusted or is_audited(crops[at]))}
-        cleared = {} if self._all_models else {at: plain[at] for at in plain.keys() - audited}
+        cleared = (
+            {} if self._all_models else {at: plain[at] for at in (plain.keys() & wanted) - audited}
+        )
         doubtful = [at for at in wanted if at not in cleared]
         may_be_debris = [at not in plain for at in doubtful]
         judged = self._ensemble.sift(

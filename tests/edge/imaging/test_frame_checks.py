@@ -1,12 +1,15 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from benchmarks.frame_checks import real_fields
+from benchmarks.spoiling import as_jpeg, defocused, stamped, through_eyepiece
 from edge.base.faults import FrameFault
 from edge.imaging import frame_checks
 from edge.imaging.decoding import read_image
@@ -87,15 +90,69 @@ def test_any_size_and_scale_gets_an_answer(smears, width, height, um_per_px):
     assert answer is None or answer in list(FrameFault)
 
 
+def glass(dust=0, lamp=(235, 228, 215), noise=3):
+    """Unevenly lit."""
+    rng, (y, x) = np.random.default_rng(1), np.ogrid[-1:1:768j, -1:1:1024j]
+    specks = np.zeros((768, 1024))
+    for at in rng.integers(0, 768, (dust, 2)).tolist():
+        cv2.circle(specks, at, int(rng.integers(3, 12)), rng.uniform(0.2, 0.7), cv2.FILLED)
+    light = (1 - 0.12 * (x * x + y * y)) * (1 - cv2.GaussianBlur(specks, (0, 0), 2))
+    return as_jpeg(light[..., None] * lamp + rng.normal(0, noise, (768, 1024, 3)))
+
+
 @pytest.mark.parametrize(
-    ("pattern", "um_per_px", "step", "most"),
+    "picture",
     [
-        ("cric/images/*", 0.228, 6, 0.03),
-        ("sipakmed/*/*/*.jpg", 0.177, 4, 0.15),
-        ("lbc/*/*/*", 0.47, 9, 0.15),
+        glass,
+        lambda: glass(dust=12),
+        lambda: glass(noise=10),
+        lambda: glass(lamp=(400, 400, 400)),
+        lambda: glass(dust=6, lamp=(290, 290, 290)),
+        lambda: through_eyepiece(glass(dust=4), np.random.default_rng(0))[0],
+        lambda: stamped(glass(), np.random.default_rng(0))[0],
     ],
 )
-def test_real_fields_of_three_labs_pass(real_data, pattern, um_per_px, step, most):
-    paths = sorted(real_data.glob(pattern))[::step]
-    faults = [check_frame(Image.fromarray(read_image(path)), um_per_px) for path in paths]
-    assert sum(map(bool, faults)) <= most * len(paths) > 0
+def test_empty_glass_is_blank(picture):
+    assert check_frame(picture(), UM_PER_PX) is FrameFault.BLANK
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        *(
+            (lambda pixels, um=um: defocused(pixels, um / UM_PER_PX), FrameFault.BLURRED)
+            for um in (1.3, 4, 15)
+        ),
+        (lambda pixels: cv2.blur(pixels, (48, 1)), FrameFault.BLURRED),
+        (lambda pixels: 225 + pixels // 12, FrameFault.BLURRED),
+        (lambda pixels: cv2.add(pixels, (120,) * 3), FrameFault.TOO_BRIGHT),
+        (lambda pixels: pixels // 8, FrameFault.DARK),
+        (
+            lambda pixels: cv2.circle(pixels.copy(), (300, 240), 330, (16, 18, 40), -1),
+            FrameFault.OBSCURED,
+        ),
+    ],
+)
+def test_a_smear_that_cannot_be_read_is_never_taken_for_empty_glass(spoil, fault):
+    assert check_frame(spoil(draw_smear(*SIZE, 30).pixels), UM_PER_PX) is fault
+
+
+def test_a_blurred_smear_is_not_made_sharp_by_a_rim_or_a_stamp():
+    blurred, rng = defocused(draw_smear(1024, 768, 30).pixels, 6), np.random.default_rng(0)
+    for spoil in (through_eyepiece, stamped) * 3:
+        assert check_frame(spoil(blurred, rng)[0], UM_PER_PX) is FrameFault.BLURRED
+
+
+@pytest.mark.parametrize("seed", range(20, 24))
+def test_a_small_dark_crowded_or_dim_field_is_screened(seed):
+    layers = [draw_smear(400, 300, seed + 10 * at, 1).pixels / 247 for at in range(6)]
+    crowded = (240 * np.prod(layers, axis=0).clip(0, 1) ** 0.8).astype(np.uint8)
+    assert check_frame(crowded, UM_PER_PX) is None
+    assert check_frame(draw_smear(*SIZE, seed).pixels // 3, UM_PER_PX) is None
+
+
+def test_the_real_fields_of_every_laboratory_pass(real_data):
+    for name, fields in real_fields(real_data, "reported").items():
+        some = fields[:: 1 + len(fields) // 40]
+        faults = [check_frame(read_image(field.path), field.um_per_px) for field in some]
+        assert sum(map(bool, faults)) <= 1 < len(some), name

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
-from edge.base.faults import Oddity
+from edge.base.faults import FrameFault, Oddity
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.imaging.views import Views
+from edge.rules.familiarity import ZOOM, Range, Size, size_of, slide_oddity
 from edge.rules.outcome import Tally
 from tests.support.pages import rewrite
 
@@ -72,3 +75,53 @@ def test_real_fields_at_a_wrong_scale_are_noticed(screener, real_data):
         noticed = [reason in screener.locate(Views(f, 0.228 * times)).oddities for f in fields]
         assert np.mean(noticed) > 0.5
     assert np.mean([bool(screener.locate(Views(f, 0.228)).oddities) for f in fields]) < 0.3
+
+
+def summed(screener, fields, um_per_px):
+    traits = [screener.locate(Views(pixels, um_per_px)).traits for pixels in fields]
+    return {name: sum(each[name] for each in traits) for name in traits[0]}, len(traits)
+
+
+@pytest.mark.parametrize(
+    ("times", "oddity"), [(0.5, Oddity.CELLS_TOO_SMALL), (2.5, Oddity.CELLS_TOO_LARGE)]
+)
+def test_a_field_at_another_magnification_has_a_fault_and_keeps_its_cells(
+    screener, field, times, oddity
+):
+    assert oddity in screener.locate(Views(field, UM_PER_PX * times)).oddities
+    frame = screener.screen(field, UM_PER_PX * times)
+    assert (frame.fault, bool(frame.cells)) == (FrameFault.WRONG_SCALE, True)
+
+
+def test_large_abnormal_nuclei_are_not_taken_for_another_magnification(screener):
+    lesions = [draw_smear(1024, 768, seed, abnormal_share=1).pixels for seed in range(20, 24)]
+    assert not any(screener.locate(Views(pixels, UM_PER_PX)).fault for pixels in lesions)
+    assert slide_oddity(*summed(screener, lesions, UM_PER_PX)) is None
+
+
+def test_swapped_red_and_blue_are_named(screener, field):
+    detections = screener.locate(Views(field[..., ::-1].copy(), UM_PER_PX))
+    assert detections.fault is FrameFault.COLOURS_SWAPPED
+    assert Oddity.COLOURS_SWAPPED in detections.oddities
+
+
+def test_a_slighter_error_of_scale_needs_more_fields():
+    def oddity(doublings, fields):
+        return slide_oddity(Size(doublings, 50 * fields).traits, fields)
+
+    assert [oddity(-0.8, fields) for fields in (2, 3)] == [None, Oddity.CELLS_TOO_SMALL]
+    assert [oddity(0.4, fields) for fields in (3, 100)] == [None, Oddity.CELLS_TOO_LARGE]
+    assert oddity(0.15, 10_000) is oddity(-0.15, 10_000) is slide_oddity({}, 5) is None
+
+
+@given(st.floats(-3, 3), st.floats(0, 500))
+def test_a_bundle_that_cannot_tell_sizes_is_not_overruled(second_opinion, evidence):
+    assert size_of(0, evidence, second_opinion, {ZOOM: Range(-0.55, 0.55)}).doublings == 0
+    assert size_of(1, evidence, second_opinion, {}) == Size(0, 0)
+
+
+def test_a_real_slide_s_scale_typed_a_third_too_low_is_named(screener, real_data):
+    paths = sorted((real_data / "cric/images").iterdir())[1::16]
+    fields = [np.asarray(Image.open(path)) for path in paths]
+    assert slide_oddity(*summed(screener, fields, 0.228)) is None
+    assert slide_oddity(*summed(screener, fields, 0.228 * 0.67)) is Oddity.CELLS_TOO_SMALL

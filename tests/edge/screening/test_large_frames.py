@@ -1,0 +1,58 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from edge.base.errors import ImageError
+from edge.base.faults import FrameFault
+from edge.imaging.crops import window
+from edge.imaging.decoding import read_image
+from edge.imaging.enlarged import Enlarged
+from edge.imaging.scaling import rescale
+from edge.imaging.synthetic import UM_PER_PX
+from edge.imaging.views import Views
+from edge.screening import screener as screening
+
+NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
+
+
+@given(st.floats(1.01, 4.4), st.integers(-20, 39), st.integers(-20, 39), st.integers(1, 120))
+def test_a_tile_is_enlarged_as_the_whole_frame_would_be(factor, left, top, side):
+    tile, expected = (
+        window(enlarged, left, top, side, side)
+        for enlarged in (Enlarged(NOISE, factor), rescale(NOISE, factor))
+    )
+    np.testing.assert_allclose(tile, expected.astype(int), atol=2)
+
+
+def test_a_coarse_frame_is_never_held_at_the_finder_s_scale(screener, smears):
+    views = Views(np.tile(rescale(smears[0].pixels, UM_PER_PX / 2), (12, 12, 1))[:800, :800], 2)
+    tracemalloc.start()
+    try:
+        screener._maps(views)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < views.pixels.size * (2 / screener.finder_spec.um_per_px) ** 2 * 0.7
+
+
+def test_batches_give_the_same_cells(screener, smears, monkeypatch):
+    whole = screener.screen(smears[0].pixels, UM_PER_PX)
+    monkeypatch.setattr(screening, "BATCH", 2)
+    assert screener.screen(smears[0].pixels, UM_PER_PX) == whole
+    assert len(whole.cells) > 2
+
+
+def test_too_much_slide_is_refused_from_the_header(screener, tmp_path):
+    path = tmp_path / "overview.png"
+    Image.new("RGB", (4000, 3000)).save(path)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(ImageError, match=r"shows 48\.0 mm² of slide at 2 µm per pixel"):
+        read_image(path, 2)
+    for image in (path, np.zeros((3000, 4000, 3), np.uint8)):
+        frame = screener.screen(image, 2)
+        assert frame.fault is FrameFault.UNREADABLE
+        assert "one frame may show 12" in frame.reason
