@@ -47,7 +47,7 @@ def light_of(small: Pixels) -> np.ndarray | None:
     `small` is the frame, reduced to a few hundred pixels a side.
     """
     red, green, blue = cv2.split(small)
-    level = np.asarray(cv2.GaussianBlur(cv2.max(cv2.max(red, green), blue), (3, 3), 0))
+    level = np.asarray(cv2.GaussianBlur(cv2.max(cv2.max(red, green), blue), (3, 3), 0), np.uint8)
     white = float(np.quantile(level, 0.98))
     ends = np.s_[:CORNER_PX], np.s_[-CORNER_PX:]
     corners = [float(level[rows, columns].mean()) for rows in ends for columns in ends]
