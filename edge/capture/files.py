@@ -33,8 +33,12 @@ class FileSource:
         return len(self.paths)
 
     def __iter__(self) -> Iterator[SourceField]:
+        return self.fields_at(None)
+
+    def fields_at(self, um_per_px: float | None) -> Iterator[SourceField]:
+        """Given the scale, a file that shows too much of a slide is refused from its header."""
         for path in self.paths:
-            yield SourceField(path, partial(read_image, path), claimed_megapixels(path))
+            yield SourceField(path, partial(read_image, path, um_per_px), claimed_megapixels(path))
 
 
 def _expanded(given: str, warn: Callable[[str], None]) -> Iterable[str]:

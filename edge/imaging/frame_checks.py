@@ -33,7 +33,7 @@ MIN_SMEAR, PURPLE_WEIGHT, SQUARE_WEIGHT = 0.5, 8, 20
 # Haematoxylin absorbs more green than blue, by 0.3 of its depth or more in half of real fields.
 PURPLENESS_RANGE = (-0.1, 0.3)
 # Cells have no preferred direction, and streaked smears reach this. Print and screens pass 0.5.
-USUAL_SQUARENESS = 0.25
+USUAL_SQUARENESS, PRINT_SQUARENESS = 0.25, 0.4
 # With less of the frame as deep as a nucleus, its few edges may line up by chance.
 FEW_EDGES_SHARE = 0.02
 # Enough places to measure on, which bounds the work for a very large frame.
@@ -150,6 +150,11 @@ def _is_smear(views: Views) -> bool:
     square = SQUARE_WEIGHT * max(0, _squareness(views.texture) - USUAL_SQUARENESS)
     square *= min(1, float(np.mean(views.texture >= MIN_DEPTH)) / FEW_EDGES_SHARE)
     return bool(views.appearance.smear + purple - square >= MIN_SMEAR)
+
+
+def is_print_or_noise(views: Views) -> bool:
+    is_noise = is_blank(views.texture) and _is_grainy(views.grey)
+    return is_noise or _squareness(views.texture) > PRINT_SQUARENESS
 
 
 def check_frame(views: Views) -> FrameFault | None:

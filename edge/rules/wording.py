@@ -112,11 +112,15 @@ def label_text(label: str) -> str:
 def causes(slide: Slide) -> list[str]:
     """A sentence for each thing that the machine could not see, or had to doubt."""
     unfinished = [] if slide.finished or slide.complete else [_("The scan has not been finished.")]
-    return unfinished + causes_so_far(slide)
+    message = ngettext(
+        "%(num)d file was not read.", "%(num)d files were not read.", slide.unread_count
+    )
+    unread = [message % {"num": slide.unread_count}] if slide.unread_count else []
+    return unfinished + unread + doubts(slide)
 
 
-def causes_so_far(slide: Slide) -> list[str]:
-    """Those worth telling while it is being scanned."""
+def doubts(slide: Slide) -> list[str]:
+    """The causes that lie in the pictures that were read."""
     said = []
     if slide.gaps:
         kinds = ", ".join(f"{count} {_(FAULTS[fault])}" for fault, count in slide.gaps.items())
@@ -126,9 +130,6 @@ def causes_so_far(slide: Slide) -> list[str]:
             slide.gap_count,
         )
         said.append(message % {"num": slide.gap_count, "kinds": kinds})
-    if count := slide.unread_count:
-        message = ngettext("%(num)d file was not read.", "%(num)d files were not read.", count)
-        said.append(message % {"num": count})
     return [*said, _(slide.unfamiliar_reason)] if slide.unfamiliar_reason else said
 
 

@@ -1,7 +1,7 @@
 """Scanning a finite source: every field is accounted for, in order, and none is stored twice."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ from edge.store.store import Store
 
 def scan_fields(
     scan: Scan,
-    source: FiniteSource,
+    source: Iterable[SourceField],
     screeners: Sequence[Screener],
     on_frame: Callable[[Frame], None] | None = None,
 ) -> None:
@@ -62,7 +62,11 @@ class _EarlierFrames:
         if (prepared.digest is None) != (prepared.source in self._scan.progress.tally.unreadable):
             return None
         ids = self._ids.get((prepared.source, prepared.digest))
-        return self._scan.stored_frame(ids.popleft()) if ids else None
+        stored = self._scan.stored_frame(ids.popleft()) if ids else None
+        # So does one that was rejected, and passes under a new calibration.
+        return (
+            None if stored and stored.status is Status.REJECTED and not prepared.fault else stored
+        )
 
 
 def was_begun_on(store: Store, slide_id: int, source: FiniteSource) -> bool:

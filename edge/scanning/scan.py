@@ -134,12 +134,10 @@ class Scan:
         checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
         if checked.fault:
             material = None if checked.fault is FrameFault.BLANK else checked.views
-            if checked.fault is FrameFault.TOO_BRIGHT:
-                # Correcting it would wash out the cytoplasm by which its retake is matched.
-                material = Views(raw, self.setup.um_per_px)
             return PreparedFrame(source, digest, checked.fault, views=material)
         views = checked.views
-        return PreparedFrame(source, digest, views=views, landmarks=FrameLandmarks(views.texture))
+        landmarks = FrameLandmarks(views.texture, masked=views.lit_part is not None)
+        return PreparedFrame(source, digest, views=views, landmarks=landmarks)
 
     def place(self, prepared: PreparedFrame) -> PlacedFrame:
         """Find it on the slide's map. That holds until the next frame is committed."""

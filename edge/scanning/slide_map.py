@@ -15,7 +15,13 @@ from edge.imaging.registration.index import Candidate, LandmarkIndex
 from edge.imaging.registration.landmarks import LANDMARK, MIN_DEPTH
 from edge.imaging.registration.move import Move, as_places
 from edge.imaging.registration.positions import FieldPosition, Overlap, move_of, overlap_of
-from edge.imaging.registration.texture import BLOCK_PX, Texture, agreeing_blocks, texture_scale
+from edge.imaging.registration.texture import (
+    BLOCK_PX,
+    agreeing_blocks,
+    shown_by,
+    shown_part,
+    texture_scale,
+)
 
 # Candidate overlaps are tested, best first, until so many have proved false.
 MAX_FALSE_CANDIDATES = 6
@@ -60,12 +66,13 @@ class _Field:
     withdrawn: bool
 
 
-def _is_plausible(candidate: Candidate, texture: Texture) -> bool:
+def _is_plausible(candidate: Candidate, frame: FrameLandmarks) -> bool:
     """A first test, which spares most false candidates the fetching of their field's texture."""
     at = (candidate.places - candidate.move.shift) / candidate.move.turn + (0.5 + 0.5j)
-    x, y, (rows, columns) = at.real, at.imag, texture.shape
+    x, y, (rows, columns) = at.real, at.imag, frame.texture.shape
     inside = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
-    depths = texture[y[inside].astype(int), x[inside].astype(int)]
+    depths = frame.texture[y[inside].astype(int), x[inside].astype(int)]
+    depths = depths[depths != 0] if frame.masked else depths
     return bool(np.count_nonzero(depths >= MIN_DEPTH - 1) >= MIN_DARK_SHARE * len(depths))
 
 
@@ -114,11 +121,8 @@ class SlideMap:
             for other, onward in self._fields[field].neighbours.items()
             if not self._fields[other].withdrawn
         } | found
-        unseen = np.ones(frame.texture.shape, bool)
-        for field, move in moves.items():
-            unseen[move.shared(unseen.shape, self._fields[field].shape)] = False
         overlaps = (overlap_of(field, move, self._um_per_px) for field, move in found.items())
-        return Placement(frame, tuple(overlaps), moves, float(unseen.mean()))
+        return Placement(frame, tuple(overlaps), moves, self._new_share(frame, moves))
 
     def holds(self, frame: FrameLandmarks) -> bool:
         """Whether so much of the frame lies on one of the fields that it is of the same slide."""
@@ -155,6 +159,17 @@ class SlideMap:
                 sightings[name][same] |= earlier[name][nearest[same]]
         return repeats, sightings
 
+    def _new_share(self, frame: FrameLandmarks, moves: dict[int, Move]) -> float:
+        shape = frame.texture.shape
+        shown = shown_part(frame.texture) if frame.masked and moves else np.ones(shape, bool)
+        unseen = shown.copy()
+        for field, move in moves.items():
+            if frame.masked:
+                unseen &= ~shown_by(self._fetch(field).decoded_texture(), move, shape)
+            else:
+                unseen[move.shared(shape, self._fields[field].shape)] = False
+        return float(unseen.sum() / max(1, shown.sum()))
+
     def _overlaps(self, frame: FrameLandmarks) -> dict[int, Move]:
         found: dict[int, Move] = {}
         refuted = 0
@@ -163,14 +178,14 @@ class SlideMap:
         ):
             if candidate.field in found:
                 continue
-            if self._is_borne_out(candidate, frame.texture):
+            if self._is_borne_out(candidate, frame):
                 found[candidate.field] = candidate.move
             elif (refuted := refuted + 1) == MAX_FALSE_CANDIDATES:
                 break
         return found
 
-    def _is_borne_out(self, candidate: Candidate, texture: Texture) -> bool:
-        if not _is_plausible(candidate, texture):
+    def _is_borne_out(self, candidate: Candidate, frame: FrameLandmarks) -> bool:
+        if not _is_plausible(candidate, frame):
             return False
         earlier = self._fetch(candidate.field).decoded_texture()
-        return agreeing_blocks(texture, earlier, candidate.move) >= MIN_BLOCKS
+        return agreeing_blocks(frame.texture, earlier, candidate.move, frame.masked) >= MIN_BLOCKS

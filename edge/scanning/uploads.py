@@ -73,7 +73,7 @@ class ArrivedFile:
         """Sending a file again stores nothing, and gives its frame as that now stands."""
         scan, copies = self._scan, self._files.copies_of(self._file)
         try:
-            pixels = read_image(self._path)
+            pixels = read_image(self._path, scan.setup.um_per_px)
             if (at := self._place_of(pixels, copies)) is not None:
                 return self._sent_again(at, screener)
             prepared = scan.prepare(self._file.name, pixels)

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.base.faults import FrameFault
 from edge.imaging.decoding import Pixels, Plane
-from edge.imaging.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, sharpness
+from edge.imaging.frame_checks import MIN_WHITE, is_blank, is_blurred, sharpness
 from edge.imaging.registration import coarse
 from edge.imaging.registration.texture import Texture
 from edge.imaging.views import WORKING_UM_PER_PX, Views
@@ -75,7 +75,7 @@ class Viewfinder:
         return LiveView(
             preview=views.at(self._um_per_px * max(1, views.width / PREVIEW_WIDTH_PX)),
             focus=float(np.interp(sharp, METER_RANGE, (0, 1))),
-            in_focus=sharp >= MIN_SHARPNESS,
+            in_focus=bool(sharp) and not is_blurred(views.grey),
             at_rest=self._still_frames >= RESTING_FRAMES,
             fresh=_differ(texture, self._dealt_with),
             lamp_off=lamp_off,

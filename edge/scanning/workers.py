@@ -2,7 +2,7 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import TypeVar
@@ -35,7 +35,9 @@ def screeners_for(
 
 
 def worked_ahead(
-    source: FiniteSource, screeners: Sequence[Screener], work: Callable[[SourceField, Screener], T]
+    source: Iterable[SourceField],
+    screeners: Sequence[Screener],
+    work: Callable[[SourceField, Screener], T],
 ) -> Generator[T, None, None]:
     """`work` for each field, with a screener to itself. No thread outlives the generator."""
     if len(screeners) == 1:

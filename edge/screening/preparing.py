@@ -6,7 +6,7 @@ from edge.base.faults import FrameFault
 from edge.imaging.calibration import FlatField
 from edge.imaging.decoding import Pixels, require_area_within_limit, require_colour
 from edge.imaging.empty_glass import is_empty_glass
-from edge.imaging.frame_checks import check_frame
+from edge.imaging.frame_checks import check_frame, is_print_or_noise
 from edge.imaging.views import Views
 
 
@@ -23,12 +23,16 @@ def checked_frame(
 ) -> CheckedFrame:
     """Raises ImageError for a grey smear, too large an area, or a size that is not calibrated."""
     require_area_within_limit(raw, um_per_px, source)
-    views = Views(flat_field.correct(raw) if flat_field else raw, um_per_px)
+    corrected = flat_field.correct(raw) if flat_field else raw
     if flat_field and flat_field.too_bright(raw):
-        # Judged uncorrected, since correcting would print the empty field on what is clipped.
-        is_empty = is_empty_glass(Views(raw, um_per_px))
+        # Correcting it would print the empty field on what is clipped, and wash out the cytoplasm
+        # by which its retake is matched.
+        is_empty = is_empty_glass(views := Views(raw, um_per_px))
         return CheckedFrame(views, FrameFault.BLANK if is_empty else FrameFault.TOO_BRIGHT)
-    if fault := check_frame(views):
-        return CheckedFrame(views, fault)
-    require_colour(raw[::2, ::2], source)
-    return CheckedFrame(views, None)
+    views = Views(corrected, um_per_px)
+    fault = check_frame(views)
+    # A smear saved in grey is unlike any smear, and that is the cause to name.
+    may_be_grey = fault is FrameFault.NOT_A_SMEAR and not (flat_field or is_print_or_noise(views))
+    if fault is None or may_be_grey:
+        require_colour(raw[::2, ::2], source)
+    return CheckedFrame(views, fault)

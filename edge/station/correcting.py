@@ -167,6 +167,10 @@ class Correcting:
 
         with locks.slide_lock(store.folder, slide_id, barcode), store.transaction():
             stored = store.slides.stored(slide_id)
+            if stored.history.discarded:
+                raise CallError(
+                    _("No picture was read, so the slide was not kept: start it again.")
+                )
             if stored.history.voided and not voided:
                 raise CallError(_("This slide is void: bring it back first."))
             if voided and not stored.history.voided:

@@ -61,8 +61,10 @@ class Scanning:
             plan = plan_scan(
                 store, self._calibrating, request, source.origin, stated_um_per_px=source.um_per_px
             )
+            scale = plan.setup.um_per_px
+            fields = source.fields_at(scale) if isinstance(source, FileSource) else source
             with self._entered(plan.open(bundle, len(source))) as scan:
-                scan_fields(scan, source, screeners, on_frame)
+                scan_fields(scan, fields, screeners, on_frame)
                 return scan.finish()
 
     def sweep(

@@ -144,7 +144,7 @@ class People(Part):
     def check_pin(self, name: str, pin: str) -> Person:
         if person := self._holder(name, "pin", pin, None):
             return person
-        raise CallError(_("The PIN is wrong. Nothing was signed."))
+        raise CallError(_("The PIN is wrong. Nothing was changed."))
 
     def begin_login(self, person: Person) -> str:
         """A token that stands for the person until it ends. Only its hash is kept."""

@@ -33,10 +33,13 @@ class Footprint:
 
 
 class FrameLandmarks:
-    """All that placing a frame needs of it, which is worked out with no other frame in mind."""
+    """All that placing a frame needs of it, which is worked out with no other frame in mind.
 
-    def __init__(self, texture: Texture) -> None:
-        self.texture = texture
+    A `masked` one has a surround or a stamp, where its texture is 0.
+    """
+
+    def __init__(self, texture: Texture, masked: bool = False) -> None:
+        self.texture, self.masked = texture, masked
         self.landmarks, self.probes = find_landmarks(texture)
         self._jpeg, levels = io.BytesIO(), (texture.astype(np.int16) + 128).astype(np.uint8)
         Image.fromarray(levels).save(self._jpeg, "JPEG", quality=TEXTURE_QUALITY)

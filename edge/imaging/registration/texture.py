@@ -22,6 +22,7 @@ BLOCK_PX = 12
 MIN_STRIP_PX = 5
 # The filter sees past a frame's edge, so that two frames differ there.
 EDGE_PX = 2
+JPEG_RINGING_PX = 4
 # Sensor noise and rounding leave empty glass under this root mean square.
 TEXTURED_RMS = 1.5
 # Simulated revisits correlate above 0.9, and unrelated real fields near 0. Block by block too,
@@ -47,13 +48,31 @@ def texture_of(grey: Plane, um_per_px: float) -> Texture:
     return np.asarray(np.rint(band, out=band).clip(-128, 127, out=band), np.int8)
 
 
-def agreeing_blocks(new: Texture, old: Texture, move: Move) -> int:
-    """How many blocks bear out that `new` lies on `old` by this move; 0 if it does not."""
+def shown_part(texture: np.ndarray) -> np.ndarray:
+    """False where it was masked, and on glass that is as flat. It may have been through JPEG."""
+    flat = (texture == 0).view(np.uint8)
+    wide = cv2.morphologyEx(flat, cv2.MORPH_OPEN, np.ones((BLOCK_PX // 2 + 1,) * 2, np.uint8))
+    return np.asarray(cv2.dilate(wide, np.ones((2 * JPEG_RINGING_PX + 1,) * 2, np.uint8)) == 0)
+
+
+def shown_by(old: Texture, move: Move, shape: tuple[int, ...]) -> np.ndarray:
+    """Which pixels of a new texture of this shape lie on the `shown_part` of `old`."""
+    return _seen_from(shown_part(old).view(np.int8), move, 0, shape) > 0
+
+
+def agreeing_blocks(new: Texture, old: Texture, move: Move, masked: bool = False) -> int:
+    """How many blocks bear out that `new` lies on `old` by this move; 0 if it does not.
+
+    If they are `masked`, what only one of them shows is no evidence either way.
+    """
     rows, columns = move.shared(new.shape, old.shape)
     a = new[rows, columns][EDGE_PX:-EDGE_PX, EDGE_PX:-EDGE_PX].astype(np.float32)
     if min(a.shape) < MIN_STRIP_PX:
         return 0
     b = _seen_from(old, move, complex(columns.start + EDGE_PX, rows.start + EDGE_PX), a.shape)
+    if masked:
+        both = shown_part(a) & shown_part(b)
+        a, b = a * both, b * both
     if np.vdot(a, b) <= MIN_CORRELATION * np.linalg.norm(a) * np.linalg.norm(b):
         return 0
     aa, bb, ab = (_block_means(product) for product in (a * a, b * b, a * b))

@@ -6,6 +6,7 @@ from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH
 from edge.store.worklist import Shelf
 from edge.web.context import page_number, station
+from edge.web.plain_words import plain
 
 pages = Blueprint("worklist", __name__)
 
@@ -25,5 +26,11 @@ def show() -> str:
         )
         counts = station().review.counts()
     return render_template(
-        "worklist.html", page=page, number=number, text=text, shelf=shelf, counts=counts, error=loss
+        "worklist.html",
+        page=page,
+        number=number,
+        text=text,
+        shelf=shelf,
+        counts=counts,
+        error=loss and plain(loss),
     )

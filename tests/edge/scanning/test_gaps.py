@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
+from benchmarks.spoiling import through_eyepiece
 from edge import Station
 from edge.base.faults import FrameFault
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
@@ -105,3 +106,18 @@ def test_a_cell_shared_with_a_neighbour_counts_once_through_a_retake(scan, shot)
         ]
     ):
         assert scan(str(order), *files).cell_count == pytest.approx(sharp.cell_count, abs=1)
+
+
+def test_overlapping_eyepiece_photos_count_each_cell_and_their_area_once(scan, shot):
+    def photo(left):
+        pixels = np.asarray(Image.open(path := shot(left)))
+        spoilt, shows = through_eyepiece(pixels, np.random.default_rng(1))
+        Image.fromarray(spoilt).save(path)
+        return path, np.pad(shows, ((0, 0), (left, 600 - left)))
+
+    (first, seen), (second, also_seen) = photo(0), photo(150)
+    one, other, both = scan("1", first), scan("2", second), scan("both", first, second)
+    more = (seen | also_seen).sum() / seen.sum()
+    assert both.area_mm2 / one.area_mm2 == pytest.approx(more, rel=0.1)
+    assert one.cell_count <= both.cell_count < one.cell_count + other.cell_count
+    assert scan("again", first, photo(2)[0]).cell_count == one.cell_count
