@@ -24,8 +24,6 @@ MIN_LONE_OUTLINE = 0.25
 MAX_LONE_SPREAD = 4
 # A smaller lit part is a gap in opaque material, unless it is round.
 MIN_LIT_SHARE, MIN_ROUND_SHARE, MAX_UNROUNDNESS = 0.45, 0.04, 0.02
-# Of a round outline, so much has light beside it. A dense lesion may lie along the rest.
-MIN_CLEAN_RIM = 1 / 3
 # A soft rim is used from where it has this share of the light, and gains less with each pixel.
 MIN_RIM_LIGHT, MAX_RIM_SLOPE = 0.4, 0.08
 FULL_LIGHT = 0.92
@@ -57,9 +55,14 @@ def light_of(small: Pixels) -> np.ndarray | None:
     if not dark or white < MIN_WHITE or min(level.shape) < 8 * CORNER_PX:
         return None
     # Glare can leave one side of a surround lighter than the other.
-    for black in sorted({min(dark), max(dark)}, reverse=True):
-        bright = level > black + OUTLINE_LEVEL * (white - black)
-        lit = _lit_part(level, bright.view(np.uint8))
+    blacks = sorted({min(dark), max(dark)}, reverse=True)
+    fields = [level > black + OUTLINE_LEVEL * (white - black) for black in blacks]
+    if len(dark) == len(corners) and max(dark) - min(dark) <= MAX_LONE_SPREAD:
+        # A dense lesion at the rim can be as dark as an even surround, but has another colour.
+        colour = small[:CORNER_PX, :CORNER_PX].mean(axis=(0, 1))
+        fields.append(fields[0] | (abs(small - colour).max(axis=2) > MAX_NOISE))
+    for field in fields:
+        lit = _lit_part(level, field.view(np.uint8))
         if lit is not None:
             return _light_by_depth(level, lit)
     return None
@@ -108,7 +111,7 @@ def _is_long_and_even(level: Plane, piece: Plane) -> bool:
 def _circle_through(clean: np.ndarray, outline_px: int) -> Plane | None:
     """The disc on whose rim the `clean` part of the outline lies, if there is one."""
     y, x = np.nonzero(clean)
-    if len(x) < max(MIN_CLEAN_RIM * outline_px, min(clean.shape) / 2):
+    if len(x) < max(outline_px, min(clean.shape)) / 2:
         return None
     terms = np.column_stack([2 * x, 2 * y, np.ones(len(x))])
     across, down, _ = np.linalg.lstsq(terms, x * x + y * y, rcond=None)[0]
