@@ -28,6 +28,10 @@ MIN_SHARPNESS = 0.4
 # The high-grade signs of CRIC's fields fall with any blur, and at 1 µm most are gone. That gives
 # 0.40. The limit can go no higher: the softest real fields that are in focus give 0.43.
 MIN_CRISPNESS = 0.41
+# Soft real fields are up to 1.32 times as sharp one way as another, and shaken ones 1.36 or more.
+MAX_LOPSIDEDNESS = 1.4
+# So crisp an edge in a soft frame may be an unnoticed stamp's, in this share at its top or bottom.
+MAX_LENS_CRISPNESS, STAMP_MARGIN = 0.55, 0.15
 # The network's logit. Where it is in doubt, purple nuclei add to it, and straight edges take away.
 MIN_SMEAR, PURPLE_WEIGHT, SQUARE_WEIGHT = 0.5, 8, 20
 # Haematoxylin absorbs more green than blue, by 0.3 of its depth or more in half of real fields.
@@ -59,8 +63,12 @@ def sharpness(grey: np.ndarray) -> float:
 
     It is taken in the worst of four directions, since a moving stage blurs only one.
     """
+    return min(_sharpness_each_way(grey))
+
+
+def _sharpness_each_way(grey: np.ndarray) -> list[float]:
     if min(grey.shape) <= 8:
-        return 0.0
+        return [0.0]
     at = _grid(grey, 4, SAMPLES)
 
     def step(down: int, across: int) -> np.ndarray:
@@ -74,7 +82,7 @@ def sharpness(grey: np.ndarray) -> float:
         count = max(1, min(len(wide) // 200, int(np.count_nonzero(wide > wide.max() / 4))))
         fine, coarse = (_sum_of_greatest(steps, count) for steps in (step(down, across), wide))
         ratios.append(math.sqrt(fine / (coarse + 1e-9)))
-    return min(ratios)
+    return ratios
 
 
 def _sum_of_greatest(values: np.ndarray, count: int) -> float:
@@ -100,7 +108,15 @@ def crispness(grey: np.ndarray) -> float:
 
 
 def is_blurred(grey: np.ndarray) -> bool:
-    return sharpness(grey) < MIN_SHARPNESS and crispness(grey) < MIN_CRISPNESS
+    ways = _sharpness_each_way(grey)
+    if min(ways) >= MIN_SHARPNESS:
+        return False
+    if max(ways) > MAX_LOPSIDEDNESS * min(ways):
+        return True
+    if (crisp := crispness(grey)) > MAX_LENS_CRISPNESS:
+        margin = round(STAMP_MARGIN * len(grey))
+        crisp = crispness(grey[margin : len(grey) - margin])
+    return crisp < MIN_CRISPNESS
 
 
 def is_blank(texture: Texture) -> bool:

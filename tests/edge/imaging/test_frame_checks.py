@@ -125,7 +125,7 @@ def test_empty_glass_is_blank(picture):
         ),
         (lambda pixels: cv2.blur(pixels, (48, 1)), FrameFault.BLURRED),
         (lambda pixels: 225 + pixels // 12, FrameFault.BLURRED),
-        (lambda pixels: cv2.add(pixels, (120,) * 3), FrameFault.TOO_BRIGHT),
+        (lambda pixels: cv2.add(pixels, np.full_like(pixels, 120)), FrameFault.TOO_BRIGHT),
         (lambda pixels: pixels // 8, FrameFault.DARK),
         (
             lambda pixels: cv2.circle(pixels.copy(), (300, 240), 330, (16, 18, 40), -1),
@@ -135,6 +135,13 @@ def test_empty_glass_is_blank(picture):
 )
 def test_a_smear_that_cannot_be_read_is_never_taken_for_empty_glass(spoil, fault):
     assert check_frame(spoil(draw_smear(*SIZE, 30).pixels), UM_PER_PX) is fault
+
+
+def test_a_shaken_frame_is_blurred_however_few_cells_it_has():
+    shaken = cv2.blur(draw_smear(2048, 768, 0).pixels, (48, 1))[::2, ::2]
+    for left in range(0, 768, 128):
+        small = np.ascontiguousarray(shaken[:192, left : left + 256])
+        assert check_frame(small, 2 * UM_PER_PX) in (FrameFault.BLURRED, FrameFault.BLANK)
 
 
 def test_a_blurred_smear_is_not_made_sharp_by_a_rim_or_a_stamp():
