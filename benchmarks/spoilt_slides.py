@@ -40,6 +40,8 @@ TAKES: dict[str, tuple[Shot, ...]] = {
     "eyepiece": (lambda pixels: through_eyepiece(pixels, np.random.default_rng(0))[0],),
     "stamped": (lambda pixels: stamped(pixels, np.random.default_rng(0))[0],),
     "red and blue swapped": (lambda pixels: pixels[..., ::-1],),
+    "swapped, then right": (lambda pixels: pixels[..., ::-1], np.copy),
+    "soft, then swapped": (_blurred(0.8), lambda pixels: pixels[..., ::-1]),
 }
 # None of these is taken for a field seen before, so a few fields make an adequate slide.
 MIRRORS: tuple[Shot, ...] = (

@@ -130,6 +130,7 @@ class Slide:
     gaps: dict[FrameFault, int] = field(default_factory=dict)
     unread_count: int = 0
     withdrawn_count: int = 0
+    swapped_count: int = 0
 
     @property
     def gap_count(self) -> int:

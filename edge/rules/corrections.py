@@ -26,6 +26,10 @@ class Change(StrEnum):
     REINSTATE = "reinstate"
     RECALIBRATE = "recalibrate"
     """Its scan went on with a later calibration of its objective."""
+    OTHER_BARCODE = "other-barcode"
+    """Another slide's was read while it was being scanned."""
+    OWN_BARCODE = "own-barcode"
+    """Its own was read after that."""
 
 
 _NAMING = (Change.RENAME, Change.VOID, Change.UNVOID, Change.DISCARD)
@@ -83,6 +87,22 @@ class History:
         """The one that it was last given, if any."""
         latest = self._latest(*_NAMING)
         return latest.after if latest else None
+
+    @property
+    def given_up(self) -> tuple[str, ...]:
+        """The barcodes that it was renamed from, or had when it was voided."""
+        return tuple(c.before for c in self.corrections if c.change in (Change.RENAME, Change.VOID))
+
+    @property
+    def needs_own_barcode(self) -> bool:
+        """Its fields cannot identify it, since the latest of them may be another slide's."""
+        latest = self._latest(Change.OTHER_BARCODE, Change.OWN_BARCODE)
+        return latest is not None and latest.change is Change.OTHER_BARCODE
+
+    @property
+    def may_be_mixed(self) -> bool:
+        latest = self._latest(Change.OTHER_BARCODE, Change.WITHDRAW)
+        return latest is not None and latest.change is Change.OTHER_BARCODE
 
     @property
     def voided(self) -> bool:

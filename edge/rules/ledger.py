@@ -48,6 +48,8 @@ class Ledger:
         self._uncovered: dict[int, np.ndarray] = {}
         self._changed: set[int] = set()
         self.states: dict[int, FrameState] = {}
+        # The fields whose colours are swapped, and that have not been taken again.
+        self.swapped: set[int] = set()
         self.tally = Tally(inherited=inherited)
 
     @property
@@ -65,7 +67,8 @@ class Ledger:
         self._entries.append((frame.fault, effect))
         if at in self._withdrawn:
             self._set(at, FrameState(tuple(range(len(effect.cells))), withdrawn=True))
-            self.tally = replace(self.tally, withdrawn=self.tally.withdrawn + 1)
+            frames, gaps = self.tally.withdrawn + 1, self.tally.withdrawn_gaps + effect.gap
+            self.tally = replace(self.tally, withdrawn=frames, withdrawn_gaps=gaps)
         else:
             self._count(at, frame, effect)
         return {changed: self.state(changed) for changed in sorted(self._changed)}
@@ -83,6 +86,9 @@ class Ledger:
         self.tally = replace(self.tally, unreadable=tuple(unread), obscured=obscured)
         for replaced in effect.replaces:
             self._drop(replaced.frame, replaced.cells)
+            self._forget_swap(replaced.frame)
+        if frame.fault is FrameFault.COLOURS_SWAPPED:
+            self.swapped.add(at)
         if frame.status is Status.SCREENED:
             self.tally = self.tally.with_field(effect).with_cells(effect.cells, self._signs)
         if effect.gap and frame.fault:
@@ -105,6 +111,13 @@ class Ledger:
         if fault is FrameFault.WRONG_SCALE:  # Its cells have now been counted at the right scale.
             self._drop(cover.gap, range(len(effect.cells)))
             self.tally = self.tally.with_field(effect, -1)
+
+    def _forget_swap(self, at: int) -> None:
+        effect, dropped = self._entries[at][1], self.state(at).dropped
+        if at in self.swapped and len(dropped) >= MIN_COVERED_SHARE * len(effect.cells):
+            self.swapped.remove(at)
+            odd = added(self.tally.odd, dict.fromkeys(effect.oddities, 1), -1)
+            self.tally = replace(self.tally, odd=odd)
 
     def _drop(self, at: int, cells: Collection[int]) -> None:
         state, (_, effect) = self.state(at), self._entries[at]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from edge.base.faults import FrameFault
+from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell, Origin, Outcome, Slide, Specimen
 from edge.rules.tally import Tally
 
@@ -134,5 +134,10 @@ def with_counts(slide: Slide, tally: Tally) -> Slide:
     gaps = {fault: tally.gaps[fault] for fault in FrameFault if fault in tally.gaps}
     unread, withdrawn = len(tally.unreadable), tally.withdrawn
     return replace(
-        slide, finished=tally.finished, gaps=gaps, unread_count=unread, withdrawn_count=withdrawn
+        slide,
+        finished=tally.finished,
+        gaps=gaps,
+        unread_count=unread,
+        withdrawn_count=withdrawn,
+        swapped_count=tally.odd.get(Oddity.COLOURS_SWAPPED, 0),
     )

@@ -98,6 +98,7 @@ class Evidence:
     needs_glass: bool
     digest: str
     corrections: tuple[str, ...] = ()
+    gap_count: int = 0
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,8 @@ def standing_of(
     field_count: int,
     contested: Collection[str] = (),
     corrected: History | None = None,
+    gap_count: int = 0,
+    needs_glass: bool = False,
 ) -> Standing:
     """No clock decides between signatures: where they disagree, a person must."""
     amended = {uid for signoff in history for uid in signoff.amends}
@@ -164,7 +167,10 @@ def standing_of(
     elif any(signoff.uid in contested for signoff in current):
         state = State.CONTESTED
     elif any(
-        seen.field_count != field_count or not {*corrected.material} <= {*seen.corrections}
+        seen.field_count != field_count
+        or seen.gap_count < gap_count
+        or (needs_glass and not seen.needs_glass)
+        or not {*corrected.material} <= {*seen.corrections}
         for seen in (signoff.evidence for signoff in current)
     ):
         state = State.OUTDATED

@@ -86,6 +86,7 @@ class Tally:
     obscured: int = 0
     gaps: dict[FrameFault, int] = field(default_factory=dict)
     withdrawn: int = 0
+    withdrawn_gaps: int = 0
     unreadable: tuple[str, ...] = ()
     area_mm2: float = 0.0
     finished: bool = False
@@ -94,6 +95,11 @@ class Tally:
     @property
     def mostly_obscured(self) -> bool:
         return self.obscured > MAX_OBSCURED_SHARE * (self.obscured + self.fields)
+
+    @property
+    def may_need_retakes(self) -> bool:
+        """A withdrawn gap counts, since it may be reinstated."""
+        return bool(self.gaps or self.withdrawn_gaps)
 
     @property
     def too_many_gaps(self) -> bool:

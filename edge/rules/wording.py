@@ -1,6 +1,6 @@
 """The words that pages and reports share. Each is translated where it is shown."""
 
-from edge.base.faults import FrameFault
+from edge.base.faults import FrameFault, Oddity
 from edge.base.i18n import N_, _, ngettext
 from edge.base.records import Outcome, Slide, Specimen, Status
 from edge.rules.corrections import Change, Correction
@@ -10,6 +10,9 @@ NOTICE = N_("This is a screening aid, not a diagnosis.")
 NOT_ASSESSED = N_(
     "The models assess squamous cells in the area examined only. They do not assess glandular"
     " cells or organisms, and have not been clinically validated."
+)
+MAY_BE_MIXED = N_(
+    "Another slide's barcode was read during this scan: withdraw any fields of that slide."
 )
 VOID = N_("VOID: this record was made in error. Do not use any result that was given for it.")
 SYNTHETIC = N_("SYNTHETIC: from the simulated rig, not a patient's slide.")
@@ -93,6 +96,8 @@ _CHANGES = {
     Change.SPECIMEN: N_("Specimen changed from %(before)s to %(after)s"),
     Change.WITHDRAW: N_("%(frames)s withdrawn"),
     Change.REINSTATE: N_("%(frames)s reinstated"),
+    Change.OTHER_BARCODE: N_("Another slide's barcode was read during its scan"),
+    Change.OWN_BARCODE: N_("Scan went on after its own barcode was read"),
     Change.RECALIBRATE: N_("Scan went on after its objective was calibrated again"),
 }
 
@@ -130,6 +135,13 @@ def doubts(slide: Slide) -> list[str]:
             slide.gap_count,
         )
         said.append(message % {"num": slide.gap_count, "kinds": kinds})
+    if (count := slide.swapped_count) and slide.oddity is not Oddity.COLOURS_SWAPPED:
+        message = ngettext(
+            "%(num)d field has red and blue swapped, which hides abnormal cells.",
+            "%(num)d fields have red and blue swapped, which hides abnormal cells.",
+            count,
+        )
+        said.append(message % {"num": count})
     return [*said, _(slide.unfamiliar_reason)] if slide.unfamiliar_reason else said
 
 

@@ -63,10 +63,7 @@ class _EarlierFrames:
             return None
         ids = self._ids.get((prepared.source, prepared.digest))
         stored = self._scan.stored_frame(ids.popleft()) if ids else None
-        # So does one that was rejected, and passes under a new calibration.
-        return (
-            None if stored and stored.status is Status.REJECTED and not prepared.fault else stored
-        )
+        return None if stored and self._scan.counts_now(stored, prepared) else stored
 
 
 def was_begun_on(store: Store, slide_id: int, source: FiniteSource) -> bool:

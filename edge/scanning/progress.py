@@ -3,11 +3,13 @@
 import io
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from edge.base.errors import DamageError
+from edge.base.faults import FrameFault
 from edge.base.records import Status
 from edge.bundle.manifest import slide_rule_in
 from edge.imaging.field_pictures import FieldCompressor
@@ -40,12 +42,14 @@ class Progress:
         self.ledger = store.corrections.ledger(slide_id)
         self.ledger.tally = replace(record.tally, finished=False)
         self.compressor = FieldCompressor(*store.pictures.field_sizes(slide_id))
-        self.map = SlideMap(record.um_per_px, self._footprint)
         self.frames: dict[int, FrameKey] = {}
         self.frame_ids: list[int] = []
         self.fields: list[int] = []
+        # Not a method: in a cycle, the map's megabytes would outlive the scan until a collection.
+        self._footprint = partial(_footprint, store, slide_id, self.frame_ids, self.fields)
+        self.map = SlideMap(record.um_per_px, self._footprint)
         self.screened: set[bytes | None] = set()
-        self._faulty: set[int] = set()
+        self.faults: dict[int, FrameFault] = {}
         for frame_id in store.frames.ids(slide_id):
             self.add(frame_id, store.frames.record(slide_id, frame_id, pictures=False))
 
@@ -65,7 +69,7 @@ class Progress:
         self.frames[frame_id] = record.key
         self.frame_ids.append(frame_id)
         if record.frame.fault:
-            self._faulty.add(at)
+            self.faults[at] = record.frame.fault
         if field is None or record.frame.status is not Status.SCREENED:
             return
         self.fields.append(at)
@@ -80,7 +84,7 @@ class Progress:
         self._forget_those_left_to_withdrawn(field.position)
 
     def is_sound_field(self, at: int) -> bool:
-        return at not in self._faulty and not self.ledger.state(at).withdrawn
+        return at not in self.faults and not self.ledger.state(at).withdrawn
 
     def stored_field(self, field: int) -> StoredField:
         return self._store.frames.field(self.frame_ids[self.fields[field]])
@@ -106,9 +110,12 @@ class Progress:
         nuclei = np.array([(stored[n].cell.x, stored[n].cell.y) for n in cells]).reshape(-1, 2)
         self.map.forget(field, nuclei, only_in)
 
-    def _footprint(self, field: int) -> Footprint:
-        with self._store.snapshot():
-            if footprint := self._store.pictures.footprint(self.frame_ids[self.fields[field]]):
-                return footprint
-            self._store.slides.check_resumable(self._slide_id)  # Sealing drops the footprints.
-        raise DamageError("This scan cannot find its fields again: run `edge-screen verify`.")
+
+def _footprint(
+    store: Store, slide_id: int, frame_ids: list[int], fields: list[int], field: int
+) -> Footprint:
+    with store.snapshot():
+        if footprint := store.pictures.footprint(frame_ids[fields[field]]):
+            return footprint
+        store.slides.check_resumable(slide_id)  # Sealing drops the footprints.
+    raise DamageError("This scan cannot find its fields again: run `edge-screen verify`.")

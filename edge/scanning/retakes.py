@@ -11,6 +11,7 @@ from edge.imaging.frame_checks import sharpness
 from edge.imaging.registration.move import Move
 from edge.imaging.registration.texture import texture_scale
 from edge.imaging.views import Views
+from edge.rules.familiarity import COLOURS_SWAPPED_ABOVE
 from edge.rules.tally import Replaced
 from edge.scanning.progress import Progress
 from edge.scanning.slide_map import SAME_NUCLEUS_UM, Placement
@@ -33,17 +34,23 @@ def _part(grey: Plane, shape: tuple[int, ...], rows: slice, columns: slice) -> P
 
 
 def softer_fields(progress: Progress, placement: Placement, views: Views) -> tuple[int, ...]:
-    """The fields of which this frame is a retake, if it is clearly sharper than all of them."""
+    """The fields of which this frame is a retake, if it is clearly sharper than all of them.
+
+    The right colours count for more than any focus.
+    """
+    if placement.overlaps_found and views.appearance.swapped > COLOURS_SWAPPED_ABOVE:
+        return ()
     shape, fields = views.texture.shape, []
     for overlap in placement.overlaps_found:
         move, theirs = placement.moves[overlap.field], progress.map.shape_of(overlap.field)
         here = _part(views.grey, shape, *move.shared(shape, theirs))
         if here.size < MIN_SHARED * views.grey.size:
             continue
-        before = 0.0  # A picture that has been damaged since is worse than any.
-        with suppress(DamageError):
-            old = progress.kept_views(progress.fields[overlap.field]).grey
-            before = sharpness(_part(old, theirs, *move.back().shared(theirs, shape)))
+        at, before = progress.fields[overlap.field], 0.0
+        with suppress(DamageError):  # A picture that has been damaged since is worse than any.
+            if at not in progress.ledger.swapped:
+                old = progress.kept_views(at).grey
+                before = sharpness(_part(old, theirs, *move.back().shared(theirs, shape)))
         if sharpness(here) < MIN_GAIN * before:
             return ()
         fields.append(overlap.field)
@@ -87,7 +94,7 @@ class Retake:
         self.replaces = tuple(
             Replaced(progress.fields[field], tuple(earlier[field].cells[gone[field]].tolist()))
             for field in sorted(gone)
-            if gone[field].any()
+            if gone[field].any() or field in softer
         )
 
     def outdates(self, field: int, places: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import review_crop
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
+from edge.rules.corrections import Change
 from edge.rules.outcome import judged, unscanned
 from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
@@ -150,6 +151,17 @@ class Scan:
                 return PlacedFrame(prepared, placement, softer)
         return PlacedFrame(PreparedFrame(prepared.source, prepared.digest, FrameFault.ALREADY_SEEN))
 
+    def counts_now(self, stored: Frame, again: PreparedFrame) -> bool:
+        """Whether a frame that was set aside would now be screened.
+
+        Its objective may have been calibrated again, or the field that it repeated withdrawn.
+        """
+        if again.fault or stored.status not in (Status.REJECTED, Status.DUPLICATE):
+            return False
+        if stored.status is Status.DUPLICATE and not self.progress.history.withdrawn:
+            return False
+        return self.place(again).placement is not None
+
     def judge(
         self, placed: PlacedFrame, screener: Screener, ahead: Findings | None = None
     ) -> FrameRecord:
@@ -219,6 +231,10 @@ class Scan:
         if prepared.landmarks is None:
             return prepared.fault is FrameFault.ALREADY_SEEN
         return self.progress.map.holds(prepared.landmarks)
+
+    def record(self, change: Change) -> None:
+        """Something that happened during it, in the slide's history. Any thread may do this."""
+        self._store.corrections.record(self.slide_id, change)
 
     def add_unreadable(self, source: str, why: str) -> Frame:
         return self.commit(self._set_aside(unreadable(source, why)))

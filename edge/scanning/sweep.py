@@ -15,6 +15,7 @@ from edge.base.records import Frame, Slide
 from edge.capture.setup import Setup
 from edge.capture.source import Camera, Shot
 from edge.imaging.decoding import Pixels
+from edge.rules.corrections import Change
 from edge.scanning import advice
 from edge.scanning.scan import Scan
 from edge.scanning.steps import PlacedFrame, PreparedFrame
@@ -89,6 +90,7 @@ class Sweep:
         self._reopening_wait_s = reopening_wait_s
         self._viewfinder = Viewfinder(scan.setup.um_per_px)
         hold = Hold.UNIDENTIFIED if resumed or scan.progress.frames else None
+        hold = Hold.OTHER_SLIDE if scan.progress.history.needs_own_barcode else hold
         self._view = SweepView(scan.slide, scan.progress.tally.fields, _guidance(scan), hold=hold)
         self._showing = threading.Lock()
         self._ended, self._finishing = threading.Event(), False
@@ -120,10 +122,14 @@ class Sweep:
 
     def identify(self, barcode: str) -> bool:
         """With the barcode of the slide on the stage. Its own goes on, and any other pauses."""
+        doubted = self._view.hold is Hold.OTHER_SLIDE
         if same := same_barcode(barcode, self._view.slide.barcode):
             self._show(hold=None, other_barcode=None)
         else:
             self._show(hold=Hold.OTHER_SLIDE, other_barcode=barcode.strip())
+        # On record, so that neither putting it aside nor a restart lets its fields vouch for it.
+        if same == doubted:
+            self._scan.record(Change.OWN_BARCODE if same else Change.OTHER_BARCODE)
         return same
 
     def finish(self) -> None:

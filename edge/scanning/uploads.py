@@ -74,9 +74,9 @@ class ArrivedFile:
         scan, copies = self._scan, self._files.copies_of(self._file)
         try:
             pixels = read_image(self._path, scan.setup.um_per_px)
-            if (at := self._place_of(pixels, copies)) is not None:
+            prepared, at = scan.prepare(self._file.name, pixels), self._place_of(pixels, copies)
+            if at is not None and not scan.counts_now(self._as_it_stands(at), prepared):
                 return self._sent_again(at, screener)
-            prepared = scan.prepare(self._file.name, pixels)
         except ImageError as error:
             return self._add_unreadable(str(error).replace(str(self._path), self._file.name))
         record = scan.judge(placed := scan.place(prepared), screener)

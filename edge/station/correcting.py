@@ -1,20 +1,19 @@
 """Putting a mistake right: a slide's ID, its specimen type, its fields, or the whole slide."""
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from edge.base import locks
-from edge.base.clock import timestamp
 from edge.base.errors import CallError, PinNeededError
 from edge.base.i18n import _
 from edge.base.names import barcode_key, checked_barcode
 from edge.base.records import Slide, Specimen
-from edge.rules.corrections import Change, Correction, History, checked_reason
+from edge.rules.corrections import Change, History, checked_reason
 from edge.station.microscope import Microscope
 from edge.station.review import Review, SlideKey
+from edge.station.uploading import Uploading
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 from edge.store.worklist import Shelf
@@ -29,41 +28,16 @@ class Grounds:
     pin: str | None = None
 
 
-def record_correction(
-    store: Store,
-    slide_id: int,
-    change: Change,
-    reason: str = "",
-    by: str | None = None,
-    **what: Any,
-) -> None:
-    with store.transaction():
-        step = store.slides.history(slide_id).next_step
-        correction = Correction(uuid.uuid4().hex, step, change, reason, by, timestamp(), **what)
-        store.corrections.add(slide_id, correction)
-
-
-def discard_if_unread(store: Store, slide_id: int) -> bool:
-    """Free the ID of a slide of which no picture was read, unless it is signed or being scanned."""
-    with store.transaction():
-        slide = store.slides.stored(slide_id)
-        if store.frames.any_read(slide_id) or slide.received or slide.history.voided:
-            return False
-        if store.reviews.signoffs(slide_id) or locks.is_being_scanned(store.folder, slide_id):
-            return False
-        record_correction(
-            store, slide_id, Change.DISCARD, before=slide.barcode, after=slide.barcode
-        )
-    return True
-
-
 class Correcting:
     """Each change is kept with its reason, and returns the slide as it then stands.
 
     A sweep of that slide in the background is put aside first.
     """
 
-    def __init__(self, store: Store, microscope: Microscope, review: Review) -> None:
+    def __init__(
+        self, store: Store, microscope: Microscope, review: Review, uploads: Uploading
+    ) -> None:
+        self._uploads = uploads
         self._store, self._microscope, self._review = store, microscope, review
 
     def history(self, slide: SlideKey) -> History:
@@ -74,9 +48,10 @@ class Correcting:
 
     def rename(self, slide: SlideKey, barcode: str, grounds: Grounds) -> Slide:
         barcode = checked_barcode(barcode)
-        with self._correcting(slide, grounds) as (stored, record):
-            if barcode == stored.barcode:
-                raise CallError(_("That is its ID already."))
+        if barcode == (stored := self._review.stored(slide)).barcode:
+            raise CallError(_("That is its ID already."))
+        self._store.slides.check_unused(barcode, but=stored.id)  # Before any sweep is stopped.
+        with self._correcting(stored.id, grounds) as (stored, record):
             self._store.slides.check_unused(barcode, but=stored.id)
             record(Change.RENAME, before=stored.barcode, after=barcode)
         return self._review.slide(stored.id)
@@ -116,9 +91,9 @@ class Correcting:
         return found[0].id
 
     def set_specimen(self, slide: SlideKey, specimen: Specimen, grounds: Grounds) -> Slide:
+        if specimen not in tuple(Specimen) or specimen == self._review.slide(slide).specimen:
+            raise CallError(_("Choose the other kind of specimen."))
         with self._correcting(slide, grounds) as (stored, record):
-            if specimen not in tuple(Specimen) or specimen == stored.slide.specimen:
-                raise CallError(_("Choose the other kind of specimen."))
             record(Change.SPECIMEN, before=str(stored.slide.specimen), after=str(specimen))
         return self._review.slide(stored.id)
 
@@ -163,9 +138,13 @@ class Correcting:
                 raise PinNeededError(
                     _("This slide has been signed, so a reviewer must give a PIN.")
                 )
-            record_correction(store, slide_id, change, reason, by, **what)
+            store.corrections.record(slide_id, change, reason, by, **what)
 
-        with locks.slide_lock(store.folder, slide_id, barcode), store.transaction():
+        with (
+            self._uploads.held_back(slide_id),
+            locks.slide_lock(store.folder, slide_id, barcode),
+            store.transaction(),
+        ):
             stored = store.slides.stored(slide_id)
             if stored.history.discarded:
                 raise CallError(

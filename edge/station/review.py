@@ -221,7 +221,13 @@ class Review:
                 signed_at=timestamp(),
                 clock_trusted=clock_trusted,
                 statement=statement,
-                evidence=Evidence(stored.field_count, stored.needs_glass, digest, corrections),
+                evidence=Evidence(
+                    stored.field_count,
+                    stored.needs_glass,
+                    digest,
+                    corrections,
+                    stored.slide.gap_count,
+                ),
                 labels=tuple(CellLabel(at, marks[cell]) for at, cell in cells if cell in marks),
             )
             store.reviews.add_signoff(stored, SignoffRecord(signoff, False, False))

@@ -16,7 +16,7 @@ from edge.rules.corrections import Change
 from edge.scanning.recalibration import SCALE_TOLERANCE, can_follow
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.calibrating import Calibrating
-from edge.station.correcting import discard_if_unread, record_correction
+from edge.station.discarding import discard_if_unread
 from edge.store import room
 from edge.store.records import StoredSlide
 from edge.store.store import Store
@@ -91,7 +91,7 @@ class ScanPlan:
             before = self.store.slides.history(slide_id).recalibrated_at
             if before != self.later.made_at:
                 times = {"before": before or first.made_at, "after": self.later.made_at}
-                record_correction(self.store, slide_id, Change.RECALIBRATE, **times)
+                self.store.corrections.record(slide_id, Change.RECALIBRATE, **times)
 
 
 def plan_scan(

@@ -20,7 +20,7 @@ from edge.scanning.sweep import Sweep, same_barcode
 from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
-from edge.station.correcting import discard_if_unread
+from edge.station.discarding import discard_if_unread
 from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models

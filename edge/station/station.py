@@ -41,7 +41,7 @@ class Station:
         self.calibrating = Calibrating(store, self.microscope)
         self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
         self.review = Review(store)
-        self.correcting = Correcting(store, self.microscope, self.review)
+        self.correcting = Correcting(store, self.microscope, self.review, self.scanning.uploads)
         self.people = store.people
 
     # These two are imported when used, so that a scan starts without templates or learning.

@@ -17,7 +17,6 @@ from edge.rules.outcome import judged
 from edge.scanning.scan import Scan
 from edge.scanning.uploads import ArrivedFile, Upload, file_name
 from edge.station.calibrating import Calibrating
-from edge.station.correcting import record_correction
 from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
@@ -193,7 +192,7 @@ class Uploading:
         note = (note % {"file": name, "reason": reason})[:MAX_REASON_LENGTH]
         frames = tuple(store.chosen_files.file_list(slide_id).unreadable_places(source))
         self._reopen(scan)
-        record_correction(store, slide_id, change, note, by, frames=frames)
+        store.corrections.record(slide_id, change, note, by, frames=frames)
 
     def _reopen(self, scan: Scan) -> None:
         """So that only another Finish can make the slide complete, which seals it."""

@@ -1,7 +1,10 @@
 """Corrections in the store, and keeping a slide's row in step with them and with its frames."""
 
+import uuid
 from dataclasses import replace
+from typing import Any
 
+from edge.base.clock import timestamp
 from edge.base.names import marked
 from edge.bundle.manifest import slide_rule_in
 from edge.rules.corrections import Change, Correction
@@ -36,6 +39,15 @@ class Corrections(Part):
             if new:
                 self.settle(slide_id)
         return len(new)
+
+    def record(
+        self, slide_id: int, change: Change, reason: str = "", by: str | None = None, **what: Any
+    ) -> None:
+        """One that is made here and now."""
+        with self._writing():
+            step = self._slides.history(slide_id).next_step
+            made = Correction(uuid.uuid4().hex, step, change, reason, by, timestamp(), **what)
+            self.add(slide_id, made)
 
     def corrected_slides(self) -> list[int]:
         with self._reading() as db:

@@ -75,7 +75,14 @@ class Reviews(Part):
         records = self.signoffs(slide.id)
         contested = {record.signoff.uid for record in records if record.contested}
         history = [record.signoff for record in records]
-        return standing_of(history, slide.field_count, contested, slide.history)
+        return standing_of(
+            history,
+            slide.field_count,
+            contested,
+            slide.history,
+            slide.slide.gap_count,
+            slide.needs_glass,
+        )
 
     def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[int, str]:
         """Each cell's label under these sign-offs. Where they differ, an abnormal one prevails."""

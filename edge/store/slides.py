@@ -25,7 +25,10 @@ from edge.store.slide_record import ScanRecord
 from edge.store.writing import Values, as_json, changing, discard_large_row, insert, update
 
 # A scan can go on while it is incomplete or has a gap that a retake might close.
-KEEPS_FOOTPRINTS = "NOT sealed AND (NOT complete OR json_extract(tally, '$.gaps') != '{}')"
+KEEPS_FOOTPRINTS = (
+    "NOT sealed AND (NOT complete OR json_extract(tally, '$.gaps') != '{}'"
+    " OR coalesce(json_extract(tally, '$.withdrawn_gaps'), 0))"
+)
 
 
 def _tally_from(row: sqlite3.Row) -> Tally:
@@ -79,7 +82,7 @@ def _own_rows(db: sqlite3.Connection, slide_id: int) -> tuple[sqlite3.Row, bool]
 
 def _keeps_footprints(row: sqlite3.Row) -> bool:
     """As `KEEPS_FOOTPRINTS` says."""
-    return not row["sealed"] and not (row["complete"] and not _tally_from(row).gaps)
+    return not row["sealed"] and not (row["complete"] and not _tally_from(row).may_need_retakes)
 
 
 def _clock_trusted(row: sqlite3.Row) -> bool | None:
@@ -277,7 +280,7 @@ class Slides(Part):
             could_go_on = _keeps_footprints(_own_rows(db, slide_id)[0])
             with changing(db, slide_id):
                 update(db, "slides", slide_id, _progress_values(slide, tally))
-            if not could_go_on or (slide.complete and not slide.gaps):
+            if not could_go_on or (slide.complete and not tally.may_need_retakes):
                 self.seal(slide_id)
 
     def rename(self, slide_id: int, barcode: str) -> None:

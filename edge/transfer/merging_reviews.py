@@ -69,6 +69,7 @@ def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
     if checked_name(signoff.reviewer) != signoff.reviewer:
         raise ValueError("the reviewer's name is malformed")
     as_now = count == slide.field_count and {*slide.history.material} <= {*evidence.corrections}
+    as_now &= not slide.slide.gaps  # With gaps it can have been taken up again since.
     check_statement(
         signoff.statement,
         needs_glass=evidence.needs_glass or (as_now and slide.needs_glass),

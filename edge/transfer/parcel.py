@@ -6,11 +6,13 @@ It is a file of records (`record_files.py`): an `Index` named "parcel", then the
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import IO
 
 from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
+from edge.base.names import barcode_key
 from edge.rules.corrections import history_of
 from edge.store.copies import copy_of
 from edge.store.slide_record import RECORD_VERSION, FrameRecord, SlideCopy, SlideRecord
@@ -37,17 +39,31 @@ class Index:
 def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """All that a reviewer elsewhere needs. Accounts and unsigned marks stay behind.
 
-    Of a void slide there is only word that it is void.
+    Of a void slide there is only word that it is void. Word of any other slide that has given up
+    one of these IDs goes first, or the other store could go on holding it under that ID.
     """
+    former = _former_holders(store, slide_ids)
     with zipfile.ZipFile(file, "w") as archive:
         records = RecordWriter(archive)
-        records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(slide_ids)))
-        for number, slide_id in enumerate(slide_ids):
+        records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(former) + len(slide_ids)))
+        for number, record in enumerate(former):
+            records.put(str(number), record)
+        for number, slide_id in enumerate(slide_ids, len(former)):
             copy = copy_of(store, slide_id)
             copy = replace(copy, record=replace(copy.record, marks=(), chosen=()))
             if history_of(copy.record.corrections).voided:
                 copy = replace(copy, record=replace(copy.record, scan=None, frames=()))
             records.put_slide(str(number), copy.record, _frames(copy, file))
+
+
+def _former_holders(store: Store, slide_ids: Sequence[int]) -> list[SlideRecord]:
+    sent, found = {barcode_key(store.slides.get(n).barcode) for n in slide_ids}, []
+    for slide_id in sorted({*store.corrections.corrected_slides()} - {*slide_ids}):
+        with suppress(DamageError):
+            slide = store.slides.stored(slide_id)
+            if sent & {*map(barcode_key, slide.history.given_up)}:
+                found.append(SlideRecord(slide.uid, slide.barcode, (), slide.history.corrections))
+    return found
 
 
 def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:

@@ -55,9 +55,12 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
         raise CallError(_("These signatures are for a slide that is not in this store."))
     news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
-    news += signatures_added(sum(take_signoff(store, slide, each) for each in record.signoffs))
+    signed = sum(take_signoff(store, slide, each) for each in record.signoffs)
+    void = [_("It is void here, so that is no result.")] if signed and slide.history.voided else []
     renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
-    return receipt_for(store, slide, news, renamed, record.contested)
+    return receipt_for(
+        store, slide, news + signatures_added(signed), renamed, record.contested, void
+    )
 
 
 def _extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> None:

@@ -11,6 +11,7 @@ from edge.base.names import MAX_BARCODE_LENGTH, checked_barcode
 from edge.base.records import Origin, Specimen, Status
 from edge.capture.rigs import PracticeRig
 from edge.imaging.folders import SUFFIXES
+from edge.rules.wording import SPECIMENS
 from edge.scanning.sweep import Hold
 from edge.store.records import StoredFrame, StoredSlide
 from edge.web.context import page_number, station, whole_number
@@ -180,6 +181,7 @@ def status(slide_id: int) -> ResponseReturnValue:
     """The page's changing parts, less those that its `version` shows it to have already."""
     stored = station().review.stored(slide_id)
     answer: dict[str, object] = {"phase": _phase(stored), "fields": stored.field_count}
+    answer |= {"slide": stored.barcode, "specimen": _(SPECIMENS[stored.slide.specimen])}
     if scan := station().scanning.live(stored.barcode):
         view = scan.sweep.view
         answer |= {"advice": _(view.advice), "guidance": _(view.guidance), "focus": view.focus}

@@ -57,7 +57,7 @@ async function follow() {
       for (const [id, html] of Object.entries(status.parts ?? {})) part(id).innerHTML = html;
       scan.dataset.version = status.version ?? scan.dataset.version;
       if (status.notice) say("notice", status.notice);
-      for (const id of ["advice", "guidance", "sharpness"]) say(id, status[id]);
+      for (const id of ["slide", "specimen", "advice", "guidance", "sharpness"]) say(id, status[id]);
       scan.dispatchEvent(new CustomEvent("status", { detail: status }));
       if (canvas) part("focus").value = status.focus ?? 0;
     } catch (error) {

@@ -67,7 +67,10 @@ def test_withdrawing_the_last_frames_leaves_the_slide_as_it_was_before_them(fram
     kept = data.draw(st.integers(0, len(frames)))
     before = entered(*frames[:kept]).tally
     after = entered(*frames, withdrawn=range(kept, len(frames))).tally
-    assert vars(after) == vars(before) | {"withdrawn": len(frames) - kept}
+    assert vars(after) == vars(before) | {
+        "withdrawn": len(frames) - kept,
+        "withdrawn_gaps": sum(effect.gap for _, effect in frames[kept:]),
+    }
 
 
 def test_a_gap_closes_only_when_retakes_cover_nearly_all_of_it():

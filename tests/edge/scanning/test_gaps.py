@@ -1,5 +1,6 @@
 """Fields that could not be screened, or were screened badly, and their retakes."""
 
+import gc
 import io
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 from PIL import Image, ImageFilter
 
 from benchmarks.spoiling import through_eyepiece
-from edge import Station
+from edge import Adequacy, Result, Statement, Station
 from edge.base.faults import FrameFault
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
+from edge.scanning.slide_map import SlideMap
+from edge.scanning.uploads import Upload
 from edge.station.correcting import Grounds
 
 HOPELESS_PX, SOFT_PX = 14, 2.5
@@ -121,3 +124,52 @@ def test_overlapping_eyepiece_photos_count_each_cell_and_their_area_once(scan, s
     assert both.area_mm2 / one.area_mm2 == pytest.approx(more, rel=0.1)
     assert one.cell_count <= both.cell_count < one.cell_count + other.cell_count
     assert scan("again", first, photo(2)[0]).cell_count == one.cell_count
+
+
+def test_a_gap_that_was_withdrawn_and_reinstated_can_still_be_retaken(station, scan, shot):
+    scan("S1", shot(smear=1), shot(blur_px=HOPELESS_PX))
+    assert station.correcting.withdraw("S1", [1], Grounds("Dust")).complete
+    assert not station.correcting.reinstate("S1", [1], Grounds("No dust")).complete
+    assert scan("S1", shot(), resume=True).complete
+
+
+@pytest.mark.parametrize("uploaded", [False, True])
+def test_the_duplicate_of_a_withdrawn_field_counts_when_added_again(station, scan, shot, uploaded):
+    first, twin, uploads = shot(), shot(blur_px=0.5), station.scanning.uploads
+    keeps_it_open = shot(blur_px=HOPELESS_PX, smear=1)
+    slide_id = uploads.begin("S1", um_per_px=UM_PER_PX)
+
+    def add(*files):
+        for path in files if uploaded else ():
+            uploads.add(slide_id, Upload(path.name), path)
+        return station.review.slide("S1") if uploaded else scan("S1", *files, resume=True)
+
+    add(first, twin, keeps_it_open)
+    assert station.correcting.withdraw("S1", [0], Grounds("Spoilt")).cell_count == 0
+    assert add(twin).cell_count == add(twin).cell_count == scan("alone", twin).cell_count > 0
+
+
+def test_a_signature_is_out_of_date_once_the_slide_has_a_gap_that_it_never_saw(
+    station, scan, shot, tmp_path
+):
+    def send(sender, receiver, kind):
+        with sender.transfer.export(kind, tmp_path).open("rb") as parcel:
+            return receiver.transfer.take_in(parcel)[0]
+
+    scan("S1", shot(), shot(blur_px=HOPELESS_PX, smear=1))
+    send(station, laptop := Station(tmp_path / "laptop"), "slides")
+    laptop.people.add("R", password="a long password", pin="314159")
+    statement = Statement(Adequacy.SATISFACTORY, Result.NILM, glass_read=True)
+    laptop.review.sign("S1", statement, "R", "314159", laptop.review.version("S1"))
+    assert scan("S1", shot(600, HOPELESS_PX, smear=1), resume=True).gap_count == 2
+    for receipt in (send(laptop, station, "signatures"), send(station, laptop, "slides")):
+        assert "must be signed again" in receipt.message
+
+
+def test_a_finished_scan_frees_its_map_without_a_collection(scan, shot):
+    gc.collect(), gc.disable()
+    try:
+        scan("S1", shot())
+        assert not [each for each in gc.get_objects() if type(each) is SlideMap]
+    finally:
+        gc.enable()

@@ -146,3 +146,24 @@ def test_real_fields_identify_their_own_slide_and_no_other(real_data):
     slide_map = map_of([field[:460, :460] for field in own], 0.47)
     assert sum(slide_map.holds(landmarks(field[50:, 50:], 0.47)) for field in own) >= 0.9 * len(own)
     assert not any(slide_map.holds(landmarks(field, 0.47)) for each in others for field in each)
+
+
+def test_another_slides_barcode_is_remembered_when_the_scan_is_taken_up_again(station, scan_a):
+    def mixes_them(sweep, stop):
+        yield from stop("A", START)
+        yield from stop("B", START)
+        sweep.identify("B")
+
+    def stays_on_the_other(sweep, stop):
+        yield from stop("B", START)
+        yield from stop("B", FAR)
+        assert sweep.view.hold is Hold.OTHER_SLIDE
+        sweep.identify("A")
+
+    scan_a(mixes_them)
+    scan_a(stays_on_the_other)
+    history = station.correcting.history("A")
+    assert len([*station.review.frames("A")]) == 2
+    assert (history.needs_own_barcode, history.may_be_mixed) == (False, True)
+    station.correcting.withdraw("A", [1], Grounds("Of slide B"))
+    assert not station.correcting.history("A").may_be_mixed

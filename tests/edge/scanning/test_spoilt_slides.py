@@ -30,10 +30,10 @@ def test_what_cannot_be_screened_as_it_should_be_is_a_gap(slide_with, case, faul
     assert "3 gaps" in causes(slide)[0]
 
 
-@pytest.mark.parametrize("case", ["blurred, then sharp", "soft, then sharp"])
+@pytest.mark.parametrize("case", ["blurred, then sharp", "soft, then sharp", "swapped, then right"])
 def test_a_retake_gives_what_a_sharp_first_take_would_have(slide_with, sharp, case):
     slide = slide_with(case)
-    assert (slide.complete, slide.gap_count) == (True, 0)
+    assert (slide.complete, causes(slide)) == (True, [])
     assert slide.score == pytest.approx(sharp.score, abs=0.02)
     assert slide.cell_count == pytest.approx(sharp.cell_count, rel=0.02)
 
@@ -46,6 +46,10 @@ def test_a_marked_photo_still_earns_priority(slide_with, case):
 
 def test_swapped_colours_are_named(slide_with):
     assert slide_with("red and blue swapped").oddity is Oddity.COLOURS_SWAPPED
+
+
+def test_swapped_colours_never_replace_the_right_ones(slide_with):
+    assert slide_with("soft, then swapped").score == slide_with("soft").score
 
 
 def test_a_smear_saved_in_grey_is_refused_as_that(real_data):

@@ -219,3 +219,13 @@ def test_the_commands_correct_a_slide(kept, edge_screen):
     assert CliRunner().invoke(main, [*signed, "--reviewer=Zoë 李"], "314159\n").exit_code == 0
     [void] = edge_screen("list", "--voided", "--json").lines
     assert void["slide"].startswith("amended")
+
+
+@pytest.mark.parametrize("change", ["rename", "void"])
+def test_a_parcel_tells_of_the_slide_that_gave_up_its_id(station, frames, tmp_path, change):
+    send(station, laptop := Station(tmp_path / "laptop"))
+    CHANGES[change](station.correcting, "deep", WHY)
+    real = station.scanning.scan("deep", frames, um_per_px=UM_PER_PX)
+    laptop.transfer.take_in(parcel := io.BytesIO(exported(station, "slides", "deep")))
+    assert laptop.review.slide("deep") == real
+    assert len(Station(tmp_path / "other").transfer.take_in(parcel)) == 1

@@ -1,0 +1,19 @@
+"""A scan that never read a picture leaves no slide behind."""
+
+from edge.base import locks
+from edge.rules.corrections import Change
+from edge.store.store import Store
+
+
+def discard_if_unread(store: Store, slide_id: int) -> bool:
+    """Free the ID of a slide of which no picture was read, unless it is signed or being scanned."""
+    with store.transaction():
+        slide = store.slides.stored(slide_id)
+        if store.frames.any_read(slide_id) or slide.received or slide.history.voided:
+            return False
+        if store.reviews.signoffs(slide_id) or locks.is_being_scanned(store.folder, slide_id):
+            return False
+        store.corrections.record(
+            slide_id, Change.DISCARD, before=slide.barcode, after=slide.barcode
+        )
+    return True
