@@ -32,10 +32,10 @@ STAGES = {
 
 
 def _timed(function: Callable[..., Any], stage: str, seconds: dict[str, float]) -> Any:
-    def timed(*arguments: Any) -> Any:
+    def timed(*arguments: Any, **named: Any) -> Any:
         start = time.perf_counter()
         try:
-            return function(*arguments)
+            return function(*arguments, **named)
         finally:
             seconds[stage] += time.perf_counter() - start
 

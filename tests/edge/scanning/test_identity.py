@@ -163,7 +163,7 @@ def test_another_slides_barcode_is_remembered_when_the_scan_is_taken_up_again(st
     scan_a(mixes_them)
     scan_a(stays_on_the_other)
     history = station.correcting.history("A")
-    assert len([*station.review.frames("A")]) == 2
+    assert len(station.review.field_ids("A")) == 2
     assert (history.needs_own_barcode, history.may_be_mixed) == (False, True)
-    station.correcting.withdraw("A", [1], Grounds("Of slide B"))
+    station.correcting.withdraw("A", [2], Grounds("Of slide B"))
     assert not station.correcting.history("A").may_be_mixed

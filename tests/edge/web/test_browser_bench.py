@@ -90,10 +90,12 @@ def test_a_slide_swapped_while_the_scan_stands_still_is_never_mixed_in(
 
     page.goto(f"{restart()}/scan")
     page.get_by_role("link", name="Slide A").tap()
-    tap(page, "Resume")  # Its first field is in view, and is recognised.
+    tap(page, "Resume")
+    expect_phase(page, "other-slide")
+    read_barcode(page, "Slide A")
     sweep_to_the_end(page)
     page.goto(f"{restart()}/slides/1")
-    expect(page.locator(".tile").first).to_be_visible()
+    expect(page.get_by_text("withdraw any fields of that slide")).to_be_visible()
     expect_as_if_unbroken("Slide A", data_folder, tmp_path)
 
 
