@@ -8,6 +8,7 @@ from edge.base.errors import BarcodeTakenError, CallError, EdgeError
 from edge.base.records import Frame, Slide, Specimen, Status
 from edge.capture.files import FileSource
 from edge.cli import json_lines, options, summary
+from edge.cli.interrupts import ctrl_c_deferred
 from edge.cli.live import attended
 from edge.cli.progress import progress_bar
 from edge.cli.terminal import note
@@ -89,8 +90,12 @@ def _scan_files(
         if as_json:
             json_lines.print_frame(frame)
         advance(_news_of(frame))
+        stop_if_asked()
 
-    with progress_bar(len(source), "frame", hidden=as_json) as advance:
+    with (
+        progress_bar(len(source), "frame", hidden=as_json) as advance,
+        ctrl_c_deferred() as stop_if_asked,
+    ):
         try:
             return station.scanning.scan(barcode, source, report, all_models, **chosen)
         except KeyboardInterrupt:
