@@ -21,8 +21,8 @@ from convert.data.datasets import Dataset
 from edge.base.records import Outcome, Slide
 from edge.bundle.files import Bundle, load_bundle
 from edge.cli import options
+from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.rules.outcome import evidence
-from edge.rules.signoff import Adequacy, Result, Statement
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 from edge.screening.site import Site

@@ -24,7 +24,8 @@ from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.capture.setup import Setup
 from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.rules.signoff import Adequacy, Evidence, Result, Signoff, Statement
+from edge.rules.bethesda import Adequacy, Result, Statement
+from edge.rules.signoff import Evidence, Signoff
 from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
 from edge.station.station import Station

@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from edge.base.records import Cell, Frame, Origin, Outcome, Slide, Specimen, Status
     from edge.capture.rigs import PracticeRig
     from edge.capture.source import SourceField
-    from edge.rules.signoff import Adequacy, Result, Statement
+    from edge.rules.bethesda import Adequacy, Finding, GlandularOrigin, Result, Statement
     from edge.screening.screener import Screener
     from edge.station.correcting import Grounds
     from edge.station.station import Station
 
 __all__ = [
-    "Adequacy", "CallError", "Cell", "EdgeError", "Frame", "FrameFault", "Grounds", "ImageError",
-    "Oddity", "Origin", "Outcome", "PracticeRig", "Result", "Screener", "Slide", "SourceField",
-    "Specimen", "Statement", "Station", "Status",
+    "Adequacy", "CallError", "Cell", "EdgeError", "Finding", "Frame", "FrameFault",
+    "GlandularOrigin", "Grounds", "ImageError", "Oddity", "Origin", "Outcome", "PracticeRig",
+    "Result", "Screener", "Slide", "SourceField", "Specimen", "Statement", "Station", "Status",
 ]  # fmt: skip
 
 _HOMES = (
-    "base.errors", "base.faults", "base.records", "rules.signoff", "capture.source",
+    "base.errors", "base.faults", "base.records", "rules.bethesda", "capture.source",
     "screening.screener", "capture.rigs", "station.correcting", "station.station",
 )  # fmt: skip
 

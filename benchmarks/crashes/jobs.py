@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 from edge.bundle.files import load_bundle
 from edge.cli.main import main
-from edge.rules.signoff import Adequacy, Result, Statement
+from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.station.review import Review
 from edge.store import installed_bundles, worklist
 from edge.store.location import FILE_NAME

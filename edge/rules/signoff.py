@@ -9,45 +9,12 @@ from enum import StrEnum
 from edge.base.clock import TIME_FORMAT
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.rules.corrections import MAX_REASON_LENGTH, History
+from edge.rules.bethesda import Result, Statement, check_consistent
+from edge.rules.corrections import History
 
 # What a reviewer may call a cell besides the bundle's classes.
 OTHER_ABNORMAL = "other-abnormal"
 NOT_A_CELL = "not-a-cell"
-# Short enough for the report to stay on one page.
-MAX_NOTE_LENGTH = 600
-MAX_NOTE_LINES = 8
-
-
-class Adequacy(StrEnum):
-    """The Bethesda System's statements. TZ is the endocervical or transformation zone component."""
-
-    SATISFACTORY = "satisfactory"
-    SATISFACTORY_TZ_PRESENT = "satisfactory-tz-present"
-    SATISFACTORY_TZ_ABSENT = "satisfactory-tz-absent"
-    UNSATISFACTORY_SCANT = "unsatisfactory-scant"
-    UNSATISFACTORY_OBSCURED = "unsatisfactory-obscured"
-    UNSATISFACTORY_OTHER = "unsatisfactory-other"
-
-    @property
-    def satisfactory(self) -> bool:
-        return self.startswith("satisfactory")
-
-
-class Result(StrEnum):
-    """The Bethesda System's interpretations, the glandular ones too: a person can see those."""
-
-    NILM = "NILM"
-    ASC_US = "ASC-US"
-    LSIL = "LSIL"
-    ASC_H = "ASC-H"
-    HSIL = "HSIL"
-    SCC = "SCC"
-    AGC = "AGC"
-    AGC_NEOPLASTIC = "AGC-FN"
-    AIS = "AIS"
-    ADENOCARCINOMA = "adenocarcinoma"
-    OTHER_MALIGNANT = "other-malignant"
 
 
 class State(StrEnum):
@@ -65,26 +32,6 @@ class State(StrEnum):
     @property
     def final(self) -> bool:
         return self in (State.SIGNED, State.AMENDED)
-
-
-@dataclass(frozen=True)
-class Statement:
-    """The reviewer's own words. An unsatisfactory specimen has no result."""
-
-    adequacy: Adequacy
-    result: Result | None
-    glass_read: bool = False
-    note: str = ""
-    amendment_reason: str = ""
-
-    def __post_init__(self) -> None:
-        # A program may give plain words, and "NILM" must not slip past the rules for NILM.
-        object.__setattr__(self, "adequacy", Adequacy(self.adequacy))
-        object.__setattr__(self, "result", None if self.result is None else Result(self.result))
-
-    @property
-    def abnormal(self) -> bool:
-        return self.result not in (None, Result.NILM)
 
 
 @dataclass(frozen=True)
@@ -121,6 +68,7 @@ class Signoff:
     statement: Statement
     evidence: Evidence
     labels: tuple[CellLabel, ...]
+    laboratory: str = ""
 
     def __post_init__(self) -> None:
         if datetime.fromisoformat(self.signed_at).strftime(TIME_FORMAT) != self.signed_at:
@@ -145,6 +93,12 @@ class Standing:
     def final(self) -> Signoff | None:
         return self.current[-1] if self.state.final else None
 
+    @property
+    def superseded(self) -> tuple[Signoff, ...]:
+        """Those that the current ones amend."""
+        uids = {uid for signoff in self.current for uid in signoff.amends}
+        return tuple(signoff for signoff in self.history if signoff.uid in uids)
+
 
 def standing_of(
     history: Sequence[Signoff],
@@ -162,7 +116,7 @@ def standing_of(
         state = State.VOIDED
     elif not current:
         state = State.UNSIGNED
-    elif len({(s.statement.adequacy.satisfactory, s.statement.result) for s in current}) > 1:
+    elif len({(s.statement.adequacy.satisfactory, s.statement.results) for s in current}) > 1:
         state = State.DISPUTED
     elif any(signoff.uid in contested for signoff in current):
         state = State.CONTESTED
@@ -183,16 +137,10 @@ def check_statement(
     statement: Statement, needs_glass: bool, abnormal_cells: bool, amending: bool
 ) -> None:
     """Refuse a statement that contradicts itself or the cells, or would reassure on too little."""
-    _check_text(statement)
-    satisfactory, result = statement.adequacy.satisfactory, statement.result
-    if satisfactory and result is None:
-        raise CallError(_("Choose a result: a satisfactory specimen needs one."))
-    if not satisfactory and result is Result.NILM:
-        raise CallError(_("An unsatisfactory specimen cannot be NILM: choose “No result”."))
-    if not satisfactory and (result or abnormal_cells):
+    check_consistent(statement)
+    result = statement.result
+    if not statement.adequacy.satisfactory and abnormal_cells:
         raise CallError(_("A specimen with any abnormal cell is satisfactory, by Bethesda's rule."))
-    if statement.adequacy is Adequacy.UNSATISFACTORY_OTHER and not statement.note:
-        raise CallError(_("Say in the note why the specimen is unsatisfactory."))
     if result is Result.NILM and abnormal_cells:
         raise CallError(_("Some cells are marked abnormal: change them, or choose another result."))
     if result is Result.NILM and needs_glass and not statement.glass_read:
@@ -204,15 +152,3 @@ def check_statement(
         )
     if amending and not statement.amendment_reason:
         raise CallError(_("Give the reason for the amendment."))
-
-
-def _check_text(statement: Statement) -> None:
-    note, reason = statement.note, statement.amendment_reason
-    if len(note) > MAX_NOTE_LENGTH or note.count("\n") >= MAX_NOTE_LINES:
-        limits = {"most": MAX_NOTE_LENGTH, "lines": MAX_NOTE_LINES}
-        raise CallError(_("A note is at most %(most)d characters on %(lines)d lines.") % limits)
-    if len(reason) > MAX_REASON_LENGTH or "\n" in reason:
-        limits = {"most": MAX_REASON_LENGTH}
-        raise CallError(_("A reason is one line of at most %(most)d characters.") % limits)
-    if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", note + reason):
-        raise CallError(_("The text holds control characters: type it again."))

@@ -3,8 +3,10 @@
 from edge.base.faults import FrameFault, Oddity
 from edge.base.i18n import N_, _, ngettext
 from edge.base.records import Outcome, Slide, Specimen, Status
+from edge.rules.bethesda import Result
+from edge.rules.bethesda_wording import short_name
 from edge.rules.corrections import Change, Correction
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, State
 
 NOTICE = N_("This is a screening aid, not a diagnosis.")
 NOT_ASSESSED = N_(
@@ -54,27 +56,6 @@ STATES = {
     State.DISPUTED: N_("Signatures disagree"),
     State.CONTESTED: N_("Signed without seeing an abnormal mark"),
 }
-ADEQUACIES = {
-    Adequacy.SATISFACTORY: N_("Satisfactory for evaluation"),
-    Adequacy.SATISFACTORY_TZ_PRESENT: N_("Satisfactory, transformation zone present"),
-    Adequacy.SATISFACTORY_TZ_ABSENT: N_("Satisfactory, transformation zone absent"),
-    Adequacy.UNSATISFACTORY_SCANT: N_("Unsatisfactory: too few squamous cells"),
-    Adequacy.UNSATISFACTORY_OBSCURED: N_("Unsatisfactory: over three quarters obscured"),
-    Adequacy.UNSATISFACTORY_OTHER: N_("Unsatisfactory for another reason"),
-}
-RESULTS = {
-    Result.NILM: N_("Negative for intraepithelial lesion or malignancy"),
-    Result.ASC_US: N_("Atypical squamous cells of undetermined significance"),
-    Result.LSIL: N_("Low-grade squamous intraepithelial lesion"),
-    Result.ASC_H: N_("Atypical squamous cells, cannot exclude HSIL"),
-    Result.HSIL: N_("High-grade squamous intraepithelial lesion"),
-    Result.SCC: N_("Squamous cell carcinoma"),
-    Result.AGC: N_("Atypical glandular cells"),
-    Result.AGC_NEOPLASTIC: N_("Atypical glandular cells, favour neoplastic"),
-    Result.AIS: N_("Endocervical adenocarcinoma in situ"),
-    Result.ADENOCARCINOMA: N_("Invasive glandular carcinoma"),
-    Result.OTHER_MALIGNANT: N_("A malignant neoplasm of another kind"),
-}
 FAULTS = {
     FrameFault.DARK: N_("too dark"),
     FrameFault.TOO_BRIGHT: N_("too bright"),
@@ -104,14 +85,14 @@ _CHANGES = {
 _SPELT_OUT: dict[str, str] = {
     OTHER_ABNORMAL: N_("Other abnormal"),
     NOT_A_CELL: N_("Not a cell"),
-    Result.ADENOCARCINOMA: N_("Adenocarcinoma"),
-    Result.OTHER_MALIGNANT: N_("Other malignant"),
 }
 
 
 def label_text(label: str) -> str:
     """A cell's label or a slide's result. Abbreviations and a bundle's classes stay as they are."""
-    return _(_SPELT_OUT[label]) if label in _SPELT_OUT else str(label)
+    if label in _SPELT_OUT:
+        return _(_SPELT_OUT[label])
+    return short_name(Result(label)) if label in {*Result} else label
 
 
 def causes(slide: Slide) -> list[str]:

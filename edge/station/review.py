@@ -13,7 +13,8 @@ from edge.base.locks import is_being_scanned
 from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide
 from edge.imaging.registration.positions import MapPlace, lay_out
-from edge.rules.signoff import CellLabel, Evidence, Signoff, Statement, check_statement
+from edge.rules.bethesda import Statement
+from edge.rules.signoff import CellLabel, Evidence, Signoff, check_statement
 from edge.store.records import StoredCell, StoredField, StoredFrame, StoredSlide
 from edge.store.slide_record import SignoffRecord
 from edge.store.store import Store

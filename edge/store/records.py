@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from edge.base.records import Cell, Frame, Origin, Slide, Status
+from edge.rules.bethesda import Result
 from edge.rules.corrections import History
 from edge.rules.ledger import FrameState
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Result
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL
 
 
 @dataclass(frozen=True)

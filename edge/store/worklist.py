@@ -7,7 +7,8 @@ from enum import StrEnum
 
 from edge.base.errors import DamageError
 from edge.base.records import Slide
-from edge.rules.signoff import Result, State
+from edge.rules.bethesda import Result
+from edge.rules.signoff import State
 from edge.store.chain import Kind
 from edge.store.database import Part
 from edge.store.reading import checked_rows, damage, name_of, slide_ids

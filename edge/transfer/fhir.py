@@ -7,8 +7,9 @@ from typing import IO, Any
 
 from edge.base.i18n import _
 from edge.base.records import Specimen
-from edge.rules import wording
-from edge.rules.signoff import Result, Signoff, State
+from edge.rules import bethesda_wording, wording
+from edge.rules.bethesda import Result
+from edge.rules.signoff import Signoff, State
 from edge.store.store import Store
 from edge.transfer.summary import SlideSummary, summaries_of
 
@@ -43,7 +44,7 @@ def _concept(system: str, code: str | None, text: str) -> Json:
 
 
 def _result_text(result: Result) -> str:
-    return f"{wording.label_text(result)}: {_(wording.RESULTS[result])}"
+    return f"{wording.label_text(result)}: {_(bethesda_wording.RESULTS[result])}"
 
 
 def _result(result: Result) -> Json:
@@ -89,7 +90,7 @@ def _machine_findings(summary: SlideSummary) -> Json:
 
 def _signed_findings(signoff: Signoff) -> Iterator[tuple[str, Json, Json]]:
     statement = signoff.statement
-    adequacy = {"text": _(wording.ADEQUACIES[statement.adequacy])}
+    adequacy = {"text": _(bethesda_wording.ADEQUACIES[statement.adequacy])}
     yield "adequacy", _concept(LOINC, ADEQUACY_CODE, _("Adequacy")), adequacy
     if result := statement.result:
         category = {
@@ -115,7 +116,7 @@ def _conclusion(summary: SlideSummary) -> str:
     if signoff := summary.standing.final:
         statement = signoff.statement
         lines += [_result_text(statement.result)] if statement.result else []
-        lines += [_(wording.ADEQUACIES[statement.adequacy]), statement.note]
+        lines += [_(bethesda_wording.ADEQUACIES[statement.adequacy]), statement.note]
         lines += [_("The glass slide was read.")] if statement.glass_read else []
         # FHIR has no way to mark `issued` as doubtful.
         lines += [] if signoff.clock_trusted else [_("The clock may have been wrong.")]

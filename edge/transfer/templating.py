@@ -7,7 +7,7 @@ from jinja2 import Environment
 
 from edge.base import i18n
 from edge.imaging.review_crops import REVIEW_CROP_UM
-from edge.rules import wording
+from edge.rules import bethesda_wording, wording
 from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -29,6 +29,7 @@ def equip(environment: Environment) -> Environment:
     environment.filters["correction"] = wording.correction_text
     environment.globals.update(
         words=wording,
+        bethesda=bethesda_wording,
         language=i18n.language,
         smear_percent=smear_percent,
         ADEQUATE_CELLS=ADEQUATE_CELLS,

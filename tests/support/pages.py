@@ -11,7 +11,7 @@ from edge.bundle.files import DEFAULT_BUNDLE
 from edge.capture.rigs import PracticeRig
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.rules.signoff import Adequacy, Result, Statement
+from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.station.review import Review
 from edge.station.station import Station
 from edge.store import chain, people

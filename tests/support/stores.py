@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.crashes.disk import NoDisk, loop_disk
 from edge.imaging.decoding import read_image
-from edge.rules.signoff import Adequacy, Statement
+from edge.rules.bethesda import Adequacy, Statement
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.review import Review
 from edge.store.location import FILE_NAME

@@ -13,7 +13,7 @@ from edge.bundle.files import Bundle
 from edge.imaging.crops import crop_single_cell
 from edge.imaging.decoding import Pixels
 from edge.imaging.stain import measure_stain
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from edge.screening.ensemble import Ensemble
 from edge.store.records import StoredCell
 from edge.store.store import Store

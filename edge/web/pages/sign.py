@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
+from edge.rules.bethesda import MAX_NOTE_LENGTH, Adequacy, Result, Statement
 from edge.rules.corrections import MAX_REASON_LENGTH
-from edge.rules.signoff import MAX_NOTE_LENGTH, Adequacy, Result, Statement
 from edge.web.context import station
 from edge.web.forms import choice, refused
 from edge.web.pages.review import slide_values

@@ -4,7 +4,7 @@ from PIL import Image
 
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from tests.support.pages import rewrite
 from tests.support.stores import scan_of, sql
 

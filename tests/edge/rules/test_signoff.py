@@ -9,15 +9,13 @@ from edge.base.errors import CallError, StoreError
 from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
+from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.rules.signoff import (
     NOT_A_CELL,
     OTHER_ABNORMAL,
-    Adequacy,
     Evidence,
-    Result,
     Signoff,
     State,
-    Statement,
     check_statement,
     standing_of,
 )

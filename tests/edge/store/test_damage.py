@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.flips import CAUGHT, WRONG, flip_bytes
 from edge.base.errors import BundleError, DamageError
 from edge.bundle.files import load_bundle
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from edge.store import chain, checksums
 from edge.store.digests import digest_of
 from edge.store.location import FILE_NAME

@@ -14,7 +14,7 @@ import pytest
 from edge.base.errors import StoreError
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from edge.screening.screener import Screener
 from edge.store import room
 from edge.store.location import FILE_NAME

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from edge.base.errors import DamageError
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
-from edge.rules.signoff import Result, State
+from edge.rules.bethesda import Result
+from edge.rules.signoff import State
 from edge.screening.screener import Screener
 from edge.station.station import Station
 from edge.store.installed_bundles import read_choice

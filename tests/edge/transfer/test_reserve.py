@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from edge.imaging.synthetic import UM_PER_PX
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from edge.station.station import Station
 from edge.store import room
 from edge.transfer.needed_room import check_room_for

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from edge.base.errors import CallError
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, Adequacy, Result, State
+from edge.rules.bethesda import Adequacy, Result
+from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, State
 from edge.station.review import Review
 from edge.store.worklist import Shelf
 from edge.transfer.formats import FORMATS

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from edge.base.faults import FrameFault, Oddity
 from edge.base.names import MAX_NAME_LENGTH
+from edge.rules.bethesda import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.rules.corrections import MAX_REASON_LENGTH
-from edge.rules.signoff import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
 from edge.scanning import advice
 from edge.station.correcting import Grounds
 from edge.station.station import Station

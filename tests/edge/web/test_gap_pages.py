@@ -11,7 +11,7 @@ import pytest
 
 from edge.base.faults import FrameFault, Oddity
 from edge.rules import tally
-from edge.rules.signoff import Result
+from edge.rules.bethesda import Result
 from edge.scanning.scan import Scan
 from edge.web.pages import review
 from tests.support.mistakes import add_frames, blurred, correct, soft
