@@ -10,7 +10,7 @@ from convert.data.datasets import Dataset, Field
 from convert.evaluation.scored_fields import ScoredField, score_field
 from edge.base.records import Cell, Verdict
 from edge.rules.fusion import sigmoid
-from edge.rules.outcome import Sign, SlideRule, evidence
+from edge.rules.outcome import HIGH_GRADE_SIGN, Sign, SlideRule, evidence
 from edge.screening.screener import Screener
 
 
@@ -28,7 +28,7 @@ class SignSpec:
 
 # Low-grade cells are far harder to tell from reactive ones, so it takes more of them. Under another
 # laboratory's stain and focus all evidence is weaker, which the least recalls leave room for.
-HIGH_GRADE = SignSpec("high-grade", 0.01, least_recall=0.8)
+HIGH_GRADE = SignSpec(HIGH_GRADE_SIGN, 0.01, least_recall=0.8)
 ABNORMAL = SignSpec("abnormal", 0.05)
 WIDESPREAD = SignSpec("widespread", 0.1, least_recall=0.85)
 # How far from a healthy slide toward a diseased one a slide may be. A miss is the worse error.

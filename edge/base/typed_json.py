@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from types import GenericAlias
+from types import GenericAlias, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
 import cattrs
@@ -38,8 +38,19 @@ def _read_tuple(items: list[object], kind: Any) -> tuple[object, ...]:
     return tuple(_converter.structure(items, as_list))
 
 
+def _is_number_or_record(kind: object) -> bool:
+    return (
+        isinstance(kind, UnionType) and kind.__args__[0] is int and is_dataclass(kind.__args__[1])
+    )
+
+
+def _read_number_or_record(value: object, kind: Any) -> Any:
+    return _converter.structure(value, kind.__args__[isinstance(value, dict)])
+
+
 for _kinds in ((str,), (bool,), (int,), (bytes,), (float, int)):
     _converter.register_structure_hook(_kinds[0], _only(_kinds, lambda value, kind: kind(value)))
+_converter.register_structure_hook_func(_is_number_or_record, _read_number_or_record)
 _converter.register_structure_hook_func(_is_tuple, _only((list,), _read_tuple))
 _converter.register_structure_hook_factory(
     is_dataclass, lambda kind: _only((dict,), make_dict_structure_fn(kind, _converter))

@@ -1,29 +1,50 @@
 """A cell's picture as a person should see it."""
 
 import io
+from collections.abc import Iterable
 
 from PIL import Image
 
+from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.review_crops import ReviewCrop
 
 OUTSIDE_THE_FIELD = (205, 210, 214)
-JPEG_QUALITY = 92
+
+Patch = tuple[int, int, ReviewCrop]
+"""A stored crop, and the pixel of the source image that it is centred on."""
 
 
-def shown_crop(crop: ReviewCrop, edges_um: tuple[float, ...]) -> bytes:
-    """A JPEG, grey past the field's left, top, right and bottom edges, measured from the nucleus.
+def _opened(jpeg: bytes) -> Image.Image:
+    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
+        return picture.convert("RGB")
 
-    The stored crop is mirrored there, as the models see it. A person would take the mirror image
-    for a second nucleus.
+
+def shown_crop(
+    field: FieldPicture,
+    patches: Iterable[Patch],
+    centre: tuple[int, int],
+    side_px: int,
+    um_per_px: float,
+) -> Image.Image:
+    """A square around a pixel of the source image: the field, with the sharper patches over it.
+
+    It is grey past the field's edges. Stored crops are mirrored there, as the models see them,
+    and a person would take the mirror image for a second nucleus.
     """
-    with Image.open(io.BytesIO(crop.jpeg), formats=["JPEG"]) as picture:
-        side = picture.width
-        left, top, right, bottom = (
-            min(max(round(side / 2 + edge / crop.um_per_px), 0), side) for edge in edges_um
-        )
-        if (left, top, right, bottom) == (0, 0, side, side):
-            return crop.jpeg
-        shown, content = Image.new("RGB", picture.size, OUTSIDE_THE_FIELD), io.BytesIO()
-        shown.paste(picture.crop((left, top, right, bottom)), (left, top))
-    shown.save(content, "JPEG", quality=JPEG_QUALITY)
-    return content.getvalue()
+    zoom = field.um_per_px * field.width / field.source_width / um_per_px
+    left, top = (side_px / 2 - at * zoom for at in centre)
+    shrunk = field.width / field.source_width / zoom
+    mapping = shrunk, 0, -left * shrunk, 0, shrunk, -top * shrunk
+    square = _opened(field.jpeg).transform(
+        (side_px, side_px), Image.Transform.AFFINE, mapping, Image.Resampling.BICUBIC
+    )
+    for x, y, crop in patches:
+        patch = _opened(crop.jpeg)
+        side = round(patch.width * crop.um_per_px / um_per_px)
+        corner = round(left + x * zoom - side / 2), round(top + y * zoom - side / 2)
+        square.paste(patch.resize((side, side), Image.Resampling.LANCZOS), corner)
+    edges = left, top, left + field.source_width * zoom, top + field.source_height * zoom
+    x0, y0, x1, y1 = (min(max(round(edge), 0), side_px) for edge in edges)
+    shown = Image.new("RGB", square.size, OUTSIDE_THE_FIELD)
+    shown.paste(square.crop((x0, y0, x1, y1)), (x0, y0))
+    return shown

@@ -12,6 +12,8 @@ from edge.rules.tally import Tally
 ADEQUATE_CELLS = {Specimen.CONVENTIONAL: 8000, Specimen.LIQUID_BASED: 5000}
 # Nominal, to put the area examined in proportion: a smear of 20 × 40 mm, a deposit 20 mm across.
 SMEAR_MM2 = {Specimen.CONVENTIONAL: 800, Specimen.LIQUID_BASED: 314}
+# The name of the sign that a slide rule has for HSIL and worse, if its bundle knows those.
+HIGH_GRADE_SIGN = "high-grade"
 
 
 def evidence(classes: Sequence[str], cell: Cell) -> float:

@@ -1,20 +1,15 @@
-"""What a reviewer signs, the rules it must meet, and which of a slide's signatures stands."""
+"""A signature, and which of a slide's signatures stands."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
 from edge.base.clock import TIME_FORMAT
-from edge.base.errors import CallError
-from edge.base.i18n import _
-from edge.rules.bethesda import Result, Statement, check_consistent
+from edge.rules.bethesda import Statement
 from edge.rules.corrections import History
-
-# What a reviewer may call a cell besides the bundle's classes.
-OTHER_ABNORMAL = "other-abnormal"
-NOT_A_CELL = "not-a-cell"
+from edge.rules.marks import CellKey
 
 
 class State(StrEnum):
@@ -26,7 +21,7 @@ class State(StrEnum):
     DISPUTED = "disputed"
     """Two stores signed it differently, neither knowing of the other."""
     CONTESTED = "contested"
-    """It was signed elsewhere as NILM or unsatisfactory, over a cell marked abnormal here."""
+    """A cell has a mark that is graver than the result, and that the signer never saw."""
     VOIDED = "voided"
 
     @property
@@ -38,7 +33,8 @@ class State(StrEnum):
 class Evidence:
     """The slide as it stood when it was signed. `digest` covers the cells of those fields.
 
-    `corrections` has the uids of all those that it had then.
+    `corrections` has the uids of all those that it had then. `little_seen` says that too little
+    of the smear was examined, or shown to the signer, for NILM without the glass.
     """
 
     field_count: int
@@ -46,19 +42,21 @@ class Evidence:
     digest: str
     corrections: tuple[str, ...] = ()
     gap_count: int = 0
+    little_seen: bool = False
 
 
 @dataclass(frozen=True)
 class CellLabel:
-    """`cell` counts a slide's cells from 0 in the order found, which is the same in every store."""
-
-    cell: int
+    cell: CellKey
     label: str
 
 
 @dataclass(frozen=True)
 class Signoff:
-    """Never changed once stored. An amendment is another, which names those that it `amends`."""
+    """Never changed once stored. An amendment is another, which names those that it `amends`.
+
+    It was signed `elsewhere` than in the store that scanned the slide, where that was recorded.
+    """
 
     uid: str
     amends: tuple[str, ...]
@@ -69,6 +67,7 @@ class Signoff:
     evidence: Evidence
     labels: tuple[CellLabel, ...]
     laboratory: str = ""
+    elsewhere: bool | None = None
 
     def __post_init__(self) -> None:
         if datetime.fromisoformat(self.signed_at).strftime(TIME_FORMAT) != self.signed_at:
@@ -79,19 +78,16 @@ class Signoff:
 
 @dataclass(frozen=True)
 class Standing:
-    """`history` is oldest first, and `current` is the part of it that nothing amends.
-
-    `contested` has the uids of those that found nothing abnormal, unaware of an abnormal mark.
-    """
+    """`history` is oldest first, and `current` is the part of it that nothing amends."""
 
     state: State
     current: tuple[Signoff, ...]
     history: tuple[Signoff, ...]
-    contested: frozenset[str] = frozenset()
 
     @property
     def final(self) -> Signoff | None:
-        return self.current[-1] if self.state.final else None
+        """The result that stands. If several signed it apart, it has the words of them all."""
+        return joined(self.current) if self.state.final else None
 
     @property
     def superseded(self) -> tuple[Signoff, ...]:
@@ -100,8 +96,47 @@ class Standing:
         return tuple(signoff for signoff in self.history if signoff.uid in uids)
 
 
+def _all_of(texts: Iterable[str], between: str) -> str:
+    return between.join(filter(None, dict.fromkeys(texts)))
+
+
+def joined(signoffs: Sequence[Signoff]) -> Signoff:
+    """The last of them, with every one's name, findings, note and recommendation."""
+    last, said = signoffs[-1], [signoff.statement for signoff in signoffs]
+    origins = {each.glandular_origin for each in said} - {None}
+    statement = replace(
+        last.statement,
+        glass_read=any(each.glass_read for each in said),
+        note=_all_of((each.note for each in said), "\n"),
+        amendment_reason=_all_of((each.amendment_reason for each in said), " / "),
+        recommendation=_all_of((each.recommendation for each in said), " / "),
+        findings=tuple(finding for each in said for finding in each.findings),
+        glandular_origin=origins.pop() if len(origins) == 1 else None,
+    )
+    return replace(
+        last,
+        statement=statement,
+        reviewer=_all_of((signoff.reviewer for signoff in signoffs), "; "),
+        laboratory=_all_of((signoff.laboratory for signoff in signoffs), "; "),
+        clock_trusted=all(signoff.clock_trusted for signoff in signoffs),
+    )
+
+
+def current_of(history: Sequence[Signoff]) -> tuple[Signoff, ...]:
+    amended = {uid for signoff in history for uid in signoff.amends}
+    return tuple(signoff for signoff in history if signoff.uid not in amended)
+
+
+def _oldest_first(arrived: Sequence[Signoff]) -> tuple[Signoff, ...]:
+    """The same in every store. An amendment follows what it amends, whatever the clocks said."""
+    depths: dict[str, int] = {}
+    for signoff in arrived:
+        depths[signoff.uid] = 1 + max((depths.get(uid, 0) for uid in signoff.amends), default=0)
+    return tuple(sorted(arrived, key=lambda each: (depths[each.uid], each.signed_at, each.uid)))
+
+
 def standing_of(
-    history: Sequence[Signoff],
+    arrived: Sequence[Signoff],
     field_count: int,
     contested: Collection[str] = (),
     corrected: History | None = None,
@@ -109,9 +144,8 @@ def standing_of(
     needs_glass: bool = False,
 ) -> Standing:
     """No clock decides between signatures: where they disagree, a person must."""
-    amended = {uid for signoff in history for uid in signoff.amends}
-    current = tuple(signoff for signoff in history if signoff.uid not in amended)
-    corrected = corrected or History()
+    history = _oldest_first(arrived)
+    current, corrected = current_of(history), corrected or History()
     if corrected.voided:
         state = State.VOIDED
     elif not current:
@@ -129,26 +163,5 @@ def standing_of(
     ):
         state = State.OUTDATED
     else:
-        state = State.AMENDED if amended else State.SIGNED
-    return Standing(state, current, tuple(history), frozenset(contested))
-
-
-def check_statement(
-    statement: Statement, needs_glass: bool, abnormal_cells: bool, amending: bool
-) -> None:
-    """Refuse a statement that contradicts itself or the cells, or would reassure on too little."""
-    check_consistent(statement)
-    result = statement.result
-    if not statement.adequacy.satisfactory and abnormal_cells:
-        raise CallError(_("A specimen with any abnormal cell is satisfactory, by Bethesda's rule."))
-    if result is Result.NILM and abnormal_cells:
-        raise CallError(_("Some cells are marked abnormal: change them, or choose another result."))
-    if result is Result.NILM and needs_glass and not statement.glass_read:
-        raise CallError(
-            _(
-                "The scan is incomplete, unfamiliar or inadequate, so NILM can only be signed"
-                " after reading the glass slide."
-            )
-        )
-    if amending and not statement.amendment_reason:
-        raise CallError(_("Give the reason for the amendment."))
+        state = State.AMENDED if len(history) > len(current) else State.SIGNED
+    return Standing(state, current, history)

@@ -1,12 +1,16 @@
 """The words that pages and reports share. Each is translated where it is shown."""
 
+from collections.abc import Collection
+
 from edge.base.faults import FrameFault, Oddity
 from edge.base.i18n import N_, _, ngettext
-from edge.base.records import Outcome, Slide, Specimen, Status
+from edge.base.records import Outcome, Slide, Specimen, Status, Verdict
 from edge.rules.bethesda import Result
 from edge.rules.bethesda_wording import short_name
 from edge.rules.corrections import Change, Correction
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, State
+from edge.rules.gallery import Suspicion
+from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL
+from edge.rules.signoff import State
 
 NOTICE = N_("This is a screening aid, not a diagnosis.")
 NOT_ASSESSED = N_(
@@ -56,6 +60,13 @@ STATES = {
     State.DISPUTED: N_("Signatures disagree"),
     State.CONTESTED: N_("Signed without seeing an abnormal mark"),
 }
+SUSPICIONS = {
+    Suspicion.HIGH_GRADE: N_("High-grade"),
+    Suspicion.LOW_GRADE: N_("Low-grade"),
+    Suspicion.UNGRADED: N_("Abnormal"),
+    Suspicion.UNCERTAIN: N_("Uncertain"),
+    Suspicion.UNFLAGGED: N_("Not flagged"),
+}
 FAULTS = {
     FrameFault.DARK: N_("too dark"),
     FrameFault.TOO_BRIGHT: N_("too bright"),
@@ -93,6 +104,13 @@ def label_text(label: str) -> str:
     if label in _SPELT_OUT:
         return _(_SPELT_OUT[label])
     return short_name(Result(label)) if label in {*Result} else label
+
+
+def caption(verdict: Verdict, abnormal: Collection[str]) -> str:
+    """The models' word on a cell. A flagged one is never called by a normal class."""
+    if not verdict.flagged:
+        return verdict.label
+    return f"▲ {verdict.label if verdict.label in abnormal else _('Uncertain')}"
 
 
 def causes(slide: Slide) -> list[str]:

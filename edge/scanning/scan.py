@@ -34,6 +34,7 @@ from edge.scanning.progress import Progress
 from edge.scanning.recalibration import Recalibration
 from edge.scanning.retakes import Retake, softer_fields
 from edge.scanning.steps import Findings, PlacedFrame, PreparedFrame
+from edge.scanning.whole_cells import with_whole_cells
 from edge.screening.preparing import checked_frame
 from edge.screening.screener import Detections, Screener
 from edge.store import room
@@ -181,7 +182,7 @@ class Scan:
         new = nuclei.count(findings, progress.rule)
         field = FieldRecord(
             picture=progress.compressor.compress(views),
-            crops=new.crops,
+            crops=with_whole_cells(new, views, screener.bundle.manifest.abnormal, progress.rule),
             position=FieldPosition(placement.overlaps_found, *prepared.position_um or ()),
             footprint=placement.landmarks.footprint(new.sightings),
         )

@@ -1,22 +1,22 @@
 """Finding slides, looking at their cells, marking them and signing."""
 
-import hashlib
-import uuid
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
-from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError, DamageError
 from edge.base.faults import FrameFault
 from edge.base.i18n import _
-from edge.base.locks import is_being_scanned
 from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide
 from edge.imaging.registration.positions import MapPlace, lay_out
+from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules.bethesda import Statement
-from edge.rules.signoff import CellLabel, Evidence, Signoff, check_statement
+from edge.rules.marks import CellKey, Spot
+from edge.rules.signoff import Signoff
+from edge.station import signing
+from edge.station.gallery import Gallery
 from edge.store.records import StoredCell, StoredField, StoredFrame, StoredSlide
-from edge.store.slide_record import SignoffRecord
 from edge.store.store import Store
 from edge.store.worklist import Page, Shelf
 from edge.transfer.cell_pictures import cell_picture
@@ -24,6 +24,8 @@ from edge.transfer.summary import SlideSummary, summary_of
 
 SlideKey = str | int
 """A slide's barcode, or its number in this store."""
+# A point this near to the middle of a nucleus lies on it, or on its rim.
+ON_A_NUCLEUS_UM = 6
 
 
 class Review:
@@ -139,10 +141,27 @@ class Review:
 
     def ranking(self, slide: SlideKey) -> list[int]:
         """Its cells, most suspicious first."""
-        with self._store.snapshot():
-            return self._store.reviews.ranking(self.stored(slide))
+        return self._store.frames.ranking(self.id_of(slide))
 
-    def cells(self, cell_ids: Iterable[int]) -> list[StoredCell]:
+    def gallery(self, slide: SlideKey) -> Gallery:
+        return Gallery(self._store, self.stored(slide))
+
+    def cell_at(self, field_id: int, x: int, y: int, reach_px: float = 0) -> CellKey:
+        """The nucleus nearest to a point of a field, or else the point itself as a missed cell."""
+        with self._store.snapshot():
+            field = self.field(field_id)
+            marks = self.marks(field.slide_id)
+            spots = [cell for cell in marks if isinstance(cell, Spot) and cell.frame == field_id]
+            apart = {
+                each.id: math.hypot(each.cell.x - x, each.cell.y - y)
+                for each in (*field.cells, *self.cells(spots))
+                if each.id in marks or not each.dropped
+            }
+            reach_px = max(reach_px, ON_A_NUCLEUS_UM / field.um_per_px)
+            near = [cell for cell in apart if apart[cell] <= reach_px]
+            return min(near, key=apart.__getitem__, default=Spot(field_id, x, y))
+
+    def cells(self, cell_ids: Iterable[CellKey]) -> list[StoredCell]:
         return self._store.frames.cells(cell_ids)
 
     def field_ids(self, slide: SlideKey) -> list[int]:
@@ -156,19 +175,19 @@ class Review:
         positions = self._store.frames.positions(self.id_of(slide))
         return dict(zip(positions, lay_out([*positions.values()]), strict=True))
 
-    def cell_picture(self, cell_id: int) -> bytes:
+    def cell_picture(self, cell_id: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
         """A JPEG."""
-        return cell_picture(self._store, cell_id)
+        return cell_picture(self._store, cell_id, side_um)
 
     def field_picture(self, field_id: int) -> bytes:
         """A JPEG."""
         return self._store.pictures.field(field_id).jpeg
 
-    def marks(self, slide: SlideKey) -> dict[int, str]:
+    def marks(self, slide: SlideKey) -> dict[CellKey, str]:
         """Each marked cell's present label."""
         return self._store.reviews.marks(self.id_of(slide))
 
-    def mark(self, cell_id: int, label: str | None, by: str | None = None) -> None:
+    def mark(self, cell_id: CellKey, label: str | None, by: str | None = None) -> None:
         """Confirm or correct a cell's label, or with None take the mark back."""
         with self._store.transaction():
             field = self.field(self.cells([cell_id])[0].field_id)
@@ -178,58 +197,33 @@ class Review:
                 raise CallError(_("This cell's frame has been withdrawn, so it takes no mark."))
             self._store.reviews.mark(cell_id, label, by)
 
+    def contesting(self, slide: SlideKey) -> dict[CellKey, str]:
+        """The cells that are marked graver than its signed result, unknown to the signer."""
+        with self._store.snapshot():
+            stored, reviews = self.stored(slide), self._store.reviews
+            return reviews.contesting(stored, reviews.standing(stored).current)
+
     def version(self, slide: SlideKey) -> str:
         """Changes whenever the slide, its corrections, its marks or its sign-offs do."""
         with self._store.snapshot():
-            stored = self.stored(slide)
-            signed = [signoff.uid for signoff in self._store.reviews.standing(stored).history]
-            seen = (
-                stored.uid,
-                stored.slide,
-                stored.history,
-                sorted(self.marks(stored.id).items()),
-                signed,
-            )
-        return hashlib.sha256(ascii(seen).encode()).hexdigest()
+            return signing.version_of(self._store, self.stored(slide))
 
     def sign(
-        self, slide: SlideKey, statement: Statement, reviewer: str, pin: str, version: str
+        self,
+        slide: SlideKey,
+        statement: Statement,
+        reviewer: str,
+        pin: str,
+        version: str,
+        shown: Collection[str] = (),
+        despite_marks: bool = False,
     ) -> Signoff:
         """Sign the slide with its cells' present marks, amending whatever was signed before.
 
-        `version` is what `version` gave when the reviewer was shown the slide.
+        `version` is what `version` gave when the reviewer was shown the slide, and `shown` has
+        the token of each of its gallery's `screens` that they saw. A result that is milder than a
+        mark is signed only `despite_marks`.
         """
-        store = self._store
-        person, clock_trusted = store.people.check_pin(reviewer, pin), clock_is_trusted()
-        with store.transaction():
-            stored = self.stored(slide)
-            if is_being_scanned(store.folder, stored.id):
-                raise CallError(_("This slide is still being scanned: finish the scan first."))
-            if stored.history.voided:
-                raise CallError(_("This slide is void: bring it back first."))
-            if version != self.version(stored.id):
-                raise CallError(_("The slide changed while this form was open: look at it again."))
-            marks, amended = self.marks(stored.id), store.reviews.standing(stored).current
-            abnormal_cells = any(map(stored.is_abnormal, marks.values()))
-            check_statement(statement, stored.needs_glass, abnormal_cells, bool(amended))
-            cells = enumerate(store.frames.cells_as_found(stored.id))
-            digest = store.reviews.evidence_digest(stored, stored.field_count)
-            corrections = tuple(correction.uid for correction in stored.history.corrections)
-            signoff = Signoff(
-                uid=uuid.uuid4().hex,
-                amends=tuple(earlier.uid for earlier in amended),
-                reviewer=person.name,
-                signed_at=timestamp(),
-                clock_trusted=clock_trusted,
-                statement=statement,
-                evidence=Evidence(
-                    stored.field_count,
-                    stored.needs_glass,
-                    digest,
-                    corrections,
-                    stored.slide.gap_count,
-                ),
-                labels=tuple(CellLabel(at, marks[cell]) for at, cell in cells if cell in marks),
-            )
-            store.reviews.add_signoff(stored, SignoffRecord(signoff, False, False))
-        return signoff
+        person = self._store.people.check_pin(reviewer, pin)
+        viewing = signing.Viewing(version, shown, despite_marks)
+        return signing.sign(self._store, self.id_of(slide), statement, person.name, viewing)

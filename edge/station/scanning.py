@@ -25,6 +25,7 @@ from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
+from edge.station.signing import reject
 from edge.station.uploading import Uploading
 from edge.store.records import StoredSlide
 from edge.store.room import SWEEP_FRAMES
@@ -84,6 +85,16 @@ class Scanning:
             sweep = self._sweep(ScanRequest(barcode, **options), self._models.screener)
             scan = self._microscope.last_scan = LiveScan(sweep)
         return scan
+
+    def reject(
+        self, barcode: str, specimen: Specimen, why: str, reviewer: str, pin: str
+    ) -> StoredSlide:
+        """Record a specimen that cannot be processed, such as a broken slide, and sign it so."""
+        store = self._store
+        name = store.people.check_pin(reviewer, pin).name
+        for holder in store.slides.holders(checked_barcode(barcode)):
+            discard_if_unread(store, holder)
+        return store.slides.stored(reject(store, self._models.bundle, barcode, specimen, why, name))
 
     def live(self, barcode: str) -> LiveScan | None:
         """The slide's sweep, if it is running in the background."""

@@ -42,7 +42,7 @@ class Station:
         self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
         self.review = Review(store)
         self.correcting = Correcting(store, self.microscope, self.review, self.scanning.uploads)
-        self.people = store.people
+        self.people, self.laboratory = store.people, store.laboratory
 
     # These two are imported when used, so that a scan starts without templates or learning.
     @cached_property

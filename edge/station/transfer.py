@@ -21,7 +21,7 @@ from edge.transfer.backup.restoring import Step, restore
 from edge.transfer.backup.verifying import verify_backup, verify_data
 from edge.transfer.backup.writing import WrittenBackup, write_backup
 from edge.transfer.formats import FORMATS, Format
-from edge.transfer.receipts import Receipt
+from edge.transfer.receipts import Receipt, most_pressing_first
 from edge.transfer.receiving import receive
 
 PARCELS = ("slides", "signatures")
@@ -43,11 +43,17 @@ class Transfer:
             chosen = named or store.slides.ids()
             if only:
                 shelf = set(store.worklist.slides_on(Shelf(only)))
+                shelf |= self._unsettled() if kind == "signatures" else set()
                 chosen = [slide_id for slide_id in chosen if slide_id in shelf]
             if not named:
                 voided = store.worklist.slides_on(Shelf.VOIDED) if kind in PARCELS else []
                 chosen = [n for n in sorted({*chosen, *voided}) if self._is_wanted(kind, n, only)]
         return chosen
+
+    def _unsettled(self) -> set[int]:
+        """Those whose signature no longer stands. Its signer's store must hear of that."""
+        awaiting = self._store.worklist.slides_on(Shelf.AWAITING)
+        return {slide_id for slide_id in awaiting if self._store.reviews.signoffs(slide_id)}
 
     def _is_wanted(self, kind: str, slide_id: int, only: Shelf | None) -> bool:
         """Word of a void slide goes wherever the slide, or its result, may have gone before."""
@@ -86,11 +92,10 @@ class Transfer:
             chosen = self.chosen("cells", slides, only)
             training_cells.write_cell_folder(self._store, chosen, Path(out), known_scale(um_per_px))
 
-    def cells_on_paper(self, slide: SlideKey) -> list[report.ShownCell]:
-        """Those of the one-page report."""
+    def report_on_paper(self, slide: SlideKey) -> report.Report:
+        """As much of it as fits on one page."""
         with self._store.snapshot():
-            summary = self._review.summary(slide)
-            return report.cells_shown(self._store, summary, report.CELLS_ON_PAPER)
+            return report.report_of(self._store, self._review.summary(slide), on_paper=True)
 
     def check_room_for_upload(self, size_bytes: int, copies: int) -> None:
         room.check_room_to_upload(self._store.folder, size_bytes, copies)
@@ -100,7 +105,7 @@ class Transfer:
         if self._microscope.live:
             raise CallError(_("A scan is under way: finish it or put it aside first."))
         with self._store.connected():
-            return receive(self._store, parcel)
+            return most_pressing_first(receive(self._store, parcel))
 
     def back_up(self, out: PathName) -> WrittenBackup:
         return write_backup(self._store, Path(out))

@@ -17,6 +17,8 @@ _PARTS = {
     Kind.FRAME: "its frames or cells",
     Kind.RANKS: "the ranking of its cells",
     Kind.MARK: "its marks",
+    Kind.RELEASED_MARK: "its marks",
+    Kind.CONTEST: "its sign-offs",
     Kind.SIGNOFF: "its sign-offs",
     Kind.CORRECTION: "its corrections",
     Kind.STATE: "its gaps or withdrawn frames",
@@ -25,6 +27,7 @@ _PARTS = {
     Kind.SCHEMA: "the layout of the tables",
     Kind.LEARNED: "what the site has learnt",
     Kind.IN_USE: "which learnt version is in use",
+    Kind.LABORATORY: "the laboratory's name",
 }
 _FIELDS = "SELECT id FROM frames WHERE slide_id = ? AND status = 'screened' ORDER BY id"
 _PICTURES = {

@@ -20,7 +20,9 @@ class Kind(StrEnum):
     FRAME = "frame"
     # A part of FRAME again, so that a whole slide is ranked without reading every vote.
     RANKS = "ranks"
-    MARK = "mark"
+    MARK = "cell-mark"
+    RELEASED_MARK = "mark"
+    CONTEST = "contest"
     SIGNOFF = "signoff"
     CORRECTION = "correction"
     STATE = "state"
@@ -29,9 +31,10 @@ class Kind(StrEnum):
     SCHEMA = "schema"
     LEARNED = "learned"
     IN_USE = "in-use"
+    LABORATORY = "laboratory"
 
 
-STORE_KINDS = (Kind.SCHEMA, Kind.LEARNED, Kind.IN_USE)
+STORE_KINDS = (Kind.SCHEMA, Kind.LEARNED, Kind.IN_USE, Kind.LABORATORY)
 SLIDE_KINDS = tuple(kind for kind in Kind if kind not in STORE_KINDS)
 
 # The rows under one key. They have every column, so that a new one is covered unasked.
@@ -46,7 +49,9 @@ _ROWS = {
         "SELECT source_width, source_height FROM fields WHERE frame_id = :key",
     ),
     Kind.RANKS: ("SELECT id, abnormality FROM cells WHERE frame_id = :key ORDER BY id",),
-    Kind.MARK: ("SELECT * FROM marks WHERE id = :key",),
+    Kind.MARK: ("SELECT * FROM cell_marks WHERE id = :key",),
+    Kind.RELEASED_MARK: ("SELECT * FROM marks WHERE id = :key",),
+    Kind.CONTEST: ("SELECT * FROM contested_signoffs WHERE id = :key",),
     Kind.SIGNOFF: ("SELECT * FROM signoffs WHERE id = :key",),
     Kind.CORRECTION: ("SELECT * FROM corrections WHERE id = :key",),
     Kind.STATE: ("SELECT * FROM frame_states WHERE frame_id = :key",),
@@ -59,12 +64,15 @@ _ROWS = {
     Kind.SCHEMA: ("SELECT type, name, sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%'",),
     Kind.LEARNED: ("SELECT * FROM learned_versions WHERE version = :key",),
     Kind.IN_USE: ("SELECT * FROM learned_in_use WHERE id = :key",),
+    Kind.LABORATORY: ("SELECT * FROM laboratory_names WHERE id = :key",),
 }
 _KEYS = {
     Kind.SETUP: "SELECT :slide",
     Kind.FRAME: "SELECT id FROM frames WHERE slide_id = :slide ORDER BY 1",
     Kind.RANKS: "SELECT id FROM frames WHERE slide_id = :slide AND status = 'screened' ORDER BY 1",
-    Kind.MARK: "SELECT id FROM marks WHERE slide_id = :slide ORDER BY 1",
+    Kind.MARK: "SELECT id FROM cell_marks WHERE slide_id = :slide ORDER BY 1",
+    Kind.RELEASED_MARK: "SELECT id FROM marks WHERE slide_id = :slide ORDER BY 1",
+    Kind.CONTEST: "SELECT id FROM contested_signoffs WHERE slide_id = :slide ORDER BY 1",
     Kind.SIGNOFF: "SELECT id FROM signoffs WHERE slide_id = :slide ORDER BY 1",
     Kind.CORRECTION: "SELECT id FROM corrections WHERE slide_id = :slide ORDER BY 1",
     Kind.STATE: "SELECT frame_id FROM frame_states WHERE slide_id = :slide ORDER BY 1",
@@ -73,6 +81,7 @@ _KEYS = {
     Kind.SCHEMA: "SELECT 0",
     Kind.LEARNED: "SELECT version FROM learned_versions ORDER BY 1",
     Kind.IN_USE: "SELECT id FROM learned_in_use ORDER BY 1",
+    Kind.LABORATORY: "SELECT id FROM laboratory_names ORDER BY 1",
 }
 
 

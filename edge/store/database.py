@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from edge.store import lost_work
@@ -21,10 +21,21 @@ class _ThreadState(threading.local):
 class Database:
     """SQLite's errors within any of its blocks become StoreError. The blocks may be nested."""
 
-    def __init__(self, folder: Path, read_only: bool = False) -> None:
-        self.folder, self._path = folder, folder / FILE_NAME
-        self._open = open_read_only if read_only else open_writable
-        self._thread = _ThreadState()
+    def __init__(self, folder: Path, read_only: bool, after_migration: Callable[[], None]) -> None:
+        self.folder, self._path, self._read_only = folder, folder / FILE_NAME, read_only
+        self._after_migration, self._thread = after_migration, _ThreadState()
+
+    def _open(self) -> AbstractContextManager[sqlite3.Connection]:
+        if self._read_only:
+            return open_read_only(self._path)
+        return open_writable(self._path, self._follow_up)
+
+    def _follow_up(self, db: sqlite3.Connection) -> None:
+        self._thread.db, self._thread.writing = db, True
+        try:
+            self._after_migration()
+        finally:
+            self._thread.db, self._thread.writing = None, False
 
     @contextmanager
     def connected(self) -> Iterator[sqlite3.Connection]:
@@ -32,7 +43,7 @@ class Database:
             if self._thread.db:
                 yield self._thread.db
                 return
-            with self._open(self._path) as db:
+            with self._open() as db:
                 self._thread.db = db
                 try:
                     yield db

@@ -10,6 +10,7 @@ from edge.base.records import Cell, FmmnOpinion, Frame, Status
 from edge.base.typed_json import from_json
 from edge.imaging.registration.positions import FieldPosition
 from edge.rules.ledger import FrameState
+from edge.rules.marks import CellKey, Spot
 from edge.rules.tally import Effect
 from edge.store import chain, schema_2
 from edge.store.chain import Kind
@@ -227,11 +228,14 @@ class Frames(Part):
             field_id, slide_id, row["source"], width, height, slide["um_per_px"], tuple(stored)
         )
 
-    def cells(self, cell_ids: Iterable[int]) -> list[StoredCell]:
-        cell_ids, known = list(cell_ids), dict[int, StoredCell]()
+    def cells(self, cell_ids: Iterable[CellKey]) -> list[StoredCell]:
+        cell_ids, known = list(cell_ids), dict[CellKey, StoredCell]()
         with self._reading() as db:
             for cell_id in cell_ids:
                 if cell_id in known:
+                    continue
+                if isinstance(cell_id, Spot):
+                    known[cell_id] = self._missed(cell_id)
                     continue
                 row = db.execute("SELECT frame_id FROM cells WHERE id = ?", (cell_id,)).fetchone()
                 if row is None:
@@ -241,6 +245,13 @@ class Frames(Part):
                 if cell_id not in known:  # It has strayed from its own field.
                     raise damage(db, field.slide_id)
         return [known[cell_id] for cell_id in cell_ids]
+
+    def _missed(self, spot: Spot) -> StoredCell:
+        field = self.field(spot.frame)
+        if not (0 <= spot.x < field.width and 0 <= spot.y < field.height):
+            raise not_stored()
+        unjudged = Cell("", 0.0, False, {}, None, spot.x, spot.y)
+        return StoredCell(spot, field.slide_id, field.id, unjudged)
 
     def cells_as_found(self, slide_id: int) -> list[int]:
         """All that were ever stored, in an order that is the same in every store."""

@@ -14,6 +14,7 @@ from edge.store.failures import UNWRITABLE, code_of
 from edge.store.schema import (
     OLDEST_VERSION,
     SCHEMA_VERSION,
+    FollowUp,
     bring_up_to_date,
     check_layout,
     read_as_up_to_date,
@@ -24,13 +25,13 @@ BUSY_TIMEOUT_S = 30
 
 
 @contextmanager
-def open_writable(path: Path) -> Iterator[sqlite3.Connection]:
+def open_writable(path: Path, follow_up: FollowUp) -> Iterator[sqlite3.Connection]:
     """A store on a full or read-only disk opens all the same, and can then only be read."""
     _create(path)
     with ExitStack() as held:
         try:
             db = held.enter_context(closing(_connect(path)))
-            _prepare(db, path)
+            _prepare(db, path, follow_up)
         except sqlite3.Error as error:
             if code_of(error) not in UNWRITABLE:
                 raise
@@ -76,7 +77,7 @@ def _check_version(db: sqlite3.Connection, path: Path) -> None:
         raise sqlite3.DatabaseError("its schema is malformed") from error
 
 
-def _prepare(db: sqlite3.Connection, path: Path) -> None:
+def _prepare(db: sqlite3.Connection, path: Path, follow_up: FollowUp) -> None:
     _check_version(db, path)
     # With NORMAL, a power cut can lose transactions that had been committed.
     db.execute("PRAGMA synchronous = FULL")
@@ -84,7 +85,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute("PRAGMA fullfsync = ON")
     db.execute("PRAGMA foreign_keys = ON")
     _use_log(db)
-    bring_up_to_date(db)
+    bring_up_to_date(db, follow_up)
     _check_version(db, path)  # A later release may have migrated it meanwhile.
 
 

@@ -44,6 +44,11 @@ def checked_keys(db: sqlite3.Connection, slide_id: int, kind: Kind) -> list[int]
     return [*map(int, keys)]
 
 
+def checked_entries(db: sqlite3.Connection, slide_id: int, kind: Kind) -> list[sqlite3.Row]:
+    """All of the slide's entries of a kind that has one row each, oldest first."""
+    return [checked_rows(db, slide_id, kind, key)[0][0] for key in checked_keys(db, slide_id, kind)]
+
+
 def checked_large_row(db: sqlite3.Connection, table: str, key: Key) -> sqlite3.Row | None:
     """A picture, footprint or calibration. None only if no such row was stored."""
     row = checksums.row_of(db, table, key)

@@ -1,12 +1,12 @@
 """Slides, fields and cells as they are read from a store, under that store's numbers."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from edge.base.records import Cell, Frame, Origin, Slide, Status
-from edge.rules.bethesda import Result
 from edge.rules.corrections import History
 from edge.rules.ledger import FrameState
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL
+from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL, CellKey, Spot, grade_of
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,36 @@ class StoredSlide:
     @property
     def labels(self) -> tuple[str, ...]:
         """What a reviewer may call one of its cells, from normal to worst."""
-        grades = {result.value: grade for grade, result in enumerate(Result)}
-        classes = sorted(self.classes, key=lambda c: (self.is_abnormal(c), grades.get(c, 0)))
-        return (*classes, OTHER_ABNORMAL, NOT_A_CELL)
+        return (*sorted(self.classes, key=self.grade_of), OTHER_ABNORMAL, NOT_A_CELL)
+
+    def grade_of(self, label: str | None) -> int:
+        return grade_of(label, self.abnormal)
+
+    def gravest(self, marks: Mapping[CellKey, str], cells: Iterable[CellKey]) -> str | None:
+        """Of the marks on these cells."""
+        given = (marks[cell] for cell in cells if cell in marks)
+        return max(given, key=self.grade_of, default=None)
 
     def is_abnormal(self, label: str | None) -> bool:
-        return label in self.abnormal or label == OTHER_ABNORMAL
+        return self.grade_of(label) > 0
 
 
 @dataclass(frozen=True)
 class StoredCell:
-    """A `dropped` one no longer counts: its field was withdrawn, or was taken again."""
+    """A `dropped` one no longer counts: its field was withdrawn, or was taken again.
 
-    id: int
+    Of one that the finder `missed`, `cell` has only the place.
+    """
+
+    id: CellKey
     slide_id: int
     field_id: int
     cell: Cell
     dropped: bool = False
+
+    @property
+    def missed(self) -> bool:
+        return isinstance(self.id, Spot)
 
 
 @dataclass(frozen=True)

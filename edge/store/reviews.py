@@ -2,102 +2,127 @@
 
 import hashlib
 import json
-import sqlite3
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from edge.base.clock import timestamp
-from edge.base.errors import CallError
+from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
+from edge.base.records import Outcome
 from edge.base.typed_json import from_json
-from edge.rules.signoff import Signoff, Standing, standing_of
+from edge.rules.marks import CellKey, Mark, gravest, unreplaced
+from edge.rules.signing import contesting
+from edge.rules.signoff import Signoff, Standing, State, current_of, standing_of
+from edge.store import schema_2
+from edge.store.cell_numbers import CellNumbers
 from edge.store.chain import Kind
 from edge.store.database import Database, Part
 from edge.store.frames import Frames
-from edge.store.reading import checked_keys, checked_rows
+from edge.store.reading import checked_entries
 from edge.store.records import StoredSlide
-from edge.store.slide_record import MarkRecord, SignoffRecord
+from edge.store.slide_record import SignoffRecord
 from edge.store.slides import Slides
-from edge.store.worklist import DISCARDED
-from edge.store.writing import append, changing, update
+from edge.store.worklist import DISCARDED, IN_DOUBT
+from edge.store.writing import append, as_json, changing, update
 
 
 class Reviews(Part):
+    """Cells go by this store's numbers, except within a `Mark` or a `Signoff`."""
+
     def __init__(self, database: Database, slides: Slides, frames: Frames) -> None:
         super().__init__(database)
         self._slides, self._frames = slides, frames
 
-    def marks(self, slide_id: int) -> dict[int, str]:
+    def numbers(self, slide_id: int) -> CellNumbers:
+        return CellNumbers(self._frames, slide_id)
+
+    def mark_records(self, slide_id: int) -> tuple[Mark, ...]:
+        """Every mark that was ever made. Each comes after those that it replaces."""
+        with self._reading() as db:
+            rows = checked_entries(db, slide_id, Kind.MARK)
+            marks = [from_json(Mark, json.loads(row["record"])) for row in rows]
+            if released := checked_entries(db, slide_id, Kind.RELEASED_MARK):
+                uid = self._slides.stored(slide_id).uid
+                marks[:0] = schema_2.marks_of(released, uid, self.numbers(slide_id).shared)
+        return tuple(marks)
+
+    def marks(self, slide_id: int) -> dict[CellKey, str]:
         """Each marked cell's present label, unless its frame is withdrawn."""
-        latest = {row["cell_id"]: row["label"] for row in self._rows(slide_id, Kind.MARK)}
-        marks = {cell_id: label for cell_id, label in latest.items() if label is not None}
-        return self._not_withdrawn(slide_id, marks)
-
-    def ranking(self, slide: StoredSlide) -> list[int]:
-        """The cells that count, and after them any other that a person has marked or signed."""
         with self._reading():
-            signed = self.signed_labels(slide, self.standing(slide).current)
-            ranking = self._frames.ranking(slide.id)
-            return list(dict.fromkeys([*ranking, *self.marks(slide.id), *signed]))
+            labels = [(mark.cell, mark.label) for mark in unreplaced(self.mark_records(slide_id))]
+            return self._labels(self._slides.stored(slide_id), labels) if labels else {}
 
-    def mark_records(self, slide_id: int) -> tuple[MarkRecord, ...]:
-        """Every mark that was ever made, oldest first."""
-        with self._reading():
-            rows = self._rows(slide_id, Kind.MARK)
-            cells = self._frames.cells_as_found(slide_id) if rows else []
-        places = {cell_id: at for at, cell_id in enumerate(cells)}
-        return tuple(
-            MarkRecord(places[row["cell_id"]], row["label"], row["marked_by"], row["marked_at"])
-            for row in rows
-        )
-
-    def mark(self, cell_id: int, label: str | None, by: str | None, at: str | None = None) -> None:
+    def mark(self, cell: CellKey, label: str | None, by: str | None) -> None:
         """Confirm or correct a cell's label, or with None take the mark back."""
-        with self._writing() as db:
-            slide_id = self._frames.cells([cell_id])[0].slide_id
-            if label is not None and label not in self._slides.stored(slide_id).labels:
+        with self._writing():
+            slide = self._slides.stored(self._frames.cells([cell])[0].slide_id)
+            if label is not None and label not in slide.labels:
                 raise CallError(_("That is not a label that this slide's cells can have."))
-            mark = {"slide_id": slide_id, "cell_id": cell_id, "label": label}
-            made = {"marked_by": by, "marked_at": at or timestamp()}
-            append(db, slide_id, Kind.MARK, "marks", {**mark, **made})
+            shared = self.numbers(slide.id).shared(cell)
+            held = [m for m in unreplaced(self.mark_records(slide.id)) if m.cell == shared]
+            if ({mark.label for mark in held} or {None}) == {label}:
+                return
+            current = current_of([record.signoff for record in self.signoffs(slide.id)])
+            known = tuple(mark.uid for mark in held), tuple(signoff.uid for signoff in current)
+            self.add_marks(slide, [Mark(uuid.uuid4().hex, shared, label, by, timestamp(), *known)])
+
+    def add_marks(self, slide: StoredSlide, marks: Sequence[Mark]) -> None:
+        with self._writing() as db:
+            for mark in marks:
+                values = {"slide_id": slide.id, "record": as_json(mark)}
+                append(db, slide.id, Kind.MARK, "cell_marks", values)
+            if marks:
+                self.list_anew(slide)
 
     def signoffs(self, slide_id: int) -> tuple[SignoffRecord, ...]:
-        """Oldest first."""
+        """In the order in which this store got them."""
         records = []
-        for row in self._rows(slide_id, Kind.SIGNOFF):
+        with self._reading() as db:
+            rows = checked_entries(db, slide_id, Kind.SIGNOFF)
+            elsewhere = {row["uid"] for row in checked_entries(db, slide_id, Kind.CONTEST)}
+        for row in rows:
             content = json.loads(row["record"])
-            contested = content.pop("contested", False)
+            contested = content.pop("contested", False) or row["uid"] in elsewhere
             signoff = from_json(Signoff, content)
             records.append(SignoffRecord(signoff, bool(row["received"]), contested))
         return tuple(records)
 
     def standing(self, slide: StoredSlide) -> Standing:
-        records = self.signoffs(slide.id)
-        contested = {record.signoff.uid for record in records if record.contested}
-        history = [record.signoff for record in records]
+        with self._reading():
+            records = self.signoffs(slide.id)
+            arrived = [record.signoff for record in records]
+            contested = {record.signoff.uid for record in records if record.contested}
+            contested |= {s.uid for s in current_of(arrived) if self.contesting(slide, [s])}
+        gaps = slide.slide.gap_count
         return standing_of(
-            history,
-            slide.field_count,
-            contested,
-            slide.history,
-            slide.slide.gap_count,
-            slide.needs_glass,
+            arrived, slide.field_count, contested, slide.history, gaps, slide.needs_glass
         )
 
-    def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[int, str]:
-        """Each cell's label under these sign-offs. Where they differ, an abnormal one prevails."""
-        labels = [label for signoff in signoffs for label in signoff.labels]
-        cells = self._frames.cells_as_found(slide.id) if labels else []
-        labels.sort(key=lambda label: slide.is_abnormal(label.label))
-        return self._not_withdrawn(slide.id, {cells[label.cell]: label.label for label in labels})
+    def contesting(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[CellKey, str]:
+        """The cells that are marked graver than these results, unknown to their signers."""
+        with self._reading():
+            marks = self.mark_records(slide.id)
+            graver = (m for each in signoffs for m in contesting(each, marks, slide.abnormal))
+            return self._labels(slide, ((mark.cell, mark.label) for mark in graver))
 
-    def _not_withdrawn(self, slide_id: int, labels: dict[int, str]) -> dict[int, str]:
+    def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[CellKey, str]:
+        """Each cell's label under these sign-offs."""
+        labels = (label for signoff in signoffs for label in signoff.labels)
+        return self._labels(slide, ((each.cell, each.label) for each in labels))
+
+    def _labels(
+        self, slide: StoredSlide, given: Iterable[tuple[CellKey, str | None]]
+    ) -> dict[CellKey, str]:
         """A withdrawn frame may be another patient's. Its labels return if it is reinstated."""
         with self._reading():
-            if not labels or not (places := self._slides.history(slide_id).withdrawn):
+            local = self.numbers(slide.id).local
+            labels = {local(cell): label for cell, label in gravest(given, slide.abnormal).items()}
+            if not (labels and slide.history.withdrawn):
                 return labels
-            frame_ids = self._frames.ids(slide_id)
-            withdrawn, cells = {frame_ids[at] for at in places}, self._frames.cells(labels)
+            frame_ids, cells = self._frames.ids(slide.id), self._frames.cells(labels)
+        withdrawn = {frame_ids[at] for at in slide.history.withdrawn}
         return {cell.id: labels[cell.id] for cell in cells if cell.field_id not in withdrawn}
 
     def evidence_digest(self, slide: StoredSlide, field_count: int) -> str:
@@ -114,32 +139,47 @@ class Reviews(Part):
 
     def add_signoff(self, slide: StoredSlide, record: SignoffRecord) -> None:
         signoff = record.signoff
-        content = asdict(signoff) | ({"contested": True} if record.contested else {})
         with self._writing() as db:
             if db.execute("SELECT 1 FROM signoffs WHERE uid = ?", (signoff.uid,)).fetchone():
                 raise ValueError("another sign-off has its uid")
             values = {"slide_id": slide.id, "uid": signoff.uid, "received": record.received}
-            values["record"] = json.dumps(content)
+            values["record"] = json.dumps(asdict(signoff))
             number = append(db, slide.id, Kind.SIGNOFF, "signoffs", values)
             with changing(db, slide.id):
                 update(db, "worklist", slide.id, {"last_signoff": number})
+            if record.contested:
+                self.contest(slide, signoff)
+            self.list_anew(slide)
+
+    def contest(self, slide: StoredSlide, signoff: Signoff) -> None:
+        """On the word of another store, which did not send the mark."""
+        with self._writing() as db:
+            values = {"slide_id": slide.id, "uid": signoff.uid}
+            append(db, slide.id, Kind.CONTEST, "contested_signoffs", values)
             self.list_anew(slide)
 
     def list_anew(self, slide: StoredSlide) -> None:
         """Bring its line of the worklist up to date. A slide whose result stands is sealed."""
         with self._writing() as db:
             now = self.standing(slide)
+            in_doubt = now.state in (State.CONTESTED, State.DISPUTED)
+            suspicious = slide.slide.outcome is Outcome.PRIORITY_REVIEW
             line = {
                 "state": DISCARDED if slide.history.discarded else now.state,
                 "awaiting": not (now.final or slide.history.voided),
                 "result": now.final.statement.result if now.final else None,
+                "priority": IN_DOUBT if in_doubt else int(suspicious),
             }
             with changing(db, slide.id):
                 update(db, "worklist", slide.id, line)
             if now.final:
                 self._slides.seal(slide.id)
 
-    def _rows(self, slide_id: int, kind: Kind) -> list[sqlite3.Row]:
-        with self._reading() as db:
-            keys = checked_keys(db, slide_id, kind)
-            return [checked_rows(db, slide_id, kind, key)[0][0] for key in keys]
+    def list_marked_anew(self) -> None:
+        """For a migration: release 0.2.0 let a result stand over marks that were made later."""
+        query = "SELECT slide_id FROM marks INTERSECT SELECT slide_id FROM signoffs"
+        with suppress(DamageError), self._writing() as db:
+            for (slide_id,) in db.execute(query).fetchall():
+                with suppress(DamageError), self._reading():
+                    if self.standing(slide := self._slides.stored(slide_id)).final is None:
+                        self.list_anew(slide)

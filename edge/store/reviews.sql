@@ -1,7 +1,6 @@
 -- What people made of the machine's findings. It is kept beside them, and only ever added to.
 
--- A cell's label is that of its last mark, where NULL takes the label back. Marks are drafts:
--- what counts is the copy of them in a sign-off.
+-- The marks that release 0.2.0 made, which schema_2.py reads. Later ones are in marks.sql.
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY,
     slide_id INTEGER NOT NULL REFERENCES slides,

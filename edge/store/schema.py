@@ -1,6 +1,7 @@
 """Making a store's tables, or bringing a released store up to them."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from edge.store import chain
@@ -11,7 +12,10 @@ SCHEMA_VERSION = 3
 OLDEST_VERSION = 2
 _SCRIPTS = ("results.sql", "reviews.sql", "learning.sql", "people.sql", "integrity.sql")
 # The tables that the oldest version lacks.
-_NEW_SCRIPTS = ("corrections.sql", "chosen_files.sql")
+_NEW_SCRIPTS = ("corrections.sql", "chosen_files.sql", "marks.sql", "laboratory.sql")
+
+FollowUp = Callable[[sqlite3.Connection], None]
+"""What a migration does last, within its transaction, once the tables are today's."""
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -24,17 +28,17 @@ def check_layout(db: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("its tables are not laid out as they were")
 
 
-def bring_up_to_date(db: sqlite3.Connection) -> None:
+def bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp) -> None:
     """All at once or not at all. Another program may be doing the same."""
     if version_of(db) >= SCHEMA_VERSION:
         return
     try:
-        _bring_up_to_date(db, with_index=True)
+        _bring_up_to_date(db, follow_up, with_index=True)
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
         # Making the index reads every frame, and one bad page must not lock all the slides away.
-        _bring_up_to_date(db, with_index=False)
+        _bring_up_to_date(db, follow_up, with_index=False)
 
 
 def read_as_up_to_date(db: sqlite3.Connection) -> None:
@@ -44,7 +48,7 @@ def read_as_up_to_date(db: sqlite3.Connection) -> None:
         _run_script(db, name, temporary=True)
 
 
-def _bring_up_to_date(db: sqlite3.Connection, with_index: bool) -> None:
+def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, with_index: bool) -> None:
     db.execute("BEGIN IMMEDIATE")
     with db:
         if (version := version_of(db)) >= SCHEMA_VERSION:
@@ -59,6 +63,8 @@ def _bring_up_to_date(db: sqlite3.Connection, with_index: bool) -> None:
             db.execute("CREATE INDEX frames_by_digest ON frames (digest)")
         chain.enter(db, NO_SLIDE, Kind.SCHEMA, 0)
         db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        if version:
+            follow_up(db)
 
 
 def _run_script(db: sqlite3.Connection, name: str, temporary: bool = False) -> None:

@@ -4,8 +4,10 @@ They are never rewritten. So a backup of that release, or a store on a full disk
 and its hash chain stays as it was.
 """
 
+import hashlib
 import json
 import sqlite3
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Status
 from edge.imaging.registration.move import Move
 from edge.imaging.registration.positions import FieldPosition, overlap_of
+from edge.rules.marks import CellKey, Mark
 from edge.store import checksums
 
 Row = dict[str, Any]
@@ -82,6 +85,20 @@ def position_of(db: sqlite3.Connection, slide_id: int, frame_id: int) -> FieldPo
         for other, *move in np.frombuffer(footprint["links"], _LINK).tolist()
     )
     return FieldPosition(tuple(overlaps))
+
+
+def marks_of(
+    rows: Iterable[sqlite3.Row], slide_uid: str, shared: Callable[[CellKey], CellKey]
+) -> list[Mark]:
+    """There each mark replaced its cell's last. It gets the same uid in every copy of the store."""
+    marks, last = [], dict[CellKey, tuple[str, ...]]()
+    for row in rows:
+        made = (cell := shared(row["cell_id"])), row["label"], row["marked_by"], row["marked_at"]
+        replaces = last.get(cell, ())
+        uid = hashlib.sha256(json.dumps([slide_uid, replaces, *made]).encode()).hexdigest()[:32]
+        marks.append(Mark(uid, *made, replaces))
+        last[cell] = (uid,)
+    return marks
 
 
 def _oddity(sentence: object) -> str:

@@ -16,6 +16,7 @@ from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
 from edge.rules.chosen_files import ListedFile
 from edge.rules.corrections import Correction
+from edge.rules.marks import Mark
 from edge.rules.signoff import Signoff
 from edge.rules.tally import Effect, Tally
 
@@ -80,18 +81,8 @@ class ScanRecord:
 
 
 @dataclass(frozen=True)
-class MarkRecord:
-    """A `label` of None takes the cell's mark back."""
-
-    cell: int
-    label: str | None
-    by: str | None
-    at: str
-
-
-@dataclass(frozen=True)
 class SignoffRecord:
-    """It was `received` from another store, and is `contested` as `Standing` describes."""
+    """It was `received` from another store, or `contested` by release 0.2.0 over a mark there."""
 
     signoff: Signoff
     received: bool
@@ -100,20 +91,16 @@ class SignoffRecord:
 
 @dataclass(frozen=True)
 class SlideRecord:
-    """A parcel has no `marks` or `chosen` files, and one of signatures no `scan` or `frames`."""
+    """A parcel has no `chosen` files, and one of signatures no `scan` or `frames`."""
 
     uid: str
     barcode: str
     signoffs: tuple[SignoffRecord, ...]
     corrections: tuple[Correction, ...] = ()
-    marks: tuple[MarkRecord, ...] = ()
+    marks: tuple[Mark, ...] = ()
     scan: ScanRecord | None = None
     frames: tuple[FrameKey, ...] = ()
     chosen: tuple[ListedFile, ...] = ()
-
-    @property
-    def contested(self) -> set[str]:
-        return {entry.signoff.uid for entry in self.signoffs if entry.contested}
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from edge.store import chain, schema_2
 from edge.store.calibrations import calibration_from, calibration_values
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.database import Part
-from edge.store.reading import checked_keys, checked_rows, damage, name_of, not_stored, slide_ids
+from edge.store.reading import checked_entries, checked_rows, damage, name_of, not_stored, slide_ids
 from edge.store.records import StoredSlide
 from edge.store.slide_record import ScanRecord
 from edge.store.writing import Values, as_json, changing, discard_large_row, insert, update
@@ -173,8 +173,7 @@ class Slides(Part):
 
     def history(self, slide_id: int) -> History:
         with self._reading() as db:
-            keys = checked_keys(db, slide_id, Kind.CORRECTION)
-            rows = [checked_rows(db, slide_id, Kind.CORRECTION, key)[0][0] for key in keys]
+            rows = checked_entries(db, slide_id, Kind.CORRECTION)
         return history_of(from_json(Correction, json.loads(row["record"])) for row in rows)
 
     def scan_record(self, slide_id: int) -> ScanRecord:

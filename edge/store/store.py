@@ -16,6 +16,8 @@ from edge.store.chosen_files import ChosenFiles
 from edge.store.corrections import Corrections
 from edge.store.database import Database
 from edge.store.frames import Frames
+from edge.store.galleries import Galleries
+from edge.store.laboratory import Laboratory
 from edge.store.learned import Learned
 from edge.store.location import FILE_NAME
 from edge.store.people import People
@@ -33,17 +35,22 @@ class Store:
 
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self.folder = folder
-        self._database = database = Database(folder, read_only)
+        self._database = database = Database(folder, read_only, self._after_migration)
         self.slides = Slides(database)
         self.frames = Frames(database)
         self.pictures = Pictures(database)
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
+        self.galleries = Galleries(database, self.slides, self.frames)
         self.chosen_files = ChosenFiles(database, self.slides)
         self.worklist = Worklist(database)
         self.calibrations = Calibrations(database)
         self.learned = Learned(database)
         self.people = People(database)
+        self.laboratory = Laboratory(database)
+
+    def _after_migration(self) -> None:
+        self.reviews.list_marked_anew()
 
     @property
     def exists(self) -> bool:

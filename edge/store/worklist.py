@@ -11,12 +11,14 @@ from edge.rules.bethesda import Result
 from edge.rules.signoff import State
 from edge.store.chain import Kind
 from edge.store.database import Part
-from edge.store.reading import checked_rows, damage, name_of, slide_ids
+from edge.store.reading import checked_keys, checked_rows, damage, name_of, slide_ids
 from edge.store.slides import slide_from
 
 PAGE_LENGTH = 25
 # The state of a slide that is on no shelf, because no picture of it was ever read.
 DISCARDED = "discarded"
+# The priority of a slide whose result is in doubt, and may have been reported. It comes first.
+IN_DOUBT = 2
 
 
 class Shelf(StrEnum):
@@ -40,6 +42,8 @@ class Entry:
     started_at: str
     state: State
     result: Result | None
+    scanned: bool
+    """Not so if it was signed with no frames, as a rejected specimen is."""
 
 
 @dataclass(frozen=True)
@@ -120,4 +124,6 @@ def _either_case(char: str) -> str:
 def _entry(db: sqlite3.Connection, slide_id: int) -> Entry:
     (slide,), (listed,), _ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
     result = Result(listed["result"]) if listed["result"] else None
-    return Entry(slide_id, slide_from(slide), slide["started_at"], State(listed["state"]), result)
+    state = State(listed["state"])
+    scanned = not state.final or bool(slide["area_mm2"] or checked_keys(db, slide_id, Kind.FRAME))
+    return Entry(slide_id, slide_from(slide), slide["started_at"], state, result, scanned)

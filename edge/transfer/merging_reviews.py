@@ -1,62 +1,82 @@
-"""Bringing in sign-offs and marks that were made elsewhere, within the caller's transaction."""
+"""Bringing in sign-offs and marks that were made elsewhere, within the caller's transaction.
 
-from collections.abc import Sequence
+Each store only gathers them. What stands follows from what it has, and not from the order.
+"""
 
-from edge.base.errors import CallError
-from edge.base.i18n import _
+from collections.abc import Iterable
+from dataclasses import replace
+
+from edge.base.errors import CallError, NotStoredError
+from edge.base.i18n import _, ngettext
 from edge.base.names import checked_name
-from edge.rules.signoff import Signoff, check_statement
+from edge.rules.marks import CellKey, Mark, Spot
+from edge.rules.signing import check_statement
+from edge.rules.signoff import Signoff
+from edge.store.laboratory import checked_laboratory
 from edge.store.records import StoredSlide
-from edge.store.slide_record import MarkRecord, SignoffRecord, SlideRecord
+from edge.store.slide_record import SignoffRecord, SlideRecord
 from edge.store.store import Store
-from edge.transfer.receipts import signatures_added
 
 
-def take_signoff(store: Store, slide: StoredSlide, record: SignoffRecord) -> bool:
-    """Says whether it is new here."""
-    signoff, contested = record.signoff, record.contested
-    held = {earlier.uid: earlier for earlier in store.reviews.standing(slide).history}
-    if held.get(signoff.uid) == signoff:
+def take_review(
+    store: Store, slide: StoredSlide, record: SlideRecord, from_backup: bool = False
+) -> list[str]:
+    """Returns a sentence for each kind of thing that was new here."""
+    marks, signatures = _take_marks(store, slide, record.marks), 0
+    for each in record.signoffs:
+        each = each if from_backup else replace(each, received=True)
+        signatures += _take_signoff(store, slide, each, adopt_labels=not record.marks)
+    added = [
+        (ngettext("%(num)d signature added.", "%(num)d signatures added.", signatures), signatures),
+        (ngettext("%(num)d mark added.", "%(num)d marks added.", marks), marks),
+    ]
+    return [message % {"num": count} for message, count in added if count]
+
+
+def _take_marks(store: Store, slide: StoredSlide, marks: Iterable[Mark]) -> int:
+    held, new = {mark.uid: mark for mark in store.reviews.mark_records(slide.id)}, []
+    for mark in marks:
+        if held.get(mark.uid) == mark:
+            continue
+        if mark.uid in held or any(held[uid].cell != mark.cell for uid in mark.replaces):
+            raise ValueError("a mark contradicts the slide's history")
+        held[mark.uid] = mark
+        new.append(mark)
+    if not _has_cells(store, slide, [(mark.cell, mark.label) for mark in new]):
+        raise CallError(_("It was marked on cells that this store lacks: send the slide itself."))
+    store.reviews.add_marks(slide, new)
+    return len(new)
+
+
+def _has_cells(store: Store, slide: StoredSlide, labels: list[tuple[CellKey, str | None]]) -> bool:
+    if any(label not in (None, *slide.labels) for _cell, label in labels):
+        raise ValueError("a cell's label is unknown")
+    local = store.reviews.numbers(slide.id).local
+    try:
+        cells = [local(cell) for cell, _label in labels]
+        store.frames.cells(cell for cell in cells if isinstance(cell, Spot))
+    except (LookupError, NotStoredError):
         return False
-    if signoff.uid in held or not held.keys() >= set(signoff.amends):
-        raise ValueError("a sign-off contradicts the slide's history")
-    _check(store, slide, signoff)
-    _adopt_labels(store, slide, signoff, [held[uid] for uid in signoff.amends])
-    if not signoff.statement.abnormal:
-        # Any abnormal mark that is left is one that the signer never saw.
-        contested |= any(map(slide.is_abnormal, store.reviews.marks(slide.id).values()))
-    store.reviews.add_signoff(slide, SignoffRecord(signoff, True, contested))
     return True
 
 
-def restore_review(
-    store: Store, slide: StoredSlide, record: SlideRecord
-) -> tuple[list[str], list[str]]:
-    """From a backup, which has the marks too. Returns what was done, and what needs a person."""
-    held, before = store.reviews.mark_records(slide.id), store.reviews.standing(slide).history
-    history = tuple(each.signoff for each in record.signoffs)
-    # Where nothing was done here that the backup lacks, the rest of its record follows as it is.
-    follows = record.marks[: len(held)] == held and history[: len(before)] == before
-    if follows:
-        new = list(record.marks[len(held) :])
-        _add_marks(store, slide, new)
-        for each in record.signoffs[len(before) :]:
-            _check_labels(store, slide, each.signoff)
-            store.reviews.add_signoff(slide, each)
-    else:
-        for each in record.signoffs:
-            take_signoff(store, slide, each)
-        new = _without_overwriting(slide, store.reviews.mark_records(slide.id), record.marks)
-        _add_marks(store, slide, new)
-    now = store.reviews.standing(slide)
-    news = signatures_added(len(now.history) - len(before))
-    news += [f"Marks added: {len(new)}."] if new else []
-    abnormal = not follows and any(slide.is_abnormal(mark.label) for mark in new)
-    if abnormal and now.final and not now.final.statement.abnormal:
-        return news, [
-            "The backup has a cell marked abnormal that the signer never saw: look at it."
-        ]
-    return news, []
+def _take_signoff(
+    store: Store, slide: StoredSlide, record: SignoffRecord, adopt_labels: bool
+) -> bool:
+    """Says whether it is new here."""
+    signoff = record.signoff
+    held = {each.signoff.uid: each for each in store.reviews.signoffs(slide.id)}
+    if (ours := held.get(signoff.uid)) and ours.signoff == signoff:
+        if record.contested and not ours.contested:
+            store.reviews.contest(slide, signoff)
+        return False
+    if ours or not held.keys() >= set(signoff.amends):
+        raise ValueError("a sign-off contradicts the slide's history")
+    _check(store, slide, signoff)
+    if adopt_labels:
+        _adopt_labels(store, slide, signoff, [held[uid].signoff for uid in signoff.amends])
+    store.reviews.add_signoff(slide, record)
+    return True
 
 
 def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
@@ -65,54 +85,29 @@ def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
     within = 0 <= count <= slide.field_count
     if not within or evidence.digest != store.reviews.evidence_digest(slide, count):
         raise CallError(_("It was signed on cells that this store does not have."))
-    _check_labels(store, slide, signoff)
-    if checked_name(signoff.reviewer) != signoff.reviewer:
-        raise ValueError("the reviewer's name is malformed")
+    labels = {label.cell: label.label for label in signoff.labels}
+    if not _has_cells(store, slide, [*labels.items()]):
+        raise ValueError("a signed cell is unknown")
+    names = checked_name(signoff.reviewer), checked_laboratory(signoff.laboratory)
+    if names != (signoff.reviewer, signoff.laboratory):
+        raise ValueError("a name is malformed")
     as_now = count == slide.field_count and {*slide.history.material} <= {*evidence.corrections}
     as_now &= not slide.slide.gaps  # With gaps it can have been taken up again since.
-    check_statement(
-        signoff.statement,
-        needs_glass=evidence.needs_glass or (as_now and slide.needs_glass),
-        abnormal_cells=any(slide.is_abnormal(label.label) for label in signoff.labels),
-        amending=bool(signoff.amends),
-    )
-
-
-def _check_labels(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
-    cells = range(len(store.frames.cells_as_found(slide.id)))
-    if not all(label.cell in cells and label.label in slide.labels for label in signoff.labels):
-        raise ValueError("a cell's label is unknown")
+    seen = replace(evidence, needs_glass=evidence.needs_glass or (as_now and slide.needs_glass))
+    amending = bool(signoff.amends)
+    check_statement(signoff.statement, seen, labels, slide.abnormal, amending, despite_marks=True)
 
 
 def _adopt_labels(
     store: Store, slide: StoredSlide, signoff: Signoff, amended: list[Signoff]
 ) -> None:
-    """The signed labels become marks, except over an abnormal mark that the signer never saw."""
+    """Release 0.2.0's parcels have no marks, so the signed labels become marks.
+
+    None replaces an abnormal mark that the signer never saw.
+    """
     marks = store.reviews.marks(slide.id)
     seen, signed = (store.reviews.signed_labels(slide, each) for each in (amended, [signoff]))
-    for cell in sorted(seen.keys() | signed.keys()):
+    for cell in {**seen, **signed}:
         mark = marks.get(cell)
         if mark != signed.get(cell) and (mark == seen.get(cell) or not slide.is_abnormal(mark)):
             store.reviews.mark(cell, signed.get(cell), signoff.reviewer)
-
-
-def _without_overwriting(
-    slide: StoredSlide, held: Sequence[MarkRecord], marks: Sequence[MarkRecord]
-) -> list[MarkRecord]:
-    """Of the backup's present marks, those that undo no work done here, and any abnormal one."""
-    ours, known, theirs = {mark.cell: mark for mark in held}, set(held), set(marks)
-    taken = []
-    for mark in {mark.cell: mark for mark in marks}.values():
-        mine = ours.get(mark.cell)
-        if mark in known or (mine.label if mine else None) == mark.label:
-            continue
-        worse = mine and slide.is_abnormal(mark.label) and not slide.is_abnormal(mine.label)
-        if mine is None or mine in theirs or worse:
-            taken.append(mark)
-    return taken
-
-
-def _add_marks(store: Store, slide: StoredSlide, marks: Sequence[MarkRecord]) -> None:
-    cells = dict(enumerate(store.frames.cells_as_found(slide.id))) if marks else {}
-    for mark in marks:
-        store.reviews.mark(cells[mark.cell], mark.label, mark.by, mark.at)

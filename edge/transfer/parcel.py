@@ -37,7 +37,7 @@ class Index:
 
 
 def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
-    """All that a reviewer elsewhere needs. Accounts and unsigned marks stay behind.
+    """All that a reviewer elsewhere needs. Accounts stay behind.
 
     Of a void slide there is only word that it is void. Word of any other slide that has given up
     one of these IDs goes first, or the other store could go on holding it under that ID.
@@ -50,7 +50,7 @@ def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> Non
             records.put(str(number), record)
         for number, slide_id in enumerate(slide_ids, len(former)):
             copy = copy_of(store, slide_id)
-            copy = replace(copy, record=replace(copy.record, marks=(), chosen=()))
+            copy = replace(copy, record=replace(copy.record, chosen=()))
             if history_of(copy.record.corrections).voided:
                 copy = replace(copy, record=replace(copy.record, scan=None, frames=()))
             records.put_slide(str(number), copy.record, _frames(copy, file))
@@ -76,15 +76,18 @@ def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:
             raise CallError(message % {"most": MAX_PARCEL_MB})
 
 
+def _review_of(store: Store, slide_id: int) -> SlideRecord:
+    slide, reviews = store.slides.stored(slide_id), store.reviews
+    signoffs, marks = reviews.signoffs(slide_id), reviews.mark_records(slide_id)
+    return SlideRecord(slide.uid, slide.barcode, signoffs, slide.history.corrections, marks)
+
+
 def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """For the way back: the store that scanned the slides has their pictures."""
-    signed = [
-        SlideRecord(slide.uid, slide.barcode, signoffs, slide.history.corrections)
-        for slide in map(store.slides.stored, slide_ids)
-        if (signoffs := store.reviews.signoffs(slide.id)) or slide.history.corrections
-    ]
+    reviews = [_review_of(store, slide_id) for slide_id in slide_ids]
+    signed = [each for each in reviews if each.signoffs or each.corrections or each.marks]
     if not signed:
-        raise CallError(_("None of these slides has been signed or corrected."))
+        raise CallError(_("None of these slides has been signed, marked or corrected."))
     with zipfile.ZipFile(file, "w") as archive:
         records = RecordWriter(archive)
         records.put(INDEX, Index(FORMAT, RECORD_VERSION, len(signed)))

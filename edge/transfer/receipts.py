@@ -1,10 +1,11 @@
 """Saying what became of each slide of a parcel or a backup."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from edge.base.i18n import _, ngettext
-from edge.rules.signoff import State
+from edge.base.i18n import _
+from edge.rules.bethesda_wording import headline
+from edge.rules.signoff import Standing, State
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 
@@ -18,48 +19,55 @@ class Receipt:
     message: str
     needs_attention: bool
     lost_pictures: int = 0
+    result_changed: bool = False
 
 
 def refusal(barcode: str, why: object) -> Receipt:
     return Receipt(barcode, None, _("Refused. %(why)s") % {"why": why}, True)
 
 
-def signatures_added(count: int) -> list[str]:
-    message = ngettext("%(num)d signature added.", "%(num)d signatures added.", count)
-    return [message % {"num": count}] if count else []
+def most_pressing_first(receipts: Iterable[Receipt]) -> list[Receipt]:
+    """Results that changed, then refusals, then whatever else needs a person."""
+    return sorted(
+        receipts, key=lambda r: (not r.result_changed, bool(r.slide_id), not r.needs_attention)
+    )
+
+
+def _change(before: Standing | None, now: Standing) -> list[str]:
+    """A result that was signed here, or came earlier, may already have been reported."""
+    if before is None or not before.current:
+        return []
+    then = " / ".join(dict.fromkeys(headline(signoff.statement) for signoff in before.current))
+    if now.final and (result := headline(now.final.statement)) != then:
+        return [_("%(then)s is now %(now)s.") % {"then": then, "now": result}]
+    if before.final and not now.final:
+        return [_("%(then)s no longer stands: do not report it.") % {"then": then}]
+    return []
 
 
 def receipt_for(
     store: Store,
     slide: StoredSlide,
+    before: Standing | None,
     news: Sequence[str],
     renamed: bool,
-    contested: Collection[str],
     warnings: Sequence[str] = (),
 ) -> Receipt:
-    """`contested` has the sign-offs that give no result in the store that they came from."""
-    warnings = list(warnings)
+    """`before` is how the slide stood here until now, if it was here."""
+    standing, warnings = store.reviews.standing(slide), list(warnings)
     if renamed:
         warnings.append(_("Another slide here has its ID, so it has a mark after it."))
-    standing = store.reviews.standing(slide)
-    state = standing.state
-    if state is State.CONTESTED:
-        warnings.append(
-            _(
-                "A cell was marked abnormal that the signer never saw, so the slide has no result:"
-                " a reviewer must look at the marked cells and amend it."
-            )
-        )
-    elif standing.final and any(signoff.uid in contested for signoff in standing.current):
-        warnings.append(
-            _(
-                "Do not report this result: the other store has a cell marked abnormal that the"
-                " signer never saw, and a reviewer must settle it there."
-            )
-        )
-    if state is State.DISPUTED:
-        warnings.append(_("Its signatures disagree: a reviewer must settle it."))
-    if state is State.OUTDATED:
-        warnings.append(_("It was scanned further or corrected since: it must be signed again."))
-    message = " ".join([*(news or [_("Nothing new.")]), *warnings])
-    return Receipt(slide.barcode, slide.id, message, bool(warnings))
+    unsettled = {
+        State.CONTESTED: _(
+            "A cell was marked abnormal that the signer never saw, so the slide has no result:"
+            " a reviewer must look at the marked cells and amend it."
+        ),
+        State.DISPUTED: _("Its signatures disagree: a reviewer must settle it."),
+        State.OUTDATED: _("It was scanned further or corrected since: it must be signed again."),
+    }
+    warnings += [unsettled[standing.state]] if standing.state in unsettled else []
+    news, change = list(news), _change(before, standing)
+    if standing.final and not change and standing.final != (before and before.final):
+        news.append(_("Its result is %(result)s.") % {"result": headline(standing.final.statement)})
+    message = " ".join([*change, *(news or ([] if change else [_("Nothing new.")])), *warnings])
+    return Receipt(slide.barcode, slide.id, message, bool(change or warnings), 0, bool(change))

@@ -10,10 +10,10 @@ from edge.rules.corrections import history_of
 from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
-from edge.transfer.merging_reviews import take_signoff
+from edge.transfer.merging_reviews import take_review
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
 from edge.transfer.parcel import Parcel
-from edge.transfer.receipts import Receipt, receipt_for, refusal, signatures_added
+from edge.transfer.receipts import Receipt, receipt_for, refusal
 from edge.transfer.record_files import DAMAGE
 
 
@@ -38,11 +38,11 @@ def receive(store: Store, file: IO[bytes]) -> list[Receipt]:
 
 def _take(store: Store, copy: SlideCopy) -> Receipt | None:
     """None for word of a correction to a slide that this store never had."""
-    record, news = copy.record, []
+    record, news, before = copy.record, [], None
     # Only the rig that has the glass may scan more of it.
     scan = record.scan and replace(record.scan, resumable=False)
     if known := store.slides.with_uid(record.uid):
-        slide_id = known
+        slide_id, before = known, store.reviews.standing(store.slides.stored(known))
         if scan and store.slides.stored(known).received and is_further(store, known, record, scan):
             _extend(store, slide_id, copy, scan)
             news.append(_("More of its scan was added."))
@@ -55,12 +55,11 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
         raise CallError(_("These signatures are for a slide that is not in this store."))
     news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
-    signed = sum(take_signoff(store, slide, each) for each in record.signoffs)
+    news += take_review(store, slide, record)
+    signed = len(store.reviews.signoffs(slide_id)) > len(before.history if before else ())
     void = [_("It is void here, so that is no result.")] if signed and slide.history.voided else []
     renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
-    return receipt_for(
-        store, slide, news + signatures_added(signed), renamed, record.contested, void
-    )
+    return receipt_for(store, slide, before, news, renamed, void)
 
 
 def _extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> None:

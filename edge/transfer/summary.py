@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from edge.base.records import Slide
+from edge.rules.marks import CellKey
 from edge.rules.signoff import Standing
 from edge.store.records import StoredSlide
 from edge.store.store import Store
@@ -13,13 +14,15 @@ from edge.store.store import Store
 class SlideSummary:
     """`labels` are the signed ones, by cell. Marks that nobody signed are in no report.
 
-    `received` has the uids of the sign-offs that were made in another store.
+    `received` has the uids of the sign-offs that were made away from the scan. `laboratory` is
+    the one that signed, or else the one that keeps this store.
     """
 
     stored: StoredSlide
     standing: Standing
-    labels: dict[int, str]
+    labels: dict[CellKey, str]
     received: frozenset[str]
+    laboratory: str
 
     @property
     def slide(self) -> Slide:
@@ -32,8 +35,10 @@ class SlideSummary:
         return bool(self.standing.current) and any(c.uid not in known for c in corrections)
 
     @property
-    def abnormal_cells(self) -> list[int]:
-        return [cell for cell, label in self.labels.items() if self.stored.is_abnormal(label)]
+    def abnormal_cells(self) -> list[CellKey]:
+        """The gravest first."""
+        grades = {cell: self.stored.grade_of(label) for cell, label in self.labels.items()}
+        return sorted(filter(grades.__getitem__, grades), key=grades.__getitem__, reverse=True)
 
 
 def summary_of(store: Store, slide_id: int) -> SlideSummary:
@@ -41,8 +46,13 @@ def summary_of(store: Store, slide_id: int) -> SlideSummary:
         stored = store.slides.stored(slide_id)
         standing = store.reviews.standing(stored)
         labels = store.reviews.signed_labels(stored, standing.current)
-        received = (each.signoff.uid for each in store.reviews.signoffs(slide_id) if each.received)
-    return SlideSummary(stored, standing, labels, frozenset(received))
+        received = frozenset(
+            each.signoff.uid
+            for each in store.reviews.signoffs(slide_id)
+            if (each.received if each.signoff.elsewhere is None else each.signoff.elsewhere)
+        )
+        laboratory = (standing.final and standing.final.laboratory) or store.laboratory.name
+    return SlideSummary(stored, standing, labels, received, laboratory)
 
 
 def summaries_of(store: Store, slide_ids: Iterable[int]) -> Iterator[SlideSummary]:

@@ -6,13 +6,11 @@ from typing import Any, cast
 from jinja2 import Environment
 
 from edge.base import i18n
-from edge.imaging.review_crops import REVIEW_CROP_UM
+from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules import bethesda_wording, wording
 from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 
 TEMPLATES = Path(__file__).with_name("templates")
-# The latest so many, which fit on one page with the result.
-CORRECTIONS_ON_PAPER = 3
 
 
 def _minute(time: str) -> str:
@@ -33,7 +31,6 @@ def equip(environment: Environment) -> Environment:
         language=i18n.language,
         smear_percent=smear_percent,
         ADEQUATE_CELLS=ADEQUATE_CELLS,
-        CORRECTIONS_ON_PAPER=CORRECTIONS_ON_PAPER,
-        CROP_UM=REVIEW_CROP_UM,
+        CROP_UM=WHOLE_CELL_UM,
     )
     return environment

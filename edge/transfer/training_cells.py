@@ -13,26 +13,46 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 from PIL import Image
 
 from edge.base.durable import sync_folder
 from edge.base.errors import CallError
 from edge.base.i18n import _
+from edge.imaging.crops import window
 from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM
+from edge.rules.marks import CellKey, Spot
 from edge.store.store import Store
+from edge.transfer.cell_pictures import cell_square
 from edge.transfer.files import check_folder_of, new_file, safe_name
 from edge.transfer.summary import summaries_of
 
 UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
 
 
-def _png(store: Store, cell_id: int, um_per_px: float) -> bytes:
-    stored = store.pictures.crop(cell_id)
-    png = io.BytesIO()
-    with Image.open(io.BytesIO(stored.jpeg), formats=["JPEG"]) as crop:
-        side = round(crop.width * stored.um_per_px / um_per_px)
-        crop.resize((side, side), Image.Resampling.LANCZOS).save(png, "PNG")
+def _png(store: Store, cell: CellKey, um_per_px: float) -> bytes:
+    """Mirrored past the field's edge, as the models see a cell."""
+    if isinstance(cell, Spot):
+        square = np.asarray(cell_square(store, cell, REVIEW_CROP_UM, um_per_px))
+        field, half = store.frames.field(cell.frame), len(square) // 2
+        edges = -cell.x, -cell.y, field.width - cell.x, field.height - cell.y
+        left, top, right, bottom = (
+            max(0, half + round(edge * field.um_per_px / um_per_px)) for edge in edges
+        )
+        inside = square[top : max(bottom, top + 1), left : max(right, left + 1)]
+        picture = Image.fromarray(window(inside, -left, -top, len(square), len(square)))
+    else:
+        stored, side = store.pictures.crop(cell), round(REVIEW_CROP_UM / um_per_px)
+        with Image.open(io.BytesIO(stored.jpeg), formats=["JPEG"]) as crop:
+            rim = max(0, crop.width - REVIEW_CROP_UM / stored.um_per_px) / 2
+            middle = rim, rim, crop.width - rim, crop.height - rim
+            picture = crop.resize((side, side), Image.Resampling.LANCZOS, middle)
+    picture.save(png := io.BytesIO(), "PNG")
     return png.getvalue()
+
+
+def _name(cell: CellKey) -> str:
+    return f"missed-{cell.frame}-{cell.x}-{cell.y}" if isinstance(cell, Spot) else str(cell)
 
 
 def _files(store: Store, slide_ids: Sequence[int], um_per_px: float) -> Iterator[tuple[str, bytes]]:
@@ -43,10 +63,12 @@ def _files(store: Store, slide_ids: Sequence[int], um_per_px: float) -> Iterator
             continue
         # With part of the uid, so that no two slides share a folder, whatever their IDs.
         slide = f"{safe_name(stored.slide.barcode)}-{stored.uid[:8]}"
-        for number, cell_id in enumerate(store.frames.cells_as_found(stored.id)):
-            if (label := summary.labels.get(cell_id)) in stored.classes:
+        shared = store.reviews.numbers(stored.id).shared
+        for cell, label in summary.labels.items():
+            if label in stored.classes:
                 count += 1
-                yield f"{safe_name(label)}/{slide}/{number}.png", _png(store, cell_id, um_per_px)
+                name = f"{safe_name(label)}/{slide}/{_name(shared(cell))}.png"
+                yield name, _png(store, cell, um_per_px)
     if not count:
         raise CallError(_("None of these slides has signed cells to train on."))
     advice = (

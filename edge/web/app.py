@@ -15,12 +15,15 @@ from edge.base.i18n import _
 from edge.station.station import Station
 from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
+from edge.web.cell_lists import CellConverter
 from edge.web.forms import status_of
 from edge.web.pages import (
     access,
     calibrate,
     correct,
+    fields,
     pictures,
+    report,
     review,
     scan,
     sign,
@@ -32,7 +35,10 @@ from edge.web.plain_words import plain
 from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
-PAGES = (access, calibrate, correct, pictures, review, scan, sign, transfer, uploads, worklist)
+PAGES = (
+    access, calibrate, correct, fields, pictures, report, review, scan, sign, transfer, uploads,
+    worklist,
+)  # fmt: skip
 
 
 class _Row(IntegerConverter):
@@ -52,7 +58,7 @@ def create_app(settings: Settings, station: Station) -> Flask:
         SESSION_COOKIE_SAMESITE="Strict",
     )
     app.extensions |= {"settings": settings, "station": station}
-    app.url_map.converters["row"] = _Row
+    app.url_map.converters.update(row=_Row, cell=CellConverter)
     equip(app.jinja_env).globals.update(
         csrf_token=guard.csrf_token,
         needs_login=guard.needs_login,

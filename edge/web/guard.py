@@ -5,12 +5,13 @@ import secrets
 import socket
 from urllib.parse import urlsplit
 
-from flask import abort, g, redirect, request, session, url_for
+from flask import abort, flash, g, redirect, request, session, url_for
 from werkzeug import Response
 
 from edge.base.i18n import _
 from edge.web.context import settings, station
 from edge.web.settings import is_address, is_loopback
+from edge.web.way_back import way_back
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -76,7 +77,9 @@ def check_request() -> Response | None:
     if g.person is None and needs_login() and not _open_before_login():
         if request.accept_mimetypes.best == "application/json":
             abort(401, _("Log in again."))
-        wanted = request.full_path.removesuffix("?") if request.method == "GET" else None
+        wanted = request.full_path.removesuffix("?") if request.method == "GET" else way_back()
+        if request.method == "POST" and request.endpoint != "access.logout":
+            flash(_("You had been logged out, so nothing was saved or signed."), "error")
         return redirect(url_for("access.login", next=wanted), 303)
     if request.method not in ("GET", "HEAD", "OPTIONS"):
         _check_csrf()

@@ -13,7 +13,7 @@ from edge.store.store import Store
 from edge.transfer.backup.reading import Backup
 from edge.transfer.backup.verifying import read_through
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
-from edge.transfer.merging_reviews import restore_review
+from edge.transfer.merging_reviews import take_review
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
 from edge.transfer.needed_room import check_room_for
 from edge.transfer.receipts import Receipt, receipt_for, refusal
@@ -43,7 +43,9 @@ def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
     record, scan = copy.record, copy.record.scan
     if scan is None:
         raise ValueError("it has no scan")
+    before = None
     if known := store.slides.with_uid(record.uid):
+        before = store.reviews.standing(store.slides.stored(known))
         slide_id, (news, lost) = known, _catch_up(store, known, copy, scan)
     else:
         slide_id = add_slide(store, record, scan)
@@ -55,11 +57,10 @@ def _restore(store: Store, copy: SlideCopy, same_rig: bool) -> Receipt:
         store.slides.count_as_own(slide_id)
     news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
-    more, warnings = restore_review(store, slide, record)
-    if lost:
-        warnings.append(f"Pictures that the backup lacks: {lost}. Restore another one as well.")
+    news += take_review(store, slide, record, from_backup=True)
+    lacking = f"Pictures that the backup lacks: {lost}. Restore another one as well."
     renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
-    receipt = receipt_for(store, slide, [*news, *more], renamed, record.contested, warnings)
+    receipt = receipt_for(store, slide, before, news, renamed, [lacking] if lost else [])
     return replace(receipt, lost_pictures=lost)
 
 

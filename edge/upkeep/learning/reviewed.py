@@ -58,9 +58,10 @@ def _afresh(
     """Another bundle may have screened them, so nothing that was stored of its opinion serves."""
     for field_id, grouped in groupby(cells, lambda found: found.field_id):
         stain = measure_stain(_decoded(store.pictures.field(field_id).jpeg))
+        kept = (store.pictures.crop(each.id) for each in grouped if isinstance(each.id, int))
         crops = [
             crop_single_cell(_decoded(crop.jpeg), bundle.manifest.crop_um, crop.um_per_px)
-            for crop in (store.pictures.crop(found.id) for found in grouped)
+            for crop in kept
         ]
         scores = [verdict.abnormality for verdict in ensemble.judge(crops, stain)]
         yield from zip(ensemble.features(crops, stain), scores, strict=True)

@@ -6,6 +6,8 @@ from flask import Blueprint, Response, request
 from PIL import Image
 
 from edge.imaging.decoding import Pixels
+from edge.rules.marks import CellKey
+from edge.transfer.cell_pictures import SURROUNDINGS_UM
 from edge.web.context import station
 
 pages = Blueprint("pictures", __name__)
@@ -22,9 +24,14 @@ def _live(pixels: Pixels | None) -> Response:
     return Response(jpeg.getvalue(), mimetype="image/jpeg")
 
 
-@pages.get("/cells/<row:cell_id>.jpg")
-def crop(cell_id: int) -> Response:
+@pages.get("/cells/<cell:cell_id>.jpg")
+def crop(cell_id: CellKey) -> Response:
     return Response(station().review.cell_picture(cell_id), mimetype="image/jpeg")
+
+
+@pages.get("/cells/<cell:cell_id>/surroundings.jpg")
+def surroundings(cell_id: CellKey) -> Response:
+    return Response(station().review.cell_picture(cell_id, SURROUNDINGS_UM), mimetype="image/jpeg")
 
 
 @pages.get("/fields/<row:field_id>.jpg")

@@ -1,143 +1,137 @@
-"""Reviewing a slide: its gallery, each cell in its field, and every field."""
+"""Reviewing a slide: its gallery, and each cell in its field."""
 
-from flask import Blueprint, g, redirect, render_template, request, send_from_directory, url_for
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.transfer.report import GALLERY_LENGTH
-from edge.transfer.templating import TEMPLATES
-from edge.web.context import page_number, station
+from edge.base.i18n import _
+from edge.rules.gallery import ROW_LENGTH, SCREEN_LENGTH, by_kind
+from edge.rules.marks import CellKey, Spot
+from edge.rules.signoff import State
+from edge.store.records import StoredCell
+from edge.transfer.cell_pictures import SURROUNDINGS_UM
+from edge.web.cell_lists import FIELD, SIGNING, CellList
+from edge.web.context import page_number, station, whole_number
+from edge.web.shown import note_shown
 
 pages = Blueprint("review", __name__)
-
-FIELDS_ON_A_PAGE = 24
-SET_ASIDE_SHOWN = 50
 
 
 def slide_values(slide_id: int) -> dict[str, object]:
     """What the heading of each of a slide's pages shows."""
+    summary = station().review.summary(slide_id)
     return {
-        "summary": station().review.summary(slide_id),
+        "summary": summary,
         "marks": station().review.marks(slide_id),
-    }
-
-
-def _place(order: list[int], one: int) -> int | None:
-    """Counted from 1. What no longer counts has none."""
-    return order.index(one) + 1 if one in order else None
-
-
-def _neighbours(order: list[int], one: int, page_length: int) -> dict[str, int | None]:
-    if not (place := _place(order, one)):
-        return {"page": 0, "before": None, "after": None}
-    return {
-        "page": (place - 1) // page_length,
-        "before": order[place - 2] if place > 1 else None,
-        "after": order[place] if place < len(order) else None,
+        "contesting": station().review.contesting(slide_id) if summary.standing.current else {},
     }
 
 
 @pages.get("/slides/<row:slide_id>")
 def cells(slide_id: int) -> str:
-    page, only_marked = page_number(), "marked" in request.args
-    start, end = page * GALLERY_LENGTH, (page + 1) * GALLERY_LENGTH
+    page, listed, review = page_number(), CellList.of_request(), station().review
+    start, end = page * SCREEN_LENGTH, (page + 1) * SCREEN_LENGTH
     with station().snapshot():
-        ranking = station().review.ranking(slide_id)
-        marks = station().review.marks(slide_id)
-        ranks = {c: at for at, c in enumerate(ranking, 1) if c in marks or not only_marked}
+        gallery, marks = review.gallery(slide_id), review.marks(slide_id)
+        order, first = listed.cells(gallery, marks), listed == CellList() and not page
+        missed = [cell for cell in marks if isinstance(cell, Spot)] if first else []
         return render_template(
             "gallery.html",
             **slide_values(slide_id),
-            cells=station().review.cells(list(ranks)[start:end]),
-            ranks=ranks,
+            listed=listed,
+            gallery=gallery,
+            groups=by_kind(listed.tiles(gallery)[start:end]) if listed.cluster is None else {},
+            found={each.id: each for each in review.cells(order[start:end])},
+            ranks={cell: at for at, cell in enumerate(order[start:end], start + 1)},
+            gaps=[review.stored_frame(review.field(n)) for n in gallery.gaps[:ROW_LENGTH] if first],
+            missed=review.cells(missed),
+            token=gallery.screens()[0].token if first else None,
+            back=listed.outer.page_url(
+                slide_id, listed.outer.cells(gallery, marks), listed.cluster
+            ),
+            row_length=ROW_LENGTH,
+            total=len(order),
             page=page,
-            more=len(ranks) > end,
-            only_marked=only_marked,
-            sharing=station().review.sharing_pictures(slide_id),
+            more=len(order) > end,
+            sharing=review.sharing_pictures(slide_id),
         )
 
 
-@pages.get("/cells/<row:cell_id>")
-def cell(cell_id: int) -> str:
+@pages.post("/slides/<row:slide_id>/shown")
+def was_shown(slide_id: int) -> ResponseReturnValue:
+    """Every picture of one of the gallery's screens has been in view."""
     with station().snapshot():
-        (found,) = station().review.cells([cell_id])
-        ranking = station().review.ranking(found.slide_id)
-        its_field = station().review.field(found.field_id)
+        screens = station().review.gallery(slide_id).screens()
+    for screen in screens:
+        if screen.token == request.form["token"]:
+            note_shown(screen.token)
+    return {}
+
+
+def _way_out(listed: CellList, found: StoredCell, order: list[CellKey]) -> str:
+    if listed.show == FIELD:
+        return url_for("fields.one", field_id=found.field_id)
+    if listed.show == SIGNING:
+        return url_for("sign.form", slide_id=found.slide_id)
+    return listed.page_url(found.slide_id, order, found.id)
+
+
+@pages.get("/cells/<cell:cell_id>")
+def cell(cell_id: CellKey) -> str:
+    listed, review = CellList.of_request(), station().review
+    with station().snapshot():
+        (found,) = review.cells([cell_id])
+        gallery, field = review.gallery(found.slide_id), review.field(found.field_id)
+        order = listed.cells(gallery, review.marks(found.slide_id))
+        rank = order.index(cell_id) + 1 if cell_id in order else 0
+        tapped = [whole_number(request.args[axis]) for axis in "xy" if axis in request.args]
         return render_template(
             "cell.html",
             **slide_values(found.slide_id),
-            **_neighbours(ranking, cell_id, GALLERY_LENGTH),
+            listed=listed,
             found=found,
-            field=its_field,
-            taken=station().review.stored_frame(its_field),
-            rank=_place(ranking, cell_id),
-            total=len(ranking),
-            from_field="from_field" in request.args,
+            field=field,
+            taken=review.stored_frame(field),
+            tile=gallery.tile_of(cell_id),
+            rank=rank,
+            total=len(order),
+            before=order[rank - 2] if rank > 1 else None,
+            after=order[rank] if 0 < rank < len(order) else None,
+            way_out=_way_out(listed, found, order),
+            tapped=Spot(field.id, *tapped) if len(tapped) == 2 else None,
+            surroundings_um=SURROUNDINGS_UM,
         )
 
 
-@pages.post("/cells/<row:cell_id>")
-def mark(cell_id: int) -> ResponseReturnValue:
-    """Then on to the next cell, or after a gallery's last, back to the gallery."""
-    label = request.form["label"] or None
-    station().review.mark(cell_id, label, g.person.name if g.person else None)
-    (found,) = station().review.cells([cell_id])
+@pages.post("/cells/<cell:cell_id>")
+def mark(cell_id: CellKey) -> ResponseReturnValue:
+    """Then on to the next cell, or after the last of a page, back to that page."""
+    label, listed, review = request.form["label"] or None, CellList.of_request(), station().review
+    with station().snapshot():
+        (found,) = review.cells([cell_id])
+        order = listed.cells(review.gallery(found.slide_id), review.marks(found.slide_id))
+        stood = review.summary(found.slide_id).standing.final
+    review.mark(cell_id, label, g.person.name if g.person else None)
+    if stood and review.summary(found.slide_id).standing.state is State.CONTESTED:
+        message = _(
+            "That mark is graver than the signed result, so the slide is back on the worklist."
+            " Amend it, or take the mark back if it was a slip."
+        )
+        flash(message, "error")
+        label = None
     if label is None:
-        return redirect(url_for(".cell", cell_id=cell_id), 303)
-    if "from_field" in request.args:
-        return redirect(url_for(".field", field_id=found.field_id), 303)
-    ranking = station().review.ranking(found.slide_id)
-    page, place = divmod(at := ranking.index(cell_id), GALLERY_LENGTH)
-    if place + 1 < GALLERY_LENGTH and at + 1 < len(ranking):
-        return redirect(url_for(".cell", cell_id=ranking[at + 1]), 303)
-    return redirect(url_for(".cells", slide_id=found.slide_id, page=page or None), 303)
+        return redirect(listed.url(".cell", cell_id=cell_id), 303)
+    rank = order.index(cell_id) + 1 if cell_id in order else 0
+    if rank % SCREEN_LENGTH and rank < len(order):
+        return redirect(listed.url(".cell", cell_id=order[rank]), 303)
+    return redirect(_way_out(listed, found, order), 303)
 
 
-@pages.get("/slides/<row:slide_id>/fields")
-def fields(slide_id: int) -> str:
-    """Its gaps come first, since only a person can screen those."""
-    page, review = page_number(), station().review
-    start, end = page * FIELDS_ON_A_PAGE, (page + 1) * FIELDS_ON_A_PAGE
-    with station().snapshot():
-        gaps, counted = review.gaps_and_fields(slide_id)
-        numbered = [*enumerate(gaps, 1), *enumerate(counted, 1)]
-        shown = [(place, review.field(field_id)) for place, field_id in numbered[start:end]]
-        return render_template(
-            "fields.html",
-            **slide_values(slide_id),
-            tiles=[(place, each, review.stored_frame(each)) for place, each in shown],
-            page=page,
-            more=len(numbered) > end,
-            set_aside=review.frames_set_aside(slide_id, SET_ASIDE_SHOWN),
-        )
-
-
-@pages.get("/fields/<row:field_id>")
-def field(field_id: int) -> str:
-    """One that no longer counts can be looked at too, and has no place among the others."""
-    review = station().review
-    with station().snapshot():
-        shown = review.field(field_id)
-        gaps, counted = review.gaps_and_fields(shown.slide_id)
-        kind = gaps if field_id in gaps else counted
-        return render_template(
-            "field.html",
-            **slide_values(shown.slide_id),
-            **_neighbours([*gaps, *counted], field_id, FIELDS_ON_A_PAGE),
-            field=shown,
-            taken=review.stored_frame(shown),
-            place=_place(kind, field_id),
-            total=len(kind),
-        )
-
-
-@pages.get("/slides/<row:slide_id>/report")
-def printable_report(slide_id: int) -> str:
-    with station().snapshot():
-        shown = station().transfer.cells_on_paper(slide_id)
-        return render_template("report.html", **slide_values(slide_id), cells=shown)
-
-
-@pages.get("/report.css")
-def report_style() -> ResponseReturnValue:
-    """The same that an exported report has within it."""
-    return send_from_directory(TEMPLATES, "report.css")
+@pages.get("/fields/<row:field_id>/at")
+def tapped(field_id: int) -> ResponseReturnValue:
+    """`reach` is the width of a finger, in the field's pixels at the present zoom."""
+    x, y, reach = (whole_number(request.args.get(name, "0")) for name in ("x", "y", "reach"))
+    if not {"x", "y"} <= request.args.keys():
+        abort(400)
+    cell_id = station().review.cell_at(field_id, x, y, reach)
+    point = {} if cell_id == Spot(field_id, x, y) else {"x": x, "y": y}
+    return redirect(CellList(FIELD).url(".cell", cell_id=cell_id, **point), 303)

@@ -1,22 +1,8 @@
 // What every page does: keyboard shortcuts, the PIN pad, barcodes, and sending each form once.
 
-const each = (selector, act) => document.querySelectorAll(selector).forEach(act);
+import "./keys.js";
 
-addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = [...document.querySelectorAll("[data-key]")].find((element) =>
-    element.dataset.key.toLowerCase().split(" ").includes(event.key.toLowerCase()),
-  );
-  if (control) {
-    event.preventDefault();
-    // A key held down must not label cells that the reviewer has not seen.
-    if (!(event.repeat && control.type === "submit")) control.click();
-  } else if (event.key.length === 1 && event.key !== " ") {
-    // A barcode reader types wherever the focus is.
-    document.querySelector("[data-barcode]")?.focus();
-  }
-});
+const each = (selector, act) => document.querySelectorAll(selector).forEach(act);
 
 each("[data-digit]", (key) =>
   key.addEventListener("click", () => {

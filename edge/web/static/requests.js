@@ -10,7 +10,7 @@ export async function ask(url, options = {}) {
   if (response?.ok) return response;
   const refusal = await response?.json().catch(() => null);
   const error = new Error(refusal?.error ?? document.body.dataset.offline);
-  throw Object.assign(error, { mayPass: !response || response.status >= 500 });
+  throw Object.assign(error, { status: response?.status, mayPass: !response || response.status >= 500 });
 }
 
 export async function send(input, url, file) {

@@ -1,18 +1,34 @@
-// Zooming and panning a field, with a scale bar that stays true.
+// Zooming, panning and tapping a field, with a scale bar that stays true.
+
+import { keep, recall } from "./kept.js";
 
 const viewer = document.querySelector(".viewer");
-const [pane, field, bar] = [".pane", "svg", ".scale-bar"].map((part) => viewer.querySelector(part));
+const [pane, field, bar, chosen, aim] = [".pane", "svg", ".scale-bar", ".chosen", ".aim"].map(
+  (part) => viewer.querySelector(part),
+);
 const { width, height } = field.viewBox.baseVal;
 const umPerPx = Number(field.dataset.umPerPx);
-const chosen = field.querySelector(".chosen");
 
 const ZOOM_STEP = 1.6;
 const MOST_SCREEN_PX_PER_UM = 14;
-const CELL_VIEW_UM = 130; // A cell with its neighbours, to compare it with.
+const CELL_VIEW_UM = 85; // A whole cell, and a little of its neighbours.
 const BAR_LENGTHS_UM = [1000, 500, 200, 100, 50, 20, 10, 5];
 const LONGEST_BAR_PX = 130;
+const FINGER_PX = 16;
+const AIM_STEP_UM = 3;
+// Longer than the gap within a double tap, whose second half would land on this page.
+const SETTLING_MS = 500;
 
 let scale = 0; // Screen pixels for each pixel of the field.
+let settled = false;
+
+function centre() {
+  const [shown, whole] = [pane, field].map((part) => part.getBoundingClientRect());
+  return [
+    (shown.left + shown.width / 2 - whole.left) / scale,
+    (shown.top + shown.height / 2 - whole.top) / scale,
+  ];
+}
 
 function show(wanted, x, y) {
   const fit = Math.min(pane.clientWidth / width, pane.clientHeight / height);
@@ -24,20 +40,48 @@ function show(wanted, x, y) {
   bar.textContent = `${um} µm`;
 }
 
-function zoom(factor) {
-  const [shown, whole] = [pane, field].map((part) => part.getBoundingClientRect());
-  const x = (shown.left + shown.width / 2 - whole.left) / scale;
-  const y = (shown.top + shown.height / 2 - whole.top) / scale;
-  show(scale * factor, x, y);
+// The zoom holds from one cell to the next, and each field is found as it was left.
+const focus = () => (chosen ? [chosen.dataset.x, chosen.dataset.y] : centre());
+for (const button of viewer.querySelectorAll("[data-zoom]")) {
+  button.addEventListener("click", () => {
+    show(scale * ZOOM_STEP ** button.dataset.zoom, ...focus());
+    if (chosen) keep("cell zoom", scale / umPerPx);
+  });
+}
+addEventListener("resize", () => show(scale, ...focus()));
+if (chosen) {
+  const usual = Math.min(pane.clientWidth, pane.clientHeight) / CELL_VIEW_UM;
+  show((recall("cell zoom") ?? usual) * umPerPx, ...focus());
+} else {
+  show(...(recall(location.pathname) ?? [0, width / 2, height / 2]));
+  addEventListener("pagehide", () => keep(location.pathname, [scale, ...centre()]));
 }
 
-for (const button of viewer.querySelectorAll("[data-zoom]")) {
-  button.addEventListener("click", () => zoom(ZOOM_STEP ** button.dataset.zoom));
+const outlines = viewer.querySelector("[data-outlines]");
+const outlinesKey = chosen ? "no pointer" : "no outlines";
+function setBare(bare) {
+  keep(outlinesKey, viewer.classList.toggle("bare", bare));
+  outlines.ariaPressed = String(!bare);
 }
-viewer.querySelector("[data-outlines]").addEventListener("click", ({ currentTarget }) => {
-  currentTarget.ariaPressed = String(!viewer.classList.toggle("bare"));
-});
-addEventListener("resize", () => zoom(1));
+setBare(Boolean(recall(outlinesKey)));
+outlines.addEventListener("click", () => setBare(!recall(outlinesKey)));
+
+// Nothing is marked or opened until the picture has been there to see.
+function settle() {
+  setTimeout(() => {
+    settled = true;
+    viewer.classList.add("settled");
+    for (const button of document.querySelectorAll("[name=label]")) button.disabled = false;
+  }, SETTLING_MS);
+}
+if (document.readyState === "complete") settle();
+else addEventListener("load", settle);
+
+function open(x, y, reach) {
+  if (!(settled && viewer.dataset.tap && x >= 0 && y >= 0 && x < width && y < height)) return;
+  const point = { x: Math.floor(x), y: Math.floor(y), reach: Math.round(reach) };
+  location.assign(`${viewer.dataset.tap}?${new URLSearchParams(point)}`);
+}
 
 // A finger scrolls the pane by itself. A mouse drags it, and a drag is not a click on a cell.
 let dragged = 0;
@@ -47,9 +91,31 @@ pane.addEventListener("pointermove", ({ pointerType, buttons, movementX, movemen
   dragged += Math.abs(movementX) + Math.abs(movementY);
   pane.scrollBy(-movementX, -movementY);
 });
-pane.addEventListener("click", (event) => event.detail && dragged > 6 && event.preventDefault());
 pane.addEventListener("dragstart", (event) => event.preventDefault());
+pane.addEventListener("click", (event) => {
+  if (!event.detail) return; // Enter on an outline follows its link.
+  event.preventDefault();
+  const { left, top } = field.getBoundingClientRect();
+  if (dragged <= 6) open((event.clientX - left) / scale, (event.clientY - top) / scale, FINGER_PX / scale);
+});
 
-const side = Math.min(pane.clientWidth, pane.clientHeight);
-if (chosen) show((side / CELL_VIEW_UM) * umPerPx, chosen.dataset.x, chosen.dataset.y);
-else show(0, width / 2, height / 2);
+// With no finger or mouse: the arrow keys move a pointer, and Enter takes what it points at.
+const aiming = viewer.querySelector("[data-aim]");
+let aimed = null;
+function aimAt(point) {
+  aimed = point && [Math.max(0, Math.min(point[0], width - 1)), Math.max(0, Math.min(point[1], height - 1))];
+  aiming.ariaPressed = String(viewer.classList.toggle("aiming", Boolean(aimed)));
+  if (!aimed) return;
+  aim.setAttribute("transform", `translate(${aimed})`);
+  show(scale, ...aimed);
+  pane.focus();
+}
+aiming?.addEventListener("click", () => aimAt(aimed ? null : centre()));
+pane.addEventListener("keydown", (event) => {
+  const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+  if (!aimed || !(way || ["Enter", "Escape"].includes(event.key))) return;
+  event.preventDefault();
+  const step = ((event.shiftKey ? 10 : 1) * AIM_STEP_UM) / umPerPx;
+  if (event.key === "Enter") open(...aimed, 0);
+  else aimAt(way ? aimed.map((at, axis) => at + way[axis] * step) : null);
+});

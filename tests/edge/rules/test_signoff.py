@@ -10,15 +10,9 @@ from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
 from edge.rules.bethesda import Adequacy, Result, Statement
-from edge.rules.signoff import (
-    NOT_A_CELL,
-    OTHER_ABNORMAL,
-    Evidence,
-    Signoff,
-    State,
-    check_statement,
-    standing_of,
-)
+from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL
+from edge.rules.signing import check_statement
+from edge.rules.signoff import Evidence, Signoff, State, standing_of
 from tests.support.pages import PIN, REVIEWER, rewrite
 from tests.support.stores import scan_of, sql
 

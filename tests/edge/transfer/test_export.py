@@ -14,7 +14,7 @@ from PIL import Image
 from convert.data.layouts import read_datasets
 from edge.rules import wording
 from edge.rules.bethesda import Adequacy, Result
-from edge.rules.signoff import NOT_A_CELL
+from edge.rules.marks import NOT_A_CELL
 from edge.store.location import FILE_NAME
 from edge.transfer.fhir import WITHDRAWN
 from edge.transfer.files import safe_name

@@ -11,7 +11,8 @@ from edge.base.errors import CallError
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX
 from edge.rules.bethesda import Adequacy, Result
-from edge.rules.signoff import NOT_A_CELL, OTHER_ABNORMAL, State
+from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL
+from edge.rules.signoff import State
 from edge.station.review import Review
 from edge.store.worklist import Shelf
 from edge.transfer.formats import FORMATS

@@ -10,7 +10,7 @@ import pytest
 from edge.base.records import Specimen
 from edge.rules import wording
 from edge.rules.corrections import Change
-from edge.rules.signoff import NOT_A_CELL
+from edge.rules.marks import NOT_A_CELL
 from edge.scanning.scan import Scan
 from edge.web.pages import correct as correct_pages
 from tests.support.mistakes import correct, form_version

@@ -19,7 +19,7 @@ from edge.base import i18n
 from edge.imaging.shown_crops import OUTSIDE_THE_FIELD
 from edge.rules import wording
 from edge.rules.bethesda import Result
-from edge.rules.signoff import NOT_A_CELL
+from edge.rules.marks import NOT_A_CELL
 from edge.store import worklist
 from edge.store.worklist import Shelf
 from tests.support.mistakes import add_frames, blurred, correct

@@ -1,0 +1,100 @@
+"""Signing a slide, and rejecting a specimen that is never scanned."""
+
+import hashlib
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from edge.base.clock import clock_is_trusted, timestamp
+from edge.base.errors import CallError
+from edge.base.i18n import _
+from edge.base.locks import is_being_scanned
+from edge.base.records import Specimen
+from edge.bundle.files import Bundle
+from edge.capture.setup import Setup
+from edge.rules.bethesda import Adequacy, Statement
+from edge.rules.outcome import smear_percent
+from edge.rules.signing import LEAST_SMEAR_PERCENT, check_statement
+from edge.rules.signoff import CellLabel, Evidence, Signoff
+from edge.scanning.scan import begin_scan
+from edge.station.gallery import Gallery
+from edge.store.records import StoredSlide
+from edge.store.slide_record import SignoffRecord
+from edge.store.store import Store
+
+# Every slide has a scale, and this one has no picture that it could apply to.
+_NO_PICTURES_UM_PER_PX = 1.0
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """What the signer had before them: a `version` of the slide, and the screens `shown`."""
+
+    version: str
+    shown: Collection[str] = ()
+    despite_marks: bool = False
+
+
+def version_of(store: Store, slide: StoredSlide) -> str:
+    with store.snapshot():
+        signed = [signoff.uid for signoff in store.reviews.standing(slide).history]
+        seen = slide.uid, slide.slide, slide.history, store.reviews.marks(slide.id), signed
+    return hashlib.sha256(ascii(seen).encode()).hexdigest()
+
+
+def _evidence(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evidence:
+    covered = smear_percent(slide.slide) >= LEAST_SMEAR_PERCENT
+    return Evidence(
+        slide.field_count,
+        slide.needs_glass,
+        store.reviews.evidence_digest(slide, slide.field_count),
+        tuple(correction.uid for correction in slide.history.corrections),
+        slide.slide.gap_count,
+        little_seen=not covered or bool(Gallery(store, slide).still_to_see(shown)),
+    )
+
+
+def sign(
+    store: Store, slide_id: int, statement: Statement, reviewer: str, viewing: Viewing
+) -> Signoff:
+    """For a reviewer whose PIN has been checked."""
+    clock_trusted = clock_is_trusted()
+    with store.transaction():
+        slide = store.slides.stored(slide_id)
+        if is_being_scanned(store.folder, slide_id):
+            raise CallError(_("This slide is still being scanned: finish the scan first."))
+        if slide.history.voided:
+            raise CallError(_("This slide is void: bring it back first."))
+        if viewing.version != version_of(store, slide):
+            raise CallError(_("The slide changed while this form was open: look at it again."))
+        marks, amended = store.reviews.marks(slide_id), store.reviews.standing(slide).current
+        evidence, shared = _evidence(store, slide, viewing.shown), store.reviews.numbers(slide_id)
+        check_statement(
+            statement, evidence, marks, slide.abnormal, bool(amended), viewing.despite_marks
+        )
+        signoff = Signoff(
+            uid=uuid.uuid4().hex,
+            amends=tuple(earlier.uid for earlier in amended),
+            reviewer=reviewer,
+            signed_at=timestamp(),
+            clock_trusted=clock_trusted,
+            statement=statement,
+            evidence=evidence,
+            labels=tuple(CellLabel(shared.shared(cell), label) for cell, label in marks.items()),
+            laboratory=store.laboratory.name,
+            elsewhere=slide.received,
+        )
+        store.reviews.add_signoff(slide, SignoffRecord(signoff, False, False))
+    return signoff
+
+
+def reject(
+    store: Store, bundle: Bundle, barcode: str, specimen: Specimen, why: str, reviewer: str
+) -> int:
+    """A new slide with no frames, signed as rejected. A refusal leaves no slide behind."""
+    statement = Statement(Adequacy.REJECTED, None, note=why)
+    with store.transaction():
+        setup = Setup(_NO_PICTURES_UM_PER_PX, Specimen(specimen))
+        slide = store.slides.stored(begin_scan(store, barcode, setup, bundle).slide_id)
+        sign(store, slide.id, statement, reviewer, Viewing(version_of(store, slide)))
+    return slide.id

@@ -1,0 +1,69 @@
+"""A slide's gaps and fields."""
+
+from flask import Blueprint, render_template
+
+from edge.rules.marks import Spot
+from edge.station.gallery import GAPS_ON_A_SCREEN
+from edge.web.context import page_number, station
+from edge.web.pages.review import slide_values
+
+pages = Blueprint("fields", __name__)
+
+FIELDS_ON_A_PAGE = GAPS_ON_A_SCREEN
+SET_ASIDE_SHOWN = 50
+
+
+def _place(order: list[int], one: int) -> int | None:
+    """Counted from 1. What no longer counts has none."""
+    return order.index(one) + 1 if one in order else None
+
+
+def _neighbours(order: list[int], one: int) -> dict[str, int | None]:
+    if not (place := _place(order, one)):
+        return {"page": 0, "before": None, "after": None}
+    return {
+        "page": (place - 1) // FIELDS_ON_A_PAGE,
+        "before": order[place - 2] if place > 1 else None,
+        "after": order[place] if place < len(order) else None,
+    }
+
+
+@pages.get("/slides/<row:slide_id>/fields")
+def every(slide_id: int) -> str:
+    """Its gaps come first, since only a person can screen those."""
+    page, review = page_number(), station().review
+    start, end = page * FIELDS_ON_A_PAGE, (page + 1) * FIELDS_ON_A_PAGE
+    with station().snapshot():
+        gaps, counted = review.gaps_and_fields(slide_id)
+        numbered = [*enumerate(gaps, 1), *enumerate(counted, 1)]
+        shown = [(place, review.field(field_id)) for place, field_id in numbered[start:end]]
+        screens = review.gallery(slide_id).screens() if gaps else []
+        return render_template(
+            "fields.html",
+            **slide_values(slide_id),
+            tiles=[(place, each, review.stored_frame(each)) for place, each in shown],
+            token=next((screen.token for screen in screens if screen.gap_page == page), None),
+            page=page,
+            more=len(numbered) > end,
+            set_aside=review.frames_set_aside(slide_id, SET_ASIDE_SHOWN),
+        )
+
+
+@pages.get("/fields/<row:field_id>")
+def one(field_id: int) -> str:
+    """One that no longer counts can be looked at too, and has no place among the others."""
+    review = station().review
+    with station().snapshot():
+        shown = review.field(field_id)
+        gaps, counted = review.gaps_and_fields(shown.slide_id)
+        kind, marks = gaps if field_id in gaps else counted, review.marks(shown.slide_id)
+        return render_template(
+            "field.html",
+            **slide_values(shown.slide_id),
+            **_neighbours([*gaps, *counted], field_id),
+            field=shown,
+            missed=review.cells(c for c in marks if isinstance(c, Spot) and c.frame == field_id),
+            taken=review.stored_frame(shown),
+            place=_place(kind, field_id),
+            total=len(kind),
+        )
