@@ -5,19 +5,16 @@ import secrets
 import sqlite3
 import time
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edge.base.errors import CallError, StoreError
 from edge.base.i18n import _
 from edge.base.names import checked_name
-from edge.store.attempts import count_attempt, forget_attempts, take_back_attempt, too_many_attempts
+from edge.store import attempts
 from edge.store.database import Part
 
 PASSWORD_LENGTHS = range(10, 201)
 PIN_LENGTHS = range(6, 13)
-FREE_FAILURES = 5
-# Higher, because several people share a tablet. It stops one machine from trying every name.
-FREE_FAILURES_OF_AN_ADDRESS = 20
 # werkzeug's default. It takes 32 MB, which a Pi can spare for each of the server's threads.
 HASH_METHOD = "scrypt:32768:8:1"
 LOGIN_LASTS_S = 12 * 3600
@@ -29,6 +26,25 @@ class Person:
     reviewer: bool
     administrator: bool
     active: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    """What is to be different about a person. Whatever is left empty or None stays as it is.
+
+    A reviewer is whoever has a PIN: giving one makes a reviewer, and `reviewer=False` removes it.
+    """
+
+    password: str = field(default="", repr=False)
+    pin: str = field(default="", repr=False)
+    reviewer: bool | None = None
+    administrator: bool | None = None
+    active: bool | None = None
+
+    def is_own_affair(self, person: Person) -> bool:
+        """Whether it only replaces secrets that they have, and so needs no administrator."""
+        rights = (self.reviewer, self.administrator, self.active)
+        return rights == (None, None, None) and (person.reviewer or not self.pin)
 
 
 def _person(row: sqlite3.Row) -> Person:
@@ -89,6 +105,22 @@ def _pin_hash(pin: str) -> str:
     return _hashed(pin)
 
 
+def _columns(change: Change) -> dict[str, str | bool | None]:
+    """The new value of each column of `people` that is to change."""
+    columns: dict[str, str | bool | None] = {}
+    if change.password:
+        columns["password_hash"] = _password_hash(change.password)
+    if change.pin and change.reviewer is False:
+        raise CallError(_("Only a reviewer has a PIN: keep the role, or leave the PIN empty."))
+    if change.pin or change.reviewer is False:
+        columns["pin_hash"] = _pin_hash(change.pin) if change.pin else None
+    if change.administrator is not None:
+        columns["administrator"] = change.administrator
+    if change.active is not None:
+        columns["active"] = change.active
+    return columns
+
+
 class People(Part):
     def everyone(self) -> list[Person]:
         with self._reading() as db:
@@ -112,29 +144,47 @@ class People(Part):
             )
             return self.find(name)
 
-    def change_secrets(self, name: str, password: str = "", pin: str = "") -> None:
-        """An empty one stays as it was. A new password ends the person's logins."""
-        if not (password or pin):
-            raise CallError(_("Give a new password, a new PIN or both."))
-        changes = {"password": _password_hash(password)} if password else {}
-        changes |= {"pin": _pin_hash(pin)} if pin else {}
+    def add_first(self, name: str, password: str, pin: str = "") -> Person:
+        """Nobody has agreed to this account, so it is refused unless it really is the first."""
+        with self._writing():
+            if self.everyone():
+                raise CallError(_("The first account has been made already. Nobody was added."))
+            return self.add(name, password, pin)
+
+    def change(self, name: str, change: Change) -> Person:
+        """All of it or none. A new password ends the person's logins, as disabling them does."""
+        columns = _columns(change)
         with self._writing() as db:
             row = _known(db, name)
-            for secret, hashed in changes.items():
-                db.execute(f"UPDATE people SET {secret}_hash = ? WHERE id = ?", (hashed, row["id"]))
-                forget_attempts(db, f"{secret} {row['name_key']}")
-            if password:
+            for column, value in columns.items():
+                db.execute(f"UPDATE people SET {column} = ? WHERE id = ?", (value, row["id"]))
+            for secret in ("password", "pin"):
+                if f"{secret}_hash" in columns:
+                    attempts.forget_attempts(db, f"{secret} {row['name_key']}")
+            if change.password or change.active is False:
                 db.execute("DELETE FROM logins WHERE person_id = ?", (row["id"],))
+            changed = self.find(name)
+            if change.reviewer and not changed.reviewer:
+                raise CallError(_("A reviewer needs a PIN to sign with. Nothing was changed."))
+            if not any(person.active and person.administrator for person in self.everyone()):
+                message = _("%(name)s is the last administrator: make someone else one first.")
+                raise CallError(message % {"name": changed.name})
+            return changed
+
+    def change_secrets(self, name: str, password: str = "", pin: str = "") -> Person:
+        """An empty one stays as it was."""
+        if not (password or pin):
+            raise CallError(_("Give a new password, a new PIN or both."))
+        return self.change(name, Change(password, pin))
 
     def set_active(self, name: str, active: bool) -> None:
         """Nobody is deleted, so that a name under a signature never passes to someone else."""
+        self.change(name, Change(active=active))
+
+    def end_waits_of_addresses(self) -> None:
+        """Each password and PIN keeps its own count of wrong tries."""
         with self._writing() as db:
-            row = _known(db, name)
-            db.execute("UPDATE people SET active = ? WHERE id = ?", (active, row["id"]))
-            if not active:
-                db.execute("DELETE FROM logins WHERE person_id = ?", (row["id"],))
-            if not any(person.active and person.administrator for person in self.everyone()):
-                raise CallError(_("The last administrator cannot be disabled: add another first."))
+            attempts.forget_addresses(db)
 
     def check_password(self, name: str, password: str, address: str | None = None) -> Person:
         if person := self._holder(name, "password", password, address):
@@ -183,19 +233,17 @@ class People(Part):
 
     def _holder(self, name: str, secret: str, given: str, address: str | None) -> Person | None:
         name = checked_name(name)
-        subject, place = f"{secret} {_key(name)}", f"address {address}"
-        from_address = {place: FREE_FAILURES_OF_AN_ADDRESS} if address else {}
         with self._writing() as db:
-            wait_s = count_attempt(db, {subject: FREE_FAILURES, **from_address})
             row, given = _row(db, name), _one_form(given[: PASSWORD_LENGTHS.stop])
+            attempt = attempts.Attempt(f"{secret} {_key(name)}", row is not None, address)
+            wait_s = attempts.count_attempt(db, attempt)
         if wait_s:
-            raise too_many_attempts(wait_s)
+            raise attempts.too_many_attempts(wait_s)
         if not (row and row["active"] and row[f"{secret}_hash"]):
             _hashed(given)  # As slow as a real check, so that names cannot be probed.
             return None
         if not _matches(row[f"{secret}_hash"], given):
             return None
         with self._writing() as db:
-            forget_attempts(db, subject)
-            take_back_attempt(db, place)
+            attempts.forgive_typos(db, attempt)
         return _person(row)

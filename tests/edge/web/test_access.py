@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from edge.base.errors import CallError
 from edge.cli.main import main
-from edge.store import people
+from edge.store import attempts, people
 from edge.store.attempts import TooManyAttemptsError
 from tests.support.pages import PASSWORD, PIN, REVIEWER
 from tests.support.stores import dump, open_store
@@ -94,7 +94,7 @@ def test_guesses_at_a_password_are_limited_across_restarts(store, visit):
 
 
 def test_one_address_cannot_try_every_name(store, monkeypatch):
-    monkeypatch.setattr(people, "FREE_FAILURES_OF_AN_ADDRESS", 2)
+    monkeypatch.setattr(attempts, "FREE_FAILURES_OF_AN_ADDRESS", 2)
     for name in "ab":
         with pytest.raises(CallError, match="wrong"):
             store.people.check_password(name, PASSWORD, ELSEWHERE)
