@@ -7,7 +7,8 @@ from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.store.people import Person
+from edge.station.account_changes import what_changed, what_was_added
+from edge.store.people import Change, Person
 from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.guard import from_this_machine
@@ -15,11 +16,30 @@ from edge.web.guard import from_this_machine
 pages = Blueprint("access", __name__)
 
 
-def _onward() -> ResponseReturnValue:
-    """To the page that was wanted, if it is one of ours."""
+def _wanted() -> str | None:
+    """The page to go on to, if it is one of ours."""
     wanted = request.args.get("next", "")
     ours = re.fullmatch(r"/([a-z][\w/.-]*)?(\?[\w%=&+.-]*)?", wanted, re.ASCII)
-    return redirect(wanted if ours else url_for("worklist.show"), 303)
+    return wanted if ours else None
+
+
+def _onward(otherwise: str) -> ResponseReturnValue:
+    return redirect(_wanted() or url_for(otherwise), 303)
+
+
+def _for_signing() -> bool:
+    """Whether a page that needs a PIN waits for this account. No other sends people here."""
+    return _wanted() is not None
+
+
+def _form(template: str, error: CallError | None = None, **values: object) -> ResponseReturnValue:
+    """A form about an account, or the same again with why it was refused."""
+    values |= {
+        "people": station().people.everyone(),
+        "wanted": _wanted(),
+        "for_signing": _for_signing(),
+    }
+    return refused(template, error, **values) if error else render_template(template, **values)
 
 
 def _begin_login(person: Person) -> None:
@@ -27,10 +47,16 @@ def _begin_login(person: Person) -> None:
     session["login"] = station().people.begin_login(person)
 
 
-def _new_secret(field: str) -> str:
-    if request.form.get(field, "") != request.form.get(f"{field}_again", ""):
-        raise CallError(_("The new password or PIN was not typed the same twice."))
-    return request.form.get(field, "")
+def _new_secrets() -> tuple[str, str]:
+    """The password and the PIN."""
+    complaints = {
+        "password": _("The new password was not typed the same twice."),
+        "pin": _("The new PIN was not typed the same twice."),
+    }
+    for field, complaint in complaints.items():
+        if request.form.get(field, "") != request.form.get(f"{field}_again", ""):
+            raise CallError(complaint)
+    return request.form.get("password", ""), request.form.get("pin", "")
 
 
 @pages.route("/login", methods=["GET", "POST"])
@@ -43,7 +69,7 @@ def login() -> ResponseReturnValue:
         _begin_login(station().people.check_password(name, password, request.remote_addr))
     except CallError as error:
         return refused("login.html", error)
-    return _onward()
+    return _onward("worklist.show")
 
 
 @pages.post("/logout")
@@ -62,43 +88,57 @@ def everyone() -> ResponseReturnValue:
 def first_person() -> ResponseReturnValue:
     """The one account that needs nobody's consent, so it is made at this machine only."""
     if station().people.everyone():
-        return redirect(url_for(".add", next=request.args.get("next")), 303)
+        return _no_longer_first()
     if request.method == "GET":
-        return render_template("person_new.html", first=True)
+        return _form("person_new.html")
     try:
-        _add_from_form()
+        person = station().people.add_first(request.form["name"], *_newcomers_secrets())
     except CallError as error:
-        return refused("person_new.html", error, first=True)
-    return _onward()
+        if station().people.everyone():
+            return _no_longer_first()
+        return _form("person_new.html", error)
+    flash(what_was_added(person))
+    return _onward(".everyone")
+
+
+def _no_longer_first() -> ResponseReturnValue:
+    """By way of the guard: the form for later accounts names people, so it may need a login."""
+    if request.method == "POST":
+        flash(_("The first account has been made already. Nobody was added."), "error")
+    return redirect(url_for(".add", next=_wanted()), 303)
 
 
 @pages.route("/people/new", methods=["GET", "POST"])
 def add() -> ResponseReturnValue:
     if not station().people.everyone():
-        return redirect(url_for(".first_person", next=request.args.get("next")), 303)
+        return redirect(url_for(".first_person", next=_wanted()), 303)
     if request.method == "GET":
-        return render_template("person_new.html")
+        return _form("person_new.html")
     try:
+        password, pin = _newcomers_secrets()
         _consent()
-        _add_from_form()
+        administrator = "administrator" in request.form
+        person = station().people.add(request.form["name"], password, pin, administrator)
     except CallError as error:
-        return refused("person_new.html", error)
-    return _onward()
+        return _form("person_new.html", error)
+    flash(what_was_added(person))
+    return _onward(".everyone")
 
 
-def _add_from_form() -> None:
-    password, pin = _new_secret("password"), _new_secret("pin")
-    administrator = "administrator" in request.form
-    person = station().people.add(request.form["name"], password, pin, administrator)
-    flash(_("Added %(name)s.") % {"name": person.name})
+def _newcomers_secrets() -> tuple[str, str]:
+    password, pin = _new_secrets()
+    if _for_signing() and not pin:
+        raise CallError(_("A reviewer needs a PIN to sign with. Nobody was added."))
+    return password, pin
 
 
-def _consent(or_from: Person | None = None) -> None:
+def _consent(or_from: Person | None = None) -> Person:
     """Asked for every change, even after a login, because the rig's screen is shared."""
     name, password = request.form["by"], request.form["by_password"]
     person = station().people.check_password(name, password, request.remote_addr)
     if not (person.administrator or person == or_from):
         raise CallError(_("Only an administrator can do that."))
+    return person
 
 
 @pages.route("/people/change", methods=["GET", "POST"])
@@ -108,19 +148,32 @@ def change() -> ResponseReturnValue:
     except CallError as error:
         abort(404, str(error))
     if request.method == "GET":
-        return render_template("person_change.html", person=person)
+        proposed = {"reviewer": True} if _for_signing() else {}
+        return _form("person_change.html", person=person, proposed=proposed)
     try:
-        if "active" in request.form:
-            _consent()
-            station().people.set_active(person.name, request.form["active"] == "yes")
-        else:
-            password, pin = _new_secret("password"), _new_secret("pin")
-            # Giving a first PIN makes a reviewer, which nobody may do for themselves.
-            _consent(person if person.reviewer or not pin else None)
-            station().people.change_secrets(person.name, password, pin)
-            if g.person == person == station().people.find(request.form["by"]):
-                _begin_login(person)
+        asked = _change_from_form()
+        by = _consent(person if asked.is_own_affair(person) else None)
+        changed = station().people.change(person.name, asked)
     except CallError as error:
-        return refused("person_change.html", error, person=person)
-    flash(_("Changed."))
-    return redirect(url_for(".everyone"), 303)
+        return _form("person_change.html", error, person=person, proposed=_roles())
+    if asked.password and changed.active and g.person == person == by:
+        _begin_login(changed)
+    flash(what_changed(asked, changed))
+    return _onward(".everyone")
+
+
+def _change_from_form() -> Change:
+    """All that was filled in, whichever button was pressed."""
+    active = request.form["active"] == "yes" if "active" in request.form else None
+    roles = _roles()
+    asked = Change(*_new_secrets(), roles.get("reviewer"), roles.get("administrator"), active)
+    if asked == Change():
+        raise CallError(_("Nothing was changed: give a new password, a new PIN or another role."))
+    return asked
+
+
+def _roles() -> dict[str, bool]:
+    """Only those whose box was touched, so that a form left open cannot undo a later change."""
+    had = request.form.getlist("had")
+    ticked = {role: role in request.form for role in ("reviewer", "administrator")}
+    return {role: wanted for role, wanted in ticked.items() if wanted != (role in had)}
