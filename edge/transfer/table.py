@@ -37,6 +37,15 @@ def _signed(column: Callable[[Signoff], object]) -> Callable[[SlideSummary], obj
     return lambda summary: column(summary.standing.final) if summary.standing.final else ""
 
 
+def _superseded(column: Callable[[Signoff], str]) -> Callable[[SlideSummary], object]:
+    """There are several when one amendment settles a dispute."""
+    return lambda s: " ".join(map(column, s.standing.superseded)) if s.standing.final else ""
+
+
+def _results_or_adequacy(signoff: Signoff) -> str:
+    return "+".join(signoff.statement.results) or signoff.statement.adequacy
+
+
 def _notice(summary: SlideSummary) -> str:
     void = [wording.VOID] if summary.stored.history.voided else []
     return " ".join(map(_, (*void, wording.NOTICE, wording.NOT_ASSESSED)))
@@ -79,6 +88,13 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "corrections": lambda s: as_text(
         " ".join(map(wording.correction_text, s.stored.history.corrections))
     ),
+    "second_result": _signed(lambda s: s.statement.second_result),
+    "glandular_origin": _signed(lambda s: s.statement.glandular_origin),
+    "findings": _signed(lambda s: " ".join(s.statement.findings)),
+    "recommendation": _signed(lambda s: as_text(s.statement.recommendation)),
+    "laboratory": _signed(lambda s: as_text(s.laboratory)),
+    "superseded_result": _superseded(_results_or_adequacy),
+    "superseded_signed_at": _superseded(lambda s: s.signed_at),
 }
 
 
