@@ -16,7 +16,9 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust
 # A formula, in half or full width, or the apostrophe that marks text: it must stay removable.
 _FORMULA = re.compile(r"\s*[-=+@'\uff1d\uff0b\uff0d\uff20]")
 # What a spreadsheet rewrites as a number, date, time or truth value: 007, 1E5, 3-4, MAR-1.
-_VALUE = re.compile(rf"(?=.*\d)([\d\s.,:/%$()+-]|(?<=\d)e|{_MONTH}|[ap]m)+|true|false", re.I)
+_VALUE = re.compile(
+    rf"(?=.*\d)([\d\s.,:/%$()+-]|(?<=\d)(e|t(?=\d+:))|{_MONTH}|[ap]m)+|true|false", re.I
+)
 _SURVIVES = re.compile(r"0|[1-9][0-9]{0,10}")
 # A spreadsheet set to split at semicolons or tabs starts a cell there, whatever the quotes say.
 _SPLIT_FORMULA = re.compile(r"""(?<=[;\t\n])(?=[ "]*[-=+@])""")

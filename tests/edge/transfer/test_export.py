@@ -74,12 +74,14 @@ def test_the_table_opens_rightly_in_a_spreadsheet(store, sign, exported):
     assert [row["slide"] for row in rows_of(exported("csv", "../x", "S1", "S1"))] == ["../x", "S1"]
 
 
-@pytest.mark.parametrize("text", ["007", "1E5", "3-4", "MAR-1", "12345678901234567", "true", " +1"])
+@pytest.mark.parametrize(
+    "text", ["007", "1E5", "3-4", "MAR-1", "12345678901234567", "true", " +1", "2031-05-04T10:00"]
+)
 def test_what_a_spreadsheet_would_rewrite_is_marked_as_text(text):
     assert as_text(text) == f"'{text}"
 
 
-@pytest.mark.parametrize("text", ["S1", "1234", "E12", "CY-2031-7", "Zoë 李", "may", ""])
+@pytest.mark.parametrize("text", ["S1", "1234", "E12", "CY-2031-7", "Zoë 李", "may", "", "31T7"])
 def test_plain_text_is_left_as_it_is(text):
     assert as_text(text) == text
 
