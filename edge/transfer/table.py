@@ -16,7 +16,9 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust
 # A formula, in half or full width, or the apostrophe that marks text: it must stay removable.
 _FORMULA = re.compile(r"\s*[-=+@'\uff1d\uff0b\uff0d\uff20]")
 # What a spreadsheet rewrites as a number, date, time or truth value: 007, 1E5, 3-4, MAR-1.
-_VALUE = re.compile(rf"(?=.*\d)([\d\s.,:/%$()+-]|(?<=\d)e|{_MONTH}|[ap]m)+|true|false", re.I)
+_VALUE = re.compile(
+    rf"(?=.*\d)([\d\s.,:/%$()+-]|(?<=\d)(e|t(?=\d+:))|{_MONTH}|[ap]m)+|true|false", re.I
+)
 _SURVIVES = re.compile(r"0|[1-9][0-9]{0,10}")
 # A spreadsheet set to split at semicolons or tabs starts a cell there, whatever the quotes say.
 _SPLIT_FORMULA = re.compile(r"""(?<=[;\t\n])(?=[ "]*[-=+@])""")
@@ -35,6 +37,15 @@ def _yes_no(holds: bool) -> str:
 def _signed(column: Callable[[Signoff], object]) -> Callable[[SlideSummary], object]:
     """Empty unless one result stands: an outdated or disputed NILM must not be read as one."""
     return lambda summary: column(summary.standing.final) if summary.standing.final else ""
+
+
+def _superseded(column: Callable[[Signoff], str]) -> Callable[[SlideSummary], object]:
+    """There are several when one amendment settles a dispute."""
+    return lambda s: " ".join(map(column, s.standing.superseded)) if s.standing.final else ""
+
+
+def _results_or_adequacy(signoff: Signoff) -> str:
+    return "+".join(signoff.statement.results) or signoff.statement.adequacy
 
 
 def _notice(summary: SlideSummary) -> str:
@@ -79,6 +90,13 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "corrections": lambda s: as_text(
         " ".join(map(wording.correction_text, s.stored.history.corrections))
     ),
+    "second_result": _signed(lambda s: s.statement.second_result),
+    "glandular_origin": _signed(lambda s: s.statement.glandular_origin),
+    "findings": _signed(lambda s: " ".join(s.statement.findings)),
+    "recommendation": _signed(lambda s: as_text(s.statement.recommendation)),
+    "laboratory": _signed(lambda s: as_text(s.laboratory)),
+    "superseded_result": _superseded(_results_or_adequacy),
+    "superseded_signed_at": _superseded(lambda s: s.signed_at),
 }
 
 
