@@ -14,6 +14,7 @@ import time
 import uuid
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,13 +26,13 @@ from edge.capture.setup import Setup
 from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.bethesda import Adequacy, Result, Statement
+from edge.rules.gallery import first_screen
 from edge.rules.signoff import Evidence, Signoff
 from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
 from edge.station.station import Station
 from edge.store.slide_record import FrameRecord, ScanRecord, SignoffRecord
 from edge.store.store import Store
-from edge.transfer.report import GALLERY_LENGTH
 from edge.web.app import create_app
 from edge.web.settings import Settings
 
@@ -42,14 +43,15 @@ CELLS_IN_A_FIELD = 25
 
 
 def _copies(frame: FrameRecord, pictures: bool, rng: random.Random) -> FrameRecord:
-    """A field of copies of the frame's first cell. Without `pictures` it takes little room."""
+    """A field of copies of the frame's cells. Without `pictures` it takes little room."""
     assert frame.field
     cells = (
-        replace(frame.frame.cells[0], abnormality=rng.random()) for _ in range(CELLS_IN_A_FIELD)
+        replace(cell, abnormality=rng.random())
+        for cell in islice(cycle(frame.frame.cells), CELLS_IN_A_FIELD)
     )
     field = replace(
         frame.field,
-        picture=replace(frame.field.picture, jpeg=b""),
+        picture=frame.field.picture if pictures else replace(frame.field.picture, jpeg=b""),
         crops=(frame.field.crops[0] if pictures else ReviewCrop(b"", 0),) * CELLS_IN_A_FIELD,
         footprint=None,
     )
@@ -87,7 +89,8 @@ def fill(store: Store, screener: Screener, slides: int, cells: int) -> dict[str,
     timed = _add_slide(store, first, "timed", rng)
     for _ in range(TIMED_SLIDE_CELLS // CELLS_IN_A_FIELD):
         store.frames.add(timed, _copies(frame, True, rng))
-    shown = store.frames.ranking(timed)[:GALLERY_LENGTH]
+    tiles = first_screen(store.galleries.tiles(store.slides.stored(timed)))
+    shown = [tile.cells[0] for tile in tiles]
     return {
         "worklist": ["/"],
         "signed list": ["/?shelf=signed"],

@@ -30,6 +30,7 @@ from benchmarks.released import RELEASED
 from edge.base.durable import flush_and_forget, sync_folder
 from edge.base.errors import EdgeError
 from edge.store import opening
+from edge.store.schema import FollowUp
 from edge.store.store import Store
 
 # From within one call to beyond a commit, as powers of ten of a second.
@@ -84,8 +85,8 @@ def rehearse(job: Job, start: Path) -> Rehearsal:
 def _without_sync(act: Callable[[], None]) -> None:
     prepare = opening._prepare
 
-    def carelessly(db: sqlite3.Connection, path: Path) -> None:
-        prepare(db, path)
+    def carelessly(db: sqlite3.Connection, path: Path, follow_up: FollowUp) -> None:
+        prepare(db, path, follow_up)
         db.execute("PRAGMA synchronous = OFF")
 
     with mock.patch.object(opening, "_prepare", carelessly), mock.patch("os.fsync"):

@@ -153,6 +153,8 @@ def check_consistent(statement: Statement) -> None:
     adequacy, result = statement.adequacy, statement.result
     if adequacy is Adequacy.REJECTED and (result or statement.findings):
         raise CallError(_("A rejected specimen was not examined, so it has no result or finding."))
+    if adequacy is Adequacy.REJECTED and statement.glass_read:
+        raise CallError(_("A specimen whose glass was read is unsatisfactory, and not rejected."))
     if adequacy.satisfactory and result is None:
         raise CallError(_("Choose a result: a satisfactory specimen needs one."))
     if not adequacy.satisfactory and result is Result.NILM:

@@ -62,7 +62,7 @@ def short_name(result: Result) -> str:
 
 def full_name(result: Result, statement: Statement) -> str:
     """With the origin of glandular cells, if the statement gives one."""
-    origin = statement.glandular_origin if result in GLANDULAR else None
+    origin = statement.glandular_origin if result in {*GLANDULAR} - {Result.AIS} else None
     return f"{_(RESULTS[result])} ({_(ORIGINS[origin])})" if origin else _(RESULTS[result])
 
 

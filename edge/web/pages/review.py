@@ -33,6 +33,7 @@ def cells(slide_id: int) -> str:
     with station().snapshot():
         gallery, marks = review.gallery(slide_id), review.marks(slide_id)
         order, first = listed.cells(gallery, marks), listed == CellList() and not page
+        outer = listed.outer
         missed = [cell for cell in marks if isinstance(cell, Spot)] if first else []
         return render_template(
             "gallery.html",
@@ -45,9 +46,7 @@ def cells(slide_id: int) -> str:
             gaps=[review.stored_frame(review.field(n)) for n in gallery.gaps[:ROW_LENGTH] if first],
             missed=review.cells(missed),
             token=gallery.screens()[0].token if first else None,
-            back=listed.outer.page_url(
-                slide_id, listed.outer.cells(gallery, marks), listed.cluster
-            ),
+            back=outer.page_url(slide_id, outer.cells(gallery, marks), listed.cluster),
             row_length=ROW_LENGTH,
             total=len(order),
             page=page,

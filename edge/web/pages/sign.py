@@ -49,13 +49,11 @@ def _as_signed(standing: Standing) -> MultiDict[str, str]:
         "reviewer": signoff.reviewer,
     }
     if standing.state not in (State.DISPUTED, State.CONTESTED):
-        first, *second = sorted(said.results, key=lambda r: r in bethesda.GLANDULAR) or [""]
-        fields |= {"result": first, "second_result": next(iter(second), None)}
+        first, second, *_none = *sorted(said.results, key=bethesda.GLANDULAR.__contains__), "", ""
+        fields |= {"result": first, "second_result": second}
         fields |= {"glandular_origin": said.glandular_origin}
-        own = signoff.reviewer in reviewers() and (
-            not g.person or g.person.name == signoff.reviewer
-        )
-        fields |= {"glass_read": "yes" if said.glass_read and own else None}
+        signers = [g.person.name] if g.person else reviewers()
+        fields |= {"glass_read": "yes" if said.glass_read and signoff.reviewer in signers else None}
     given = [(name, str(value)) for name, value in fields.items() if value is not None]
     return MultiDict([*given, *(("findings", str(finding)) for finding in said.findings)])
 
