@@ -17,7 +17,9 @@ TOUCHING_UM = 30
 # A cluster's tile speaks for no cell farther off, lest one tile stand for a whole field.
 FARTHEST_UM = 160
 # Nearer to a field's edge than this, a cell has lost part of its nucleus or much of its cytoplasm.
-CUT_WITHIN_UM = 12
+CUT_WITHIN_UM = 16
+# The finder can pick a large nucleus twice, and two fields can both show one.
+ONE_NUCLEUS_UM = 8
 
 
 class Suspicion(StrEnum):
@@ -50,7 +52,7 @@ def suspicion_of(cell: Cell, abnormal: Collection[str], rule: SlideRule) -> Susp
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A cell `at` x + iy µm in one `part` of the slide's map. A `repeat` is a second look."""
+    """A cell `at` x + iy µm in one `part` of the slide's map."""
 
     id: int
     suspicion: Suspicion
@@ -58,7 +60,6 @@ class Candidate:
     cut: bool
     part: int
     at: complex
-    repeat: bool = False
 
     @property
     def order(self) -> tuple[int, bool, float]:
@@ -67,7 +68,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Tile:
-    """The first of its `cells` is the gravest, and the one pictured. `count` has no repeats."""
+    """The first of its `cells` is the gravest, and the one pictured. `count` is of distinct nuclei."""
 
     cells: tuple[int, ...]
     suspicion: Suspicion
@@ -100,6 +101,14 @@ class _Unplaced:
             yield from (other for other in others if abs(other.at - cell.at) <= TOUCHING_UM)
 
 
+def _nuclei(cluster: Sequence[Candidate]) -> int:
+    distinct: list[complex] = []
+    for cell in cluster:
+        if all(abs(cell.at - other) > ONE_NUCLEUS_UM for other in distinct):
+            distinct.append(cell.at)
+    return len(distinct)
+
+
 def tiles_of(cells: Sequence[Candidate]) -> list[Tile]:
     """Kind by kind: whole cells before cut ones, and then the most abnormal first.
 
@@ -117,8 +126,7 @@ def tiles_of(cells: Sequence[Candidate]) -> list[Tile]:
                 if near and flagged == (other.suspicion is not Suspicion.UNFLAGGED):
                     cluster.append(other)
         cluster.sort(key=lambda cell: cell.order)
-        count = max(1, sum(not cell.repeat for cell in cluster))
-        tiles.append(Tile(tuple(cell.id for cell in cluster), lead.suspicion, count))
+        tiles.append(Tile(tuple(cell.id for cell in cluster), lead.suspicion, _nuclei(cluster)))
     return tiles
 
 

@@ -47,5 +47,4 @@ class Galleries(Part):
                         is_cut(cell, field.width, field.height, field.um_per_px),
                         place.part,
                         corner + turn * complex(cell.x, cell.y),
-                        cell.second_look,
                     )
