@@ -57,6 +57,10 @@ class NoRoomError(StoreError):
     """Something from elsewhere would take the disk's reserve, and none of it has been stored."""
 
 
+class DriveError(EdgeError):
+    """A USB stick, or another disk that a file goes to or comes from, is full, failing or gone."""
+
+
 class DataError(EdgeError):
     """Labelled data is malformed, ambiguous or too scant to train or measure on."""
 

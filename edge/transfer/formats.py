@@ -1,5 +1,6 @@
 """The formats that slides can be exported in, and writing one to a file."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,7 +10,8 @@ from typing import IO
 from edge.base.i18n import N_
 from edge.store.store import Store
 from edge.transfer import fhir, parcel, report, table, training_cells
-from edge.transfer.files import new_file, safe_name, unused_path
+from edge.transfer.files import add_file, replace_file, safe_name
+from edge.transfer.mounts import Disk
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,13 @@ def file_name(store: Store, kind: Format, slide_ids: Sequence[int]) -> str:
 
 def export(store: Store, kind: Format, slide_ids: Sequence[int], out: Path) -> Path:
     """Replace the file `out`, or if it is a folder, add a file to it under a name not yet used."""
-    path = unused_path(out, _stem(store, slide_ids), kind.ending) if out.is_dir() else out
-    with store.snapshot(), new_file(path) as file:
-        kind.write(store, slide_ids, file)
-    return path
+
+    def write(file: IO[bytes]) -> str:
+        with store.snapshot():
+            kind.write(store, slide_ids, file)
+            return _stem(store, slide_ids)
+
+    if os.path.isdir(out):
+        return add_file(out, kind.ending, write, Disk.holding(out))
+    replace_file(out, write)
+    return out

@@ -5,9 +5,6 @@ field, and the finder would learn that the rest are background.
 """
 
 import io
-import os
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,12 +12,11 @@ from typing import IO
 
 from PIL import Image
 
-from edge.base.durable import sync_folder
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM
 from edge.store.store import Store
-from edge.transfer.files import check_folder_of, new_file, safe_name
+from edge.transfer.files import new_folder, safe_name
 from edge.transfer.summary import summaries_of
 
 UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
@@ -66,20 +62,4 @@ def write_cell_folder(
     store: Store, slide_ids: Sequence[int], folder: Path, um_per_px: float = UM_PER_PX
 ) -> None:
     """Never into a folder in use, where a cell that was relabelled would be in two classes."""
-    folder = folder.resolve()
-    check_folder_of(folder)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise CallError(f"{folder} already exists: name a new or empty folder for the cells.")
-    partial = Path(tempfile.mkdtemp(".partial", ".", folder.parent))
-    try:
-        for name, content in _files(store, slide_ids, um_per_px):
-            path = partial / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with new_file(path) as file:
-                file.write(content)
-        if folder.exists():
-            folder.rmdir()
-        os.rename(partial, folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-    sync_folder(folder.parent)
+    new_folder(folder, _files(store, slide_ids, um_per_px))

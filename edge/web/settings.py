@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.imaging.decoding import MAX_IMAGE_MB
-from edge.transfer.drives import MOUNT_ROOTS
+from edge.transfer.mounts import MOUNT_ROOTS
 from edge.transfer.parcel import MAX_PARCEL_MB
 
 # waitress takes in a whole request before the login is checked, so strangers get little room:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, DriveError
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain
 from edge.station.station import Station
+from edge.transfer.mounts import Disk
+from edge.transfer.parcel_file import take_in_from
 
 
 @click.command("import")
@@ -29,15 +31,16 @@ def command(parcels: tuple[Path, ...]) -> None:
 def _take_in(station: Station, path: Path) -> bool:
     """Whether all of it came in. A bad parcel must not keep out the results in the others."""
     try:
-        with path.open("rb") as file:
-            receipts = station.transfer.take_in(file)
+        receipts, failure = take_in_from(path, Disk.holding(path), station.transfer.take_in)
     except CallError as error:
         complain(f"{path}: {error}")
         return False
-    except OSError as error:
-        complain(f"{path} cannot be read ({error.strerror or error}): copy it again.")
+    except DriveError as error:
+        complain(f"{error} None of it came in.")
         return False
     print_table(("Slide", "What happened"), [(r.barcode, r.message) for r in receipts])
     if refused := sum(receipt.slide_id is None for receipt in receipts):
         complain(f"{path}: {refused} of its {len(receipts)} slides did not come in.")
+    if failure:
+        complain(str(failure))
     return not refused

@@ -10,7 +10,7 @@ from edge.base.errors import CallError
 from edge.capture.rigs import PracticeRig
 from edge.cli import language, options
 from edge.station.station import Station
-from edge.transfer.drives import MOUNT_ROOTS
+from edge.transfer.mounts import MOUNT_ROOTS
 from edge.web.server import serve
 from edge.web.settings import Settings
 

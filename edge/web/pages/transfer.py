@@ -2,15 +2,20 @@
 
 import shutil
 import tempfile
+from pathlib import Path
+from typing import IO, Any
 
 from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, EdgeError
 from edge.base.i18n import _
 from edge.store.worklist import Shelf
-from edge.transfer.drives import plugged_in
+from edge.transfer.drives import Drive, DriveState, can_find_drives, plugged_in
+from edge.transfer.files import add_file
 from edge.transfer.formats import FORMATS
+from edge.transfer.mounts import Disk, stick_name
+from edge.transfer.parcel_file import take_in_from
 from edge.web.context import settings, station, whole_number
 from edge.web.forms import refused
 
@@ -21,11 +26,29 @@ def _named() -> list[int]:
     return list(dict.fromkeys(map(whole_number, request.args.getlist("slide"))))
 
 
+def _choices() -> dict[str, str]:
+    """The export form's, as it was sent or as the address carries them."""
+    offered: dict[str, list[str]] = {"format": [*FORMATS], "shelf": [Shelf.AWAITING, Shelf.SIGNED]}
+    sent = request.args.to_dict() | request.form.to_dict()
+    return {field: sent[field] for field in offered if sent.get(field, "") in offered[field]}
+
+
+def _address(endpoint: str) -> str:
+    """With the slides and the choices, so that whatever happens they need not be made again."""
+    values: dict[str, Any] = {"slide": _named(), **_choices()}
+    return url_for(endpoint, **values)
+
+
 def _values() -> dict[str, object]:
     return {
+        "choices": _choices(),
+        "address": _address(".show"),
+        "export_address": url_for(".send", slide=_named()),
+        "take_in_address": _address(".from_drive"),
         "formats": FORMATS,
         "named": [station().review.stored(number) for number in _named()],
         "counts": station().review.counts(),
+        "can_find_drives": can_find_drives(settings().drive_roots),
         "drives": plugged_in(settings().drive_roots),
     }
 
@@ -47,13 +70,15 @@ def show() -> str:
 
 @pages.post("/transfer")
 def send() -> ResponseReturnValue:
+    if "look" in request.form:
+        return redirect(_address(".show"), 303)
     try:
         if (kind := request.form.get("format", "")) not in FORMATS:
             raise CallError(_("Choose a format."))
         if drive := request.form.get("drive"):
             return _onto_drive(kind, drive)
         return _download(kind)
-    except CallError as error:
+    except EdgeError as error:
         return refused("transfer.html", error, **_values())
 
 
@@ -74,21 +99,64 @@ def _download(kind: str) -> ResponseReturnValue:
     return response
 
 
-def _onto_drive(kind: str, drive: str) -> ResponseReturnValue:
-    if drive not in [str(found.path) for found in plugged_in(settings().drive_roots)]:
-        raise CallError(_("That USB stick is no longer plugged in."))
-    path = station().transfer.export(kind, drive, *_chosen())
-    flash(_("Saved %(file)s on %(drive)s.") % {"file": path.name, "drive": path.parent.name})
-    return redirect(url_for(".show"), 303)
+def _drive(path: Path) -> Drive:
+    """A path that was sent is used only if it is that of a stick that is there and answers."""
+    drive = next((each for each in plugged_in(settings().drive_roots) if each.path == path), None)
+    if drive is None:
+        message = _("%(disk)s is no longer plugged in. Plug it in and try again.")
+    elif drive.state in (DriveState.UNREADABLE, DriveState.NOT_ANSWERING):
+        message = _("%(disk)s cannot be read. Plug it in again, or use another.")
+    else:
+        return drive
+    raise CallError(message % {"disk": stick_name(path)})
+
+
+def _onto_drive(kind: str, sent: str) -> ResponseReturnValue:
+    (slides, shelf), ending = _chosen(), FORMATS[kind].ending
+    try:
+        disk = Disk.stick(_drive(Path(sent)).path)
+    except CallError as error:
+        raise CallError(f"{_('Nothing was saved.')} {error}") from error
+
+    def write(file: IO[bytes]) -> str:
+        return station().transfer.write(kind, file, slides, shelf).removesuffix(ending)
+
+    path = add_file(disk.mount, ending, write, disk)
+    message = _("Saved %(file)s on %(drive)s. You can pull the stick out.")
+    flash(message % {"file": path.name, "drive": disk.mount.name})
+    return redirect(_address(".show"), 303)
+
+
+def _offered(path: Path) -> Disk:
+    try:
+        drive = _drive(path.parent)
+    except CallError as error:
+        unread = _("%(file)s was not read.") % {"file": path.name}
+        raise CallError(f"{unread} {error}") from error
+    disk = Disk.stick(drive.path)
+    if path not in drive.parcels:
+        message = _("%(file)s is no longer on %(disk)s. Is it the right stick?")
+        raise CallError(message % {"file": path.name, "disk": disk.name})
+    return disk
+
+
+@pages.get("/transfer/from-drive")
+def back_from_drive() -> ResponseReturnValue:
+    """For a browser that opens the address of the receipts again."""
+    return redirect(_address(".show"), 303)
 
 
 @pages.post("/transfer/from-drive")
 def from_drive() -> ResponseReturnValue:
-    offered = [str(path) for drive in plugged_in(settings().drive_roots) for path in drive.parcels]
-    if request.form["parcel"] not in offered:
-        raise CallError(_("That USB stick is no longer plugged in."))
-    with open(request.form["parcel"], "rb") as file:
-        return render_template("received.html", receipts=station().transfer.take_in(file))
+    path = Path(request.form["parcel"])
+    try:
+        receipts, failure = take_in_from(path, _offered(path), station().transfer.take_in)
+    except EdgeError as error:
+        return refused("transfer.html", error, **_values())
+    values = {"receipts": receipts, "parcel": path}
+    if failure:
+        return refused("received.html", failure, **values)
+    return render_template("received.html", **values)
 
 
 @pages.get("/transfer/upload")

@@ -5,17 +5,27 @@ import { ask, send } from "./requests.js";
 const input = document.querySelector("[data-parcel]");
 const receipts = document.getElementById("receipts");
 
+// To `fetch`, a file on a stick that was pulled out looks like a server that is down.
+async function isUnreadable(file, error) {
+  const part = error.message === document.body.dataset.offline ? file : file.slice(0, 1);
+  const reading = part.size ? part.stream().pipeTo(new WritableStream()) : file.arrayBuffer();
+  return reading.then(() => false, () => true);
+}
+
 input.addEventListener("change", async () => {
   const [file] = input.files;
   if (!file) return;
   Object.assign(receipts, { className: "note", textContent: input.dataset.working });
+  input.disabled = true;
   try {
     await ask(`${input.dataset.parcel}?size=${file.size}`); // Refused if the disk has no room.
     const { parts } = await send(input, input.dataset.parcel, file);
     Object.assign(receipts, { className: "", innerHTML: parts });
   } catch (error) {
-    Object.assign(receipts, { className: "note bad", textContent: error.message });
+    const message = (await isUnreadable(file, error)) ? input.dataset.unreadable : error.message;
+    Object.assign(receipts, { className: "note bad", textContent: message });
   }
+  input.disabled = false;
   input.value = "";
   receipts.scrollIntoView({ block: "nearest" });
 });
