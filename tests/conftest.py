@@ -15,6 +15,8 @@ from edge.screening.screener import Screener
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.support.sticks"]
+
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

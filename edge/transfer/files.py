@@ -67,6 +67,7 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
             path.exists() and not path.is_file()
         ):
             raise CallError(f"An export would destroy {path}: choose another name.")
+        # Within as well, to tell a full disk before removing the partial file makes room on it.
         with partial_in(path.parent) as partial, saving_on(disk):
             _check_mounted(disk)
             _check_name(path, disk)
