@@ -15,6 +15,7 @@ from edge.screening.screener import Screener
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

@@ -91,7 +91,7 @@ def _sign() -> None:
         for result, reason in ((Result.LSIL, ""), (Result.HSIL, "Read again"))[max(0, done - 1) :]:
             version = Review(store).version(UNSIGNED)
             statement = Statement(Adequacy.SATISFACTORY, result, amendment_reason=reason)
-            Review(store).sign(UNSIGNED, statement, REVIEWER, PIN, version)
+            Review(store).sign(UNSIGNED, statement, REVIEWER, PIN, version, despite_marks=True)
             print("Stored a sign-off.", flush=True)
 
 

@@ -19,31 +19,39 @@ def _opened(jpeg: bytes) -> Image.Image:
         return picture.convert("RGB")
 
 
+def side_of_um(crop: ReviewCrop) -> float:
+    with Image.open(io.BytesIO(crop.jpeg), formats=["JPEG"]) as picture:
+        return picture.width * crop.um_per_px
+
+
 def shown_crop(
-    field: FieldPicture,
+    source_size: tuple[int, int],
+    field: FieldPicture | None,
     patches: Iterable[Patch],
     centre: tuple[int, int],
     side_px: int,
+    zoom: float,
     um_per_px: float,
 ) -> Image.Image:
     """A square around a pixel of the source image: the field, with the sharper patches over it.
 
-    It is grey past the field's edges. Stored crops are mirrored there, as the models see them,
-    and a person would take the mirror image for a second nucleus.
+    The source is enlarged by `zoom`, to `um_per_px`. It is grey past the field's edges: stored
+    crops are mirrored there, and a person would take the mirror image for a second nucleus.
     """
-    zoom = field.um_per_px * field.width / field.source_width / um_per_px
     left, top = (side_px / 2 - at * zoom for at in centre)
-    shrunk = field.width / field.source_width / zoom
-    mapping = shrunk, 0, -left * shrunk, 0, shrunk, -top * shrunk
-    square = _opened(field.jpeg).transform(
-        (side_px, side_px), Image.Transform.AFFINE, mapping, Image.Resampling.BICUBIC
-    )
+    square = Image.new("RGB", (side_px, side_px), OUTSIDE_THE_FIELD)
+    if field:
+        shrunk = field.width / field.source_width / zoom
+        mapping = shrunk, 0, -left * shrunk, 0, shrunk, -top * shrunk
+        square = _opened(field.jpeg).transform(
+            square.size, Image.Transform.AFFINE, mapping, Image.Resampling.BICUBIC
+        )
     for x, y, crop in patches:
         patch = _opened(crop.jpeg)
         side = round(patch.width * crop.um_per_px / um_per_px)
         corner = round(left + x * zoom - side / 2), round(top + y * zoom - side / 2)
         square.paste(patch.resize((side, side), Image.Resampling.LANCZOS), corner)
-    edges = left, top, left + field.source_width * zoom, top + field.source_height * zoom
+    edges = left, top, left + source_size[0] * zoom, top + source_size[1] * zoom
     x0, y0, x1, y1 = (min(max(round(edge), 0), side_px) for edge in edges)
     shown = Image.new("RGB", square.size, OUTSIDE_THE_FIELD)
     shown.paste(square.crop((x0, y0, x1, y1)), (x0, y0))

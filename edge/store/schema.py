@@ -33,12 +33,12 @@ def bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp) -> None:
     if version_of(db) >= SCHEMA_VERSION:
         return
     try:
-        _bring_up_to_date(db, follow_up, with_index=True)
+        _bring_up_to_date(db, follow_up, sound=True)
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        # Making the index reads every frame, and one bad page must not lock all the slides away.
-        _bring_up_to_date(db, follow_up, with_index=False)
+        # The index and the follow-up read frames, and one bad page must not lock all the slides away.
+        _bring_up_to_date(db, follow_up, sound=False)
 
 
 def read_as_up_to_date(db: sqlite3.Connection) -> None:
@@ -48,7 +48,7 @@ def read_as_up_to_date(db: sqlite3.Connection) -> None:
         _run_script(db, name, temporary=True)
 
 
-def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, with_index: bool) -> None:
+def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, sound: bool) -> None:
     db.execute("BEGIN IMMEDIATE")
     with db:
         if (version := version_of(db)) >= SCHEMA_VERSION:
@@ -59,11 +59,11 @@ def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, with_index: b
                 db.execute(f"ALTER TABLE frames ADD COLUMN {column} TEXT")
         for name in _NEW_SCRIPTS if version else (*_SCRIPTS, *_NEW_SCRIPTS):
             _run_script(db, name)
-        if with_index:
+        if sound:
             db.execute("CREATE INDEX frames_by_digest ON frames (digest)")
         chain.enter(db, NO_SLIDE, Kind.SCHEMA, 0)
         db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        if version:
+        if version and sound:
             follow_up(db)
 
 

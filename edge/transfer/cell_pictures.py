@@ -1,15 +1,11 @@
 """A stored cell's picture, as the pages and the reports show it."""
 
-from contextlib import suppress
-
 import numpy as np
 from PIL import Image
 
-from edge.base.errors import DamageError
-from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.jpeg import jpeg_of
 from edge.imaging.review_crops import FINEST_UM_PER_PX, WHOLE_CELL_UM
-from edge.imaging.shown_crops import OUTSIDE_THE_FIELD, Patch, shown_crop
+from edge.imaging.shown_crops import Patch, shown_crop, side_of_um
 from edge.rules.marks import CellKey
 from edge.store.records import StoredCell, StoredField
 from edge.store.store import Store
@@ -32,32 +28,31 @@ def cell_square(
     with store.snapshot():
         (found,) = store.frames.cells([cell])
         field, centre = store.frames.field(found.field_id), (found.cell.x, found.cell.y)
-        picture, patches = _picture(store, field, found), _patches(store, field, found, side_um)
+        patches = _patches(store, [found])
+        whole = any(side_of_um(crop) > side_um - field.um_per_px for *_at, crop in patches)
+        picture = None if whole else store.pictures.field(field.id)
+        if not whole:
+            patches[:0] = _patches(store, _neighbours(field, found, side_um))
     scale = um_per_px or min(max(field.um_per_px, FINEST_UM_PER_PX), COARSEST_UM_PER_PX)
-    return shown_crop(picture, patches, centre, round(side_um / scale), scale)
+    size, side_px = (field.width, field.height), round(side_um / scale)
+    return shown_crop(size, picture, patches, centre, side_px, field.um_per_px / scale, scale)
 
 
-def _picture(store: Store, field: StoredField, found: StoredCell) -> FieldPicture:
-    """If it is damaged, a cell that has a crop of its own is still shown, on grey."""
-    try:
-        return store.pictures.field(field.id)
-    except DamageError:
-        if found.missed:
-            raise
-    grey = jpeg_of(np.full((1, 1, 3), OUTSIDE_THE_FIELD, np.uint8), JPEG_QUALITY)
-    return FieldPicture(field.width, field.height, 1, 1, field.um_per_px * field.width, grey)
-
-
-def _patches(store: Store, field: StoredField, found: StoredCell, side_um: float) -> list[Patch]:
-    """The crops that reach into the square, the nearest last. Only its own must be sound."""
+def _neighbours(field: StoredField, found: StoredCell, side_um: float) -> list[StoredCell]:
+    """Those whose crops may reach into the square, the nearest last."""
 
     def apart_um(other: StoredCell) -> float:
         pixels = max(abs(other.cell.x - found.cell.x), abs(other.cell.y - found.cell.y))
         return pixels * field.um_per_px
 
-    patches = []
-    for other in sorted(field.cells, key=lambda each: (-apart_um(each), each.id == found.id)):
-        if isinstance(other.id, int) and apart_um(other) < (side_um + WHOLE_CELL_UM) / 2:
-            with suppress(*() if other.id == found.id else (DamageError,)):
-                patches.append((other.cell.x, other.cell.y, store.pictures.crop(other.id)))
-    return patches
+    reach_um = (side_um + WHOLE_CELL_UM) / 2
+    near = (each for each in field.cells if each.id != found.id and apart_um(each) < reach_um)
+    return sorted(near, key=apart_um, reverse=True)
+
+
+def _patches(store: Store, cells: list[StoredCell]) -> list[Patch]:
+    return [
+        (each.cell.x, each.cell.y, store.pictures.crop(each.id))
+        for each in cells
+        if isinstance(each.id, int)
+    ]

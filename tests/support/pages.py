@@ -56,7 +56,7 @@ def sign():
     def sign(db, slide_id, result=Result.LSIL, adequacy=Adequacy.SATISFACTORY, **more):
         version = Review(db).version(slide_id)
         statement = Statement(adequacy, result, **more)
-        return Review(db).sign(slide_id, statement, REVIEWER, PIN, version)
+        return Review(db).sign(slide_id, statement, REVIEWER, PIN, version, despite_marks=True)
 
     return sign
 

@@ -29,7 +29,8 @@ def is_consistent(statement):
 def _kinds():
     results, origins = (None, *Result), (None, *GlandularOrigin)
     for adequacy, first, second, origin in product(Adequacy, results, results, origins):
-        yield Statement(adequacy, first, True, "Why", second_result=second, glandular_origin=origin)
+        read = adequacy is not Adequacy.REJECTED
+        yield Statement(adequacy, first, read, "Why", second_result=second, glandular_origin=origin)
 
 
 # Each adequacy, result, second result and origin that can go together.

@@ -92,7 +92,7 @@ def disk(tmp_path):
 def sign_kept(db, slide_id, result, **more):
     version = Review(db).version(slide_id)
     statement = Statement(Adequacy.SATISFACTORY, result, **more)
-    return Review(db).sign(slide_id, statement, "Zoë 李", "314159", version)
+    return Review(db).sign(slide_id, statement, "Zoë 李", "314159", version, despite_marks=True)
 
 
 def tamper(folder, *statements):

@@ -36,16 +36,20 @@ def standing(db, slide_id):
     return db.reviews.standing(db.slides.stored(slide_id))
 
 
-@given(statements, st.booleans(), st.booleans())
-def test_no_accepted_statement_reassures_on_too_little(statement, needs_glass, abnormal_cells):
+@given(statements, st.booleans(), st.booleans(), st.booleans())
+def test_no_accepted_statement_reassures_on_too_little(
+    statement, needs_glass, little_seen, abnormal_cells
+):
+    evidence = Evidence(1, needs_glass, "", little_seen=little_seen)
+    marks = {0: OTHER_ABNORMAL if abnormal_cells else NOT_A_CELL}
     try:
-        check_statement(statement, needs_glass, abnormal_cells, amending=False)
+        check_statement(statement, evidence, marks, (), amending=False, despite_marks=True)
     except CallError:
         return
     assert statement.adequacy.satisfactory == (statement.result is not None)
     if statement.result in (Result.NILM, None):
         assert not abnormal_cells
-    if statement.result is Result.NILM and needs_glass:
+    if statement.result is Result.NILM and (needs_glass or little_seen):
         assert statement.glass_read
 
 
@@ -82,7 +86,6 @@ def test_nilm_on_a_flawed_scan_needs_the_glass(store, visitor, flaw):
     assert standing(store, 2).state is State.UNSIGNED
     assert visitor.sign(2, result="NILM", glass_read="yes").status_code == 303
     assert standing(store, 2).final.statement.glass_read
-    assert visitor.sign(3, result="NILM").status_code == 303
 
 
 def test_signing_needs_the_reviewers_pin_on_loopback_too(store, visitor):

@@ -73,7 +73,7 @@ def test_a_changed_or_dropped_signoff_gives_no_result(kept, edge_screen, tmp_pat
 def test_an_entry_rewritten_to_match_breaks_the_chain(kept, edge_screen):
     with Store(kept)._database.connected() as db:
         db.execute("UPDATE marks SET label = 'NILM' WHERE id = 2")
-        digest = chain.digest_present(db, chain.Kind.MARK, 2)
+        digest = chain.digest_present(db, chain.Kind.RELEASED_MARK, 2)
         db.execute("UPDATE chain SET digest = ? WHERE kind = 'mark' AND key = 2", (digest,))
     assert "hash chain is broken" in edge_screen("verify").out
 

@@ -29,7 +29,8 @@ def test_each_cell_has_a_crop_and_the_bundle_is_on_record(data_folder, screener,
         frame = scan.add("a", smears[0].pixels, screener)
         crops = sql(db, "SELECT jpeg FROM crops")
         (manifest,) = sql(db, "SELECT manifest FROM slides JOIN bundles ON identity = bundle")
-    assert [Image.open(io.BytesIO(row[0])).size for row in crops] == [(160, 160)] * len(frame.cells)
+    sides = [Image.open(io.BytesIO(row[0])).width for row in crops]
+    assert sides == [288 if cell.flagged else 160 for cell in frame.cells]
     assert manifest[0].encode() == screener.bundle.manifest_text
 
 

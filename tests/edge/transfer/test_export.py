@@ -4,6 +4,7 @@ import json
 import os
 import re
 import zipfile
+from base64 import b64decode
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
@@ -15,6 +16,7 @@ from convert.data.layouts import read_datasets
 from edge.rules import wording
 from edge.rules.bethesda import Adequacy, Result
 from edge.rules.marks import NOT_A_CELL
+from edge.station.review import Review
 from edge.store.location import FILE_NAME
 from edge.transfer.fhir import WITHDRAWN
 from edge.transfer.files import safe_name
@@ -102,7 +104,7 @@ def test_a_safe_name_is_one_plain_name_on_any_disk(text):
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_fhir_says_when_its_time_is_doubtful(store, sign, exported, monkeypatch, trusted):
-    monkeypatch.setattr("edge.station.review.clock_is_trusted", lambda: trusted)
+    monkeypatch.setattr("edge.station.signing.clock_is_trusted", lambda: trusted)
     sign(store, 1)
     assert ("clock may have been wrong" in exported("fhir").read_text("utf-8")) != trusted
 
@@ -137,7 +139,8 @@ def test_html_stands_alone_and_shows_signed_abnormal_cells_however_low_they_rank
     sign(store, 1, note=AWKWARD[1])
     store.reviews.mark(ranking[0], NOT_A_CELL, None)
     html = exported("html", "S1").read_text("utf-8")
-    assert re.findall(r'alt="Cell (\d+)"', html) == [*map(str, [len(ranking), *range(1, 31)])]
+    first, *others = re.findall(r'base64,(.*?)"', html)
+    assert (b64decode(first), len(others)) == (Review(store).cell_picture(ranking[-1]), 30)
     assert "Not a cell" not in html
     html = exported("html").read_text("utf-8")
     assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', html))

@@ -114,7 +114,9 @@ def test_no_result_stands_over_an_abnormal_mark_that_the_signer_never_saw(
         assert 1 in store.worklist.slides_on(Shelf.AWAITING)
     assert b"NILM" not in packed(store, "csv", 1).getvalue() + packed(store, "fhir", 1).getvalue()
     assert all("abnormal mark" in visitor.get(path).text for path in ("/", "/slides/1/report"))
-    assert "Do not report" in receive(laptop, packed(store, "signatures", 1))[0].message
+    assert "do not report" in receive(laptop, packed(store, "signatures", 1))[0].message
+    assert laptop.reviews.marks(1) == {laptop.frames.ranking(1)[0]: OTHER_ABNORMAL}
+    assert b"NILM" not in packed(laptop, "csv", 1).getvalue() + packed(laptop, "fhir", 1).getvalue()
     with open_store(tmp_path / "third") as third:
         receive(third, packed(store, "slides", 1))
         assert summary_of(third, 1).standing.state is State.CONTESTED
@@ -134,7 +136,8 @@ def test_an_abnormal_result_or_a_mark_that_the_signer_saw_is_not_contested(store
     sign(laptop, 1, Result.HSIL)
     laptop.reviews.mark(laptop.frames.ranking(2)[0], None, None)
     sign(laptop, 2, Result.NILM, glass_read=True, amendment_reason="It is debris")
-    assert not any(r.needs_attention for r in receive(store, packed(laptop, "signatures", 1, 2)))
+    receipts = receive(store, packed(laptop, "signatures", 1, 2))
+    assert [receipt.result_changed for receipt in receipts] == [False, True]
     assert set(store.worklist.slides_on(Shelf.SIGNED)) == {1, 2}
 
 

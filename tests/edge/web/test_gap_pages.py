@@ -13,7 +13,7 @@ from edge.base.faults import FrameFault, Oddity
 from edge.rules import tally
 from edge.rules.bethesda import Result
 from edge.scanning.scan import Scan
-from edge.web.pages import review
+from edge.web.pages import fields
 from tests.support.mistakes import add_frames, blurred, correct, soft
 from tests.support.pages import PIN, REVIEWER, rewrite
 
@@ -79,7 +79,7 @@ def test_a_gap_too_small_to_make_the_slide_incomplete_is_still_shown(
 def test_gaps_come_first_with_their_pictures_until_they_are_retaken(
     store, visitor, screener, smears, monkeypatch
 ):
-    monkeypatch.setattr(review, "FIELDS_ON_A_PAGE", 2)
+    monkeypatch.setattr(fields, "FIELDS_ON_A_PAGE", 2)
     add_frames(store, screener, "open", {"b": smears[1].pixels, "c": blurred(smears[2])})
     assert tiles(visitor, 6) + tiles(visitor, 6, 1) == [
         (9, "Gap 1"),
@@ -126,10 +126,10 @@ def test_cells_that_a_retake_replaced_are_neither_drawn_nor_counted(
     assert outlines(visitor, "/fields/8") == ["dropped"]
     assert "Not counted" in visitor.get(f"/cells/{other}").text
     gallery = visitor.get("/slides/6").text
-    assert (f'"/cells/{other}"' in gallery, gallery.count("Not counted")) == (False, 1)
-    assert "Not counted" not in visitor.get("/slides/6/report").text
+    assert f'"/cells/{other}"' not in gallery
+    assert visitor.get("/slides/6?show=marked").text.count("Not counted") == 1
     sign(store, 6)
-    assert visitor.get("/slides/6/report").text.count("Not counted") == 1
+    assert visitor.get("/slides/6/report").text.count("<figure>") == 1
 
 
 @pytest.mark.parametrize("signed", [False, True])

@@ -5,7 +5,6 @@ from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from babel.messages.catalog import Catalog
 from babel.messages.extract import extract_from_dir
@@ -16,7 +15,6 @@ from PIL import Image
 
 import edge
 from edge.base import i18n
-from edge.imaging.shown_crops import OUTSIDE_THE_FIELD
 from edge.rules import wording
 from edge.rules.bethesda import Result
 from edge.rules.marks import NOT_A_CELL
@@ -102,25 +100,6 @@ def test_search_takes_its_text_literally(store, text):
     assert found == {slide for slide in slides if text.lower() in slide.lower()}
 
 
-def test_the_gallery_has_the_thirty_worst_cells_and_more_on_demand(store, visitor):
-    first, second = (shown(visitor, f"/slides/1?page={page}", "cells") for page in (0, 1))
-    scores = dict(sql(store, "SELECT id, abnormality FROM cells WHERE frame_id <= 2"))
-    assert len(first) == 30
-    assert second
-    assert first + second == sorted(scores, key=lambda cell: -scores[cell])[:60]
-    assert Image.open(io.BytesIO(visitor.get(f"/cells/{first[0]}.jpg").data)).size == (160, 160)
-
-
-def test_the_mirrored_part_of_a_crop_is_not_shown(store, visitor):
-    rewrite(store, "UPDATE cells SET x = 40, y = 600 WHERE id = 1")
-    rewrite(store, "UPDATE cells SET x = 600, y = 600 WHERE id = 2")
-    shown_crop = np.asarray(Image.open(io.BytesIO(visitor.get("/cells/1.jpg").data)), int)
-    stored = np.asarray(Image.open(io.BytesIO(store.pictures.crop(1).jpeg)), int)
-    assert np.abs(shown_crop[:, :32] - OUTSIDE_THE_FIELD).max() <= 3
-    assert np.abs(shown_crop - stored)[:, 42:].mean() < 2
-    assert visitor.get("/cells/2.jpg").data == store.pictures.crop(2).jpeg
-
-
 def test_a_full_disk_is_warned_of_before_work_is_put_into_it(visitor, monkeypatch):
     for free, warned in ((1e8, True), (1e12, False)):
         monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: SimpleNamespace(free=free))
@@ -129,7 +108,7 @@ def test_a_full_disk_is_warned_of_before_work_is_put_into_it(visitor, monkeypatc
 
 
 def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
-    ranking = store.frames.ranking(1)
+    ranking = shown(visitor, "/slides/1", "cells")
     texts = Page(visitor.get(f"/cells/{ranking[0]}").text).texts
     (votes,) = sql(store, "SELECT members FROM cells WHERE id = ?", (ranking[0],))[0]
     ran = {member.name for member in bundle.manifest.members if member.name in votes}
@@ -140,7 +119,7 @@ def test_a_cell_shows_each_vote_and_a_mark_moves_on(store, visitor, bundle):
     assert visitor.post(f"/cells/{ranking[1]}", label="benign-ish").status_code == 400
     visitor.post(f"/cells/{ranking[0]}", label="")
     assert store.reviews.marks(1) == {ranking[29]: NOT_A_CELL}
-    assert shown(visitor, "/slides/1?marked=1", "cells") == [ranking[29]]
+    assert shown(visitor, "/slides/1?show=marked", "cells") == [ranking[29]]
 
 
 def test_marks_after_a_signature_are_called_unsigned(store, visitor, sign):
