@@ -14,6 +14,8 @@ ROW_LENGTH = 6
 SCREEN_LENGTH = 30
 # Flagged nuclei this close are in cells that touch or overlap, and so in one cluster.
 TOUCHING_UM = 30
+# A nucleus this near to the pictured one shows in its picture, so a tile for it would be a repeat.
+PICTURED_UM = 44
 # A cluster's tile speaks for no cell farther off, lest one tile stand for a whole field.
 FARTHEST_UM = 160
 # Nearer to a field's edge than this, a cell has lost part of its nucleus or much of its cytoplasm.
@@ -68,7 +70,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Tile:
-    """The first of its `cells` is the gravest, and the one pictured. `count` is of distinct nuclei."""
+    """The first of its `cells` is the gravest, and is pictured. `count` is of distinct nuclei."""
 
     cells: tuple[int, ...]
     suspicion: Suspicion
@@ -89,16 +91,16 @@ class _Unplaced:
 
     @staticmethod
     def _square(cell: Candidate) -> tuple[int, int, int]:
-        return cell.part, int(cell.at.real // TOUCHING_UM), int(cell.at.imag // TOUCHING_UM)
+        return cell.part, int(cell.at.real // PICTURED_UM), int(cell.at.imag // PICTURED_UM)
 
     def take(self, cell: Candidate) -> bool:
         return self._squares[self._square(cell)].pop(cell.id, None) is not None
 
-    def touching(self, cell: Candidate) -> Iterator[Candidate]:
+    def around(self, cell: Candidate, reach_um: float) -> Iterator[Candidate]:
         part, column, row = self._square(cell)
         for across, down in product((-1, 0, 1), repeat=2):
             others = [*self._squares.get((part, column + across, row + down), {}).values()]
-            yield from (other for other in others if abs(other.at - cell.at) <= TOUCHING_UM)
+            yield from (other for other in others if abs(other.at - cell.at) <= reach_um)
 
 
 def _nuclei(cluster: Sequence[Candidate]) -> int:
@@ -121,7 +123,7 @@ def tiles_of(cells: Sequence[Candidate]) -> list[Tile]:
             continue
         cluster, flagged = [lead], lead.suspicion is not Suspicion.UNFLAGGED
         for member in cluster if flagged else [lead]:
-            for other in unplaced.touching(member):
+            for other in unplaced.around(member, PICTURED_UM if member is lead else TOUCHING_UM):
                 near = abs(other.at - lead.at) <= FARTHEST_UM and unplaced.take(other)
                 if near and flagged == (other.suspicion is not Suspicion.UNFLAGGED):
                     cluster.append(other)

@@ -37,7 +37,7 @@ def bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp) -> None:
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        # The index and the follow-up read frames, and one bad page must not lock all the slides away.
+        # The index and the follow-up read frames, and one bad page must not lock every slide away.
         _bring_up_to_date(db, follow_up, sound=False)
 
 

@@ -14,6 +14,11 @@ def tap(page, name):
     page.wait_for_load_state()
 
 
+def settle(page):
+    """Until a cell or field has been in view for long enough to be marked."""
+    expect(page.locator(".viewer.settled")).to_be_visible()
+
+
 def download(page, address, title):
     page.goto(f"{address}/transfer")
     page.get_by_label(title).check()

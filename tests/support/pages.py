@@ -12,6 +12,7 @@ from edge.capture.rigs import PracticeRig
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.bethesda import Adequacy, Result, Statement
+from edge.rules.outcome import SMEAR_MM2
 from edge.station.review import Review
 from edge.station.station import Station
 from edge.store import chain, people
@@ -69,6 +70,13 @@ def rewrite(store, statement, values=()):
             for kind in chain.SLIDE_KINDS:
                 for key in chain.keys_present(db, slide_id, kind):
                     chain.enter(db, slide_id, kind, key)
+
+
+def as_whole_smear(store, slide_id, percent=100):
+    """As if so much of it had been scanned, with no flaw."""
+    flawless = "complete = 1, unfamiliar = 0, adequate = 1, area_mm2 = ?"
+    area_mm2 = SMEAR_MM2[store.slides.get(slide_id).specimen] * percent / 100
+    rewrite(store, f"UPDATE slides SET {flawless} WHERE id = ?", (area_mm2, slide_id))
 
 
 class Visitor:

@@ -1,5 +1,6 @@
 """Stores to test with, and copies of the released one, whose tiny bundle is quick to work with."""
 
+import io
 import json
 import shutil
 import sqlite3
@@ -15,6 +16,7 @@ from edge.scanning.scan import Scan, begin_scan
 from edge.station.review import Review
 from edge.store.location import FILE_NAME
 from edge.store.store import Store
+from edge.transfer.formats import FORMATS
 
 ROOT = Path(__file__).parents[2]
 RELEASED = Path(__file__).parent / "released"
@@ -93,6 +95,11 @@ def sign_kept(db, slide_id, result, **more):
     version = Review(db).version(slide_id)
     statement = Statement(Adequacy.SATISFACTORY, result, **more)
     return Review(db).sign(slide_id, statement, "Zoë 李", "314159", version, despite_marks=True)
+
+
+def packed(db, kind, *slide_ids):
+    FORMATS[kind].write(db, slide_ids, file := io.BytesIO())
+    return file
 
 
 def tamper(folder, *statements):

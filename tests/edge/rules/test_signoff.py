@@ -156,7 +156,8 @@ def test_a_malformed_statement_is_refused(store, visitor, fields):
 
 
 def test_a_result_given_as_a_plain_word_meets_the_same_rules():
+    nilm = Statement("satisfactory", "NILM", glass_read=True)
     with pytest.raises(CallError, match="marked abnormal"):
-        check_statement(Statement("satisfactory", "NILM", glass_read=True), False, True, False)
+        check_statement(nilm, Evidence(1, False, ""), {0: OTHER_ABNORMAL}, (), amending=False)
     with pytest.raises(ValueError, match="normal"):
         Statement("satisfactory", "normal")

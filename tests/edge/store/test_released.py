@@ -2,9 +2,11 @@
 
 import csv
 import hashlib
+import io
 import json
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -14,7 +16,19 @@ from edge.base import faults
 from edge.rules.signoff import State
 from edge.store import chain
 from edge.store.location import FILE_NAME
-from tests.support.stores import KEPT, SLIDES, dump, holds_all_of, open_store, sign_kept, tamper
+from edge.store.worklist import Shelf
+from edge.transfer.receiving import receive
+from edge.transfer.summary import summary_of
+from tests.support.stores import (
+    KEPT,
+    SLIDES,
+    dump,
+    holds_all_of,
+    open_store,
+    packed,
+    sign_kept,
+    tamper,
+)
 
 
 @pytest.fixture
@@ -183,3 +197,33 @@ def test_a_store_of_a_schema_that_was_never_released_is_refused_untouched(releas
     tamper(released, "PRAGMA user_version = 1")
     before = dump(released)
     assert (edge_screen("list").status, dump(released)) == (1, before)
+
+
+def test_a_nilm_that_it_let_stand_over_a_later_mark_is_back_on_the_worklist(released):
+    """The rows are written as that release wrote them, before the store is first opened."""
+    with closing(sqlite3.connect(released / FILE_NAME)) as db, db:
+        db.row_factory = sqlite3.Row
+        record = json.loads(db.execute("SELECT record FROM signoffs WHERE id = 1").fetchone()[0])
+        record |= {"uid": "a" * 32, "labels": []}
+        record["statement"] |= {"result": "NILM", "glass_read": True}
+        db.execute("INSERT INTO signoffs VALUES (9, 2, ?, ?, 0)", ("a" * 32, json.dumps(record)))
+        db.execute("UPDATE worklist SET state = 'signed', awaiting = 0 WHERE slide_id = 2")
+        chain.enter(db, 2, chain.Kind.SIGNOFF, 9)
+        chain.enter(db, 2, chain.Kind.SLIDE, 2)
+    with open_store(released) as store:
+        first = store.worklist.page(Shelf.AWAITING).entries[0]
+        assert (first.id, first.state, store.audit().problems) == (2, State.CONTESTED, ())
+
+
+def test_a_signature_that_it_contested_is_contested_wherever_that_is_heard(released, tmp_path):
+    with zipfile.ZipFile(KEPT / "signatures.parcel") as old:
+        entries = {name: old.read(name) for name in old.namelist()}
+    slide = json.loads(entries["0.json"])
+    entries["0.json"] = json.dumps(slide | {"contested": [slide["signoffs"][-1]["uid"]]})
+    with zipfile.ZipFile(parcel := io.BytesIO(), "w") as new:
+        for name, content in entries.items():
+            new.writestr(name, content)
+    with open_store(released) as store, open_store(tmp_path / "third") as third:
+        assert "no longer stands" in receive(store, parcel)[0].message
+        receive(third, packed(store, "slides", 1))
+        assert summary_of(third, 1).standing.state is State.CONTESTED

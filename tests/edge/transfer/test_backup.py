@@ -63,8 +63,8 @@ def test_a_rig_is_restored_as_it_was_but_for_its_accounts(kept, at, back_up, sho
     assert read_choice(new) == read_choice(kept)
     states = []
     for folder in (kept, new):
-        assert at(folder, *FINISH).status == 0
         at(folder, "export", "--format=html", "--out", folder / "report")
+        assert at(folder, *FINISH).status == 0
         with open_store(folder) as db:
             version = db.learned.in_use(load_bundle(KEPT / "bundle").identity)
             review = (

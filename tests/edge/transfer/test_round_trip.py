@@ -15,11 +15,10 @@ from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL
 from edge.rules.signoff import State
 from edge.station.review import Review
 from edge.store.worklist import Shelf
-from edge.transfer.formats import FORMATS
 from edge.transfer.receiving import receive
 from edge.transfer.summary import summary_of
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
-from tests.support.stores import open_store, scan_of
+from tests.support.stores import open_store, packed, scan_of
 
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -29,11 +28,6 @@ def laptop(tmp_path):
     with open_store(tmp_path / "laptop") as db:
         db.people.add(REVIEWER, PASSWORD, PIN)
         yield db
-
-
-def packed(db, kind, *slide_ids):
-    FORMATS[kind].write(db, slide_ids, file := io.BytesIO())
-    return file
 
 
 def edited(parcel, name, edit):

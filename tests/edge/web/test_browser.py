@@ -12,11 +12,18 @@ from playwright.sync_api import expect
 
 from edge.base.faults import FrameFault, Oddity
 from edge.base.names import MAX_NAME_LENGTH
-from edge.rules.bethesda import MAX_NOTE_LENGTH, MAX_NOTE_LINES, Result
+from edge.rules.bethesda import (
+    MAX_NOTE_LENGTH,
+    MAX_NOTE_LINES,
+    MAX_RECOMMENDATION_LENGTH,
+    Finding,
+    Result,
+)
 from edge.rules.corrections import MAX_REASON_LENGTH
 from edge.scanning import advice
 from edge.station.correcting import Grounds
 from edge.station.station import Station
+from edge.store.laboratory import MAX_NAME_LENGTH as MAX_LABORATORY_LENGTH
 from edge.web.server import answers
 from tests.support.browser import (
     PATIENCE_MS,
@@ -24,6 +31,7 @@ from tests.support.browser import (
     TOUCH_SCREEN,
     add_reviewer,
     download,
+    settle,
     sign_as,
     tap,
 )
@@ -65,11 +73,10 @@ def test_a_slide_is_scanned_reviewed_signed_and_exported(serve, new_page):
 
     page.locator(".tile").first.tap()
     expect(page.locator(".scale-bar")).to_contain_text("µm")
-    bar, field = (
-        page.locator(part).bounding_box()["width"] for part in (".scale-bar", "svg image")
-    )
+    bar, field = (page.locator(part).bounding_box()["width"] for part in (".scale-bar", "svg"))
     um = int(page.inner_text(".scale-bar").split()[0])
     assert field / bar * um == pytest.approx(960 * 0.25, rel=0.01)
+    settle(page)
     page.keyboard.press("c")
     expect(page.locator("h1")).to_contain_text("Cell 2 of")
     page.get_by_role("button", name="Not a cell").tap()
@@ -135,11 +142,16 @@ def test_pages_fit_a_finger_and_the_longest_report_fits_one_sheet(
     add_frames(store, screener, "open", {"W" * 200: blurred(smears[1])})
     note = "\n" * (MAX_NOTE_LINES - 2)
     note = f"W{note}\n".ljust(MAX_NOTE_LENGTH, "W")
+    store.laboratory.rename("W" * MAX_LABORATORY_LENGTH)
+    for cell in store.frames.ranking(1)[:20]:
+        store.reviews.mark(cell, "ASC-US", None)
+    most = {"second_result": Result.AGC, "recommendation": "W" * MAX_RECOMMENDATION_LENGTH}
+    most["findings"] = {*Finding} - {Finding.SUSPICIOUS_FOR_INVASION}
     for _ in range(4):
-        sign(store, 1, Result.ASC_US, note=note, amendment_reason="W" * MAX_REASON_LENGTH)
+        sign(store, 1, Result.ASC_US, note=note, **most, amendment_reason="W" * MAX_REASON_LENGTH)
     _, address = serve("--simulate")
     paths = ["", "slides/1", "cells/1", "fields/1", "slides/1/sign", "scan", "scan/6", "transfer"]
-    paths += ["slides/6", "slides/6/fields", "fields/8", "slides/6/correct"]
+    paths += ["slides/6", "slides/6/fields", "fields/8", "slides/6/correct", "reject"]
     paths += [f"slides/{n}/correct/{what}" for n in (1, 6) for what in ("rename", "frames")]
     for viewport in (TOUCH_SCREEN, PHONE):
         page = new_page(viewport)

@@ -135,7 +135,6 @@ def test_a_gap_is_looked_at_and_another_patients_fields_are_withdrawn(rig, store
 
     rig.open("/").get_by_role("link", name="1 gap, not screened as it should be: 1 blurred").tap()
     page = rig.page
-    page.get_by_role("link", name="See the gaps").tap()
     page.get_by_role("link", name="Gap 1").tap()
     expect(page.get_by_text("Not screened: blurred")).to_be_in_viewport()
     expect(page.locator(".scale-bar")).to_contain_text("µm")

@@ -56,7 +56,7 @@ def crawl(visitor):
 
 
 def shown(visitor, path, kind):
-    return [int(n) for n in re.findall(rf'href="/{kind}/(\d+)"', visitor.get(path).text)]
+    return [int(n) for n in re.findall(rf'href="/{kind}/(\d+)["?]', visitor.get(path).text)]
 
 
 def test_users_text_stays_text_and_every_page_has_the_notice(store, visitor, sign):
