@@ -75,20 +75,28 @@ def contesting(signoff: Signoff, marks: Collection[Mark], abnormal: Collection[s
     """The marks that are graver than its result, and that its signer never saw.
 
     One that was put on the signed slide can be taken back, like any slip. One that was made
-    without knowing of the signature is a second opinion, which only an amendment settles.
+    without knowing of a signature is a second opinion, which only a signer who has it can settle.
     """
     signed = {each.cell: grade_of(each.label, abnormal) for each in signoff.labels}
-    holding = {mark.uid for mark in unreplaced(marks)}
-    replaced_since = {
-        uid for mark in marks if signoff.uid in mark.signatures for uid in mark.replaces
-    }
+    holding, held = {mark.uid for mark in unreplaced(marks)}, signoff.evidence.abnormal_marks
+    grade = signoff.statement.result.grade if signoff.statement.result else 0
+
+    def is_second_opinion(mark: Mark) -> bool:
+        replacing = (each for each in marks if mark.uid in each.replaces)
+        since = {uid for each in replacing for uid in each.signatures} - {*mark.signatures}
+        return signoff.uid in since if held is None else bool(since) and mark.uid not in held
+
     return [
         mark
         for mark in marks
-        if is_milder(signoff.statement, mark.label, abnormal)
-        and grade_of(mark.label, abnormal) > signed.get(mark.cell, 0)
-        and (
-            mark.uid in holding
-            or (mark.uid in replaced_since and signoff.uid not in mark.signatures)
-        )
+        if grade_of(mark.label, abnormal) > max(grade, signed.get(mark.cell, 0))
+        and (mark.uid in holding or is_second_opinion(mark))
     ]
+
+
+def check_amendment(statement: Statement, amended: Sequence[Signoff]) -> None:
+    """A form starts from what was signed, and advice for a healthy woman must not slip through."""
+    said = (signoff.statement for signoff in amended)
+    advice = {each.recommendation for each in said if each.result is Result.NILM} - {""}
+    if statement.abnormal and advice & {*statement.recommendation.split(" / ")}:
+        raise CallError(_("The recommendation was written for NILM: change it to suit the result."))

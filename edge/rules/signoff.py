@@ -35,6 +35,7 @@ class Evidence:
 
     `corrections` has the uids of all those that it had then. `little_seen` says that too little
     of the smear was examined, or shown to the signer, for NILM without the glass.
+    `abnormal_marks` has the uid of each that was ever made, unless release 0.2.0 signed it.
     """
 
     field_count: int
@@ -43,6 +44,7 @@ class Evidence:
     corrections: tuple[str, ...] = ()
     gap_count: int = 0
     little_seen: bool = False
+    abnormal_marks: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.rules.bethesda import Adequacy, Statement
 from edge.rules.outcome import smear_percent
-from edge.rules.signing import LEAST_SMEAR_PERCENT, check_statement
+from edge.rules.signing import LEAST_SMEAR_PERCENT, check_amendment, check_statement
 from edge.rules.signoff import CellLabel, Evidence, Signoff
 from edge.scanning.scan import begin_scan
 from edge.station.gallery import Gallery
@@ -44,6 +44,7 @@ def version_of(store: Store, slide: StoredSlide) -> str:
 
 def _evidence(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evidence:
     covered = smear_percent(slide.slide) >= LEAST_SMEAR_PERCENT
+    marks = store.reviews.mark_records(slide.id)
     return Evidence(
         slide.field_count,
         slide.needs_glass,
@@ -51,6 +52,7 @@ def _evidence(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evide
         tuple(correction.uid for correction in slide.history.corrections),
         slide.slide.gap_count,
         little_seen=not covered or bool(Gallery(store, slide).still_to_see(shown)),
+        abnormal_marks=tuple(mark.uid for mark in marks if slide.is_abnormal(mark.label)),
     )
 
 
@@ -65,10 +67,14 @@ def sign(
             raise CallError(_("This slide is still being scanned: finish the scan first."))
         if slide.history.voided:
             raise CallError(_("This slide is void: bring it back first."))
+        if store.reviews.extent(slide).fields > slide.field_count:
+            message = _("More of this slide has been scanned: take it in again from the rig first.")
+            raise CallError(message)
         if viewing.version != version_of(store, slide):
             raise CallError(_("The slide changed while this form was open: look at it again."))
         marks, amended = store.reviews.marks(slide_id), store.reviews.standing(slide).current
         evidence, shared = _evidence(store, slide, viewing.shown), store.reviews.numbers(slide_id)
+        check_amendment(statement, amended)
         check_statement(
             statement, evidence, marks, slide.abnormal, bool(amended), viewing.despite_marks
         )

@@ -25,6 +25,8 @@ from edge.transfer.receipts import Receipt, most_pressing_first
 from edge.transfer.receiving import receive
 
 PARCELS = ("slides", "signatures")
+# A receiver keeps what these told it, until they tell it otherwise.
+UPDATES = ("signatures", "fhir")
 
 
 class Transfer:
@@ -43,7 +45,7 @@ class Transfer:
             chosen = named or store.slides.ids()
             if only:
                 shelf = set(store.worklist.slides_on(Shelf(only)))
-                shelf |= self._unsettled() if kind == "signatures" else set()
+                shelf |= self._unsettled() if only == Shelf.SIGNED and kind in UPDATES else set()
                 chosen = [slide_id for slide_id in chosen if slide_id in shelf]
             if not named:
                 voided = store.worklist.slides_on(Shelf.VOIDED) if kind in PARCELS else []
@@ -51,9 +53,9 @@ class Transfer:
         return chosen
 
     def _unsettled(self) -> set[int]:
-        """Those whose signature no longer stands. Its signer's store must hear of that."""
-        awaiting = self._store.worklist.slides_on(Shelf.AWAITING)
-        return {slide_id for slide_id in awaiting if self._store.reviews.signoffs(slide_id)}
+        """Those whose signature no longer stands. Whoever has the result must hear of that."""
+        shelves = map(self._store.worklist.slides_on, (Shelf.AWAITING, Shelf.VOIDED))
+        return {n for shelf in shelves for n in shelf if self._store.reviews.signoffs(n)}
 
     def _is_wanted(self, kind: str, slide_id: int, only: Shelf | None) -> bool:
         """Word of a void slide goes wherever the slide, or its result, may have gone before."""

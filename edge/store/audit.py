@@ -19,6 +19,7 @@ _PARTS = {
     Kind.MARK: "its marks",
     Kind.RELEASED_MARK: "its marks",
     Kind.CONTEST: "its sign-offs",
+    Kind.FURTHER: "how far it was scanned elsewhere",
     Kind.SIGNOFF: "its sign-offs",
     Kind.CORRECTION: "its corrections",
     Kind.STATE: "its gaps or withdrawn frames",

@@ -13,3 +13,13 @@ CREATE TABLE contested_signoffs (
     uid TEXT NOT NULL
 ) STRICT;
 CREATE INDEX contested_signoffs_of_slide ON contested_signoffs (slide_id);
+
+-- Word that another store has more of a slide than this one.
+CREATE TABLE further_scans (
+    id INTEGER PRIMARY KEY,
+    slide_id INTEGER NOT NULL REFERENCES slides,
+    frames INTEGER NOT NULL,
+    fields INTEGER NOT NULL,
+    gaps INTEGER NOT NULL
+) STRICT;
+CREATE INDEX further_scans_of_slide ON further_scans (slide_id);

@@ -22,7 +22,7 @@ from edge.store.database import Database, Part
 from edge.store.frames import Frames
 from edge.store.reading import checked_entries
 from edge.store.records import StoredSlide
-from edge.store.slide_record import SignoffRecord
+from edge.store.slide_record import Extent, SignoffRecord
 from edge.store.slides import Slides
 from edge.store.worklist import DISCARDED, IN_DOUBT
 from edge.store.writing import append, as_json, changing, update
@@ -95,10 +95,25 @@ class Reviews(Part):
             arrived = [record.signoff for record in records]
             contested = {record.signoff.uid for record in records if record.contested}
             contested |= {s.uid for s in current_of(arrived) if self.contesting(slide, [s])}
-        gaps = slide.slide.gap_count
+            known = self.extent(slide)
         return standing_of(
-            arrived, slide.field_count, contested, slide.history, gaps, slide.needs_glass
+            arrived, known.fields, contested, slide.history, known.gaps, slide.needs_glass
         )
+
+    def extent(self, slide: StoredSlide) -> Extent:
+        """How far it has been scanned: here, or in another store that has told of more."""
+        own = Extent(sum(slide.frames.values()), slide.field_count, slide.slide.gap_count)
+        with self._reading() as db:
+            rows = checked_entries(db, slide.id, Kind.FURTHER)
+        told = (Extent(row["frames"], row["fields"], row["gaps"]) for row in rows)
+        return max((extent for extent in told if extent.frames > own.frames), default=own)
+
+    def hear_of(self, slide: StoredSlide, extent: Extent) -> None:
+        with self._writing() as db:
+            if extent.frames > self.extent(slide).frames:
+                values = {"slide_id": slide.id, **asdict(extent)}
+                append(db, slide.id, Kind.FURTHER, "further_scans", values)
+                self.list_anew(slide)
 
     def contesting(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[CellKey, str]:
         """The cells that are marked graver than these results, unknown to their signers."""

@@ -89,9 +89,18 @@ class SignoffRecord:
     contested: bool
 
 
+@dataclass(frozen=True, order=True)
+class Extent:
+    """How far a slide has been scanned."""
+
+    frames: int
+    fields: int
+    gaps: int
+
+
 @dataclass(frozen=True)
 class SlideRecord:
-    """A parcel has no `chosen` files, and one of signatures no `scan` or `frames`."""
+    """A parcel has no `chosen` files, and one of signatures has only its scan's `extent`."""
 
     uid: str
     barcode: str
@@ -101,6 +110,7 @@ class SlideRecord:
     scan: ScanRecord | None = None
     frames: tuple[FrameKey, ...] = ()
     chosen: tuple[ListedFile, ...] = ()
+    extent: Extent | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 Each store only gathers them. What stands follows from what it has, and not from the order.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from edge.base.errors import CallError, NotStoredError
@@ -33,6 +33,23 @@ def take_review(
     return [message % {"num": count} for message, count in added if count]
 
 
+def part_that_fits(store: Store, slide: StoredSlide, record: SlideRecord) -> SlideRecord:
+    """Of a record from a store that has scanned further. The rest comes with the slide itself."""
+    frames, signoffs = sum(slide.frames.values()), dict[str, SignoffRecord]()
+    for each in record.signoffs:
+        signoff = each.signoff
+        labels = [(label.cell, label.label) for label in signoff.labels]
+        known = signoff.evidence.field_count <= slide.field_count
+        if known and _has_cells(store, slide, labels) and signoffs.keys() >= {*signoff.amends}:
+            signoffs[signoff.uid] = each
+    return replace(
+        record,
+        signoffs=tuple(signoffs.values()),
+        marks=tuple(m for m in record.marks if _has_cells(store, slide, [(m.cell, m.label)])),
+        corrections=tuple(c for c in record.corrections if all(at < frames for at in c.frames)),
+    )
+
+
 def _take_marks(store: Store, slide: StoredSlide, marks: Iterable[Mark]) -> int:
     held, new = {mark.uid: mark for mark in store.reviews.mark_records(slide.id)}, []
     for mark in marks:
@@ -48,7 +65,9 @@ def _take_marks(store: Store, slide: StoredSlide, marks: Iterable[Mark]) -> int:
     return len(new)
 
 
-def _has_cells(store: Store, slide: StoredSlide, labels: list[tuple[CellKey, str | None]]) -> bool:
+def _has_cells(
+    store: Store, slide: StoredSlide, labels: Sequence[tuple[CellKey, str | None]]
+) -> bool:
     if any(label not in (None, *slide.labels) for _cell, label in labels):
         raise ValueError("a cell's label is unknown")
     local = store.reviews.numbers(slide.id).local

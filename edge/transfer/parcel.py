@@ -79,7 +79,8 @@ def _frames(copy: SlideCopy, file: IO[bytes]) -> Iterator[FrameRecord]:
 def _review_of(store: Store, slide_id: int) -> SlideRecord:
     slide, reviews = store.slides.stored(slide_id), store.reviews
     signoffs, marks = reviews.signoffs(slide_id), reviews.mark_records(slide_id)
-    return SlideRecord(slide.uid, slide.barcode, signoffs, slide.history.corrections, marks)
+    corrections, extent = slide.history.corrections, reviews.extent(slide)
+    return SlideRecord(slide.uid, slide.barcode, signoffs, corrections, marks, extent=extent)
 
 
 def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:

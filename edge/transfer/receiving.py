@@ -9,7 +9,7 @@ from edge.rules.corrections import history_of
 from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
-from edge.transfer.merging_reviews import take_review
+from edge.transfer.merging_reviews import part_that_fits, take_review
 from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
 from edge.transfer.parcel import Parcel
 from edge.transfer.parcel_file import ParcelFile, slide_names
@@ -54,13 +54,18 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
         return None
     else:
         raise CallError(_("These signatures are for a slide that is not in this store."))
+    slide, warnings = store.slides.stored(slide_id), []
+    if record.extent and record.extent.frames > sum(slide.frames.values()) and slide.received:
+        store.reviews.hear_of(slide, record.extent)
+        record = part_that_fits(store, slide, record)
+        warnings.append(_("The other store has more of its scan: have the slide itself sent."))
     news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
     news += take_review(store, slide, record)
     signed = len(store.reviews.signoffs(slide_id)) > len(before.history if before else ())
     void = [_("It is void here, so that is no result.")] if signed and slide.history.voided else []
     renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
-    return receipt_for(store, slide, before, news, renamed, void)
+    return receipt_for(store, slide, before, news, renamed, warnings + void)
 
 
 def _extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> None:

@@ -1,6 +1,8 @@
 // Keyboard shortcuts, and telling them from a barcode reader, which types faster than a person.
 
 const BURST_MS = 90;
+// A key that marks a cell waits longer, for the slowest readers.
+const MARKING_MS = 250;
 const SHORTEST_BARCODE = 2;
 
 const barcode = document.querySelector("[data-barcode]");
@@ -23,30 +25,35 @@ function endScan(event, scanned, typing) {
   search.form.requestSubmit();
 }
 
-function press(event, follows) {
+function press(event, quietMs) {
   const control = shortcut(event.key);
   if (!control) return;
   event.preventDefault();
   // A key held down must not label cells that the reviewer has not seen.
   if (event.repeat && control.type === "submit") return;
   if (event.key.length > 1 || event.repeat) control.click();
-  else if (!follows && !control.disabled) waiting = setTimeout(() => control.click(), BURST_MS);
+  else if (!control.disabled) {
+    const needed = control.type === "submit" ? MARKING_MS : BURST_MS;
+    if (quietMs >= needed) waiting = setTimeout(() => control.click(), needed);
+  }
 }
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
   const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
-  const follows = event.timeStamp - typedAt < BURST_MS && !event.repeat;
+  const quietMs = event.timeStamp - typedAt;
+  const follows = quietMs < BURST_MS && !event.repeat;
   const printable = event.key.length === 1;
   if (printable) {
     [burst, typedAt] = [follows ? burst + event.key : event.key, event.timeStamp];
     clearTimeout(waiting);
   } else if (["Enter", "Tab"].includes(event.key)) {
     if (follows && burst.length >= SHORTEST_BARCODE) endScan(event, burst, typing);
+    else if (quietMs < MARKING_MS && event.target.name === "label") event.preventDefault();
     burst = "";
   }
   if (typing) return;
-  if (!(printable && barcode)) return press(event, follows);
+  if (!(printable && barcode)) return press(event, quietMs);
   // A reader types wherever the focus is.
   if (event.key === " ") return;
   barcode.focus();

@@ -4,7 +4,7 @@ import { keep, recall } from "./kept.js";
 import { ask } from "./requests.js";
 
 const form = document.querySelector("form.sign");
-const NEVER_KEPT = ["pin", "csrf", "version", "despite_marks"];
+const NEVER_KEPT = ["pin", "csrf", "version", "amends", "despite_marks"];
 
 function keepDraft() {
   const key = `draft ${form.dataset.draft}`;
@@ -21,18 +21,33 @@ function keepDraft() {
     }
     document.getElementById("draft").hidden = false;
   }
-  // That the glass was read is the word of whoever ticked it.
-  const { reviewer, glass_read: glass } = form.elements;
-  let signer = reviewer.value;
-  reviewer.addEventListener("input", () => {
-    if (signer || glass.defaultChecked) glass.checked = false;
-    signer = reviewer.value;
-  });
   form.addEventListener("input", save);
   document.querySelector("#draft button").addEventListener("click", () => {
     keep(key, null);
     location.replace(location.pathname);
   });
+}
+
+// That the glass was read is the word of whoever ticked it, and does not pass to another name.
+function watchGlass() {
+  const { reviewer, glass_read: glass } = form.elements;
+  let inherited = glass.checked;
+  glass.addEventListener("input", () => (inherited = false));
+  reviewer.addEventListener("input", () => {
+    if (inherited) glass.checked = false;
+  });
+}
+
+function watchResult() {
+  const update = () => {
+    const { result, second_result: second } = form.elements;
+    const chosen = [result.value, second.value].filter(Boolean).sort().join(" ");
+    for (const note of form.querySelectorAll("[data-written-for]")) {
+      note.hidden = note.dataset.writtenFor.split(" ").sort().join(" ") === chosen;
+    }
+  };
+  form.addEventListener("input", update);
+  update();
 }
 
 async function send(event) {
@@ -53,5 +68,11 @@ async function send(event) {
   }
 }
 
-if (form?.dataset.draft) keepDraft();
+if (form?.dataset.draft) {
+  keepDraft();
+  watchGlass();
+  watchResult();
+}
+// Or Back, to a form that was refused, would offer to send it again.
+history.replaceState(null, "");
 form?.addEventListener("submit", send);

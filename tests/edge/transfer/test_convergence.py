@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from edge.base.errors import CallError
 from edge.rules.bethesda import Result
 from edge.rules.marks import NOT_A_CELL, Spot
 from edge.rules.signing import MarkedCellsError, is_milder
@@ -19,6 +20,7 @@ from edge.store.store import Store
 from edge.store.worklist import Shelf
 from edge.transfer.receiving import receive
 from edge.transfer.summary import summary_of
+from tests.support.mistakes import add_frames
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
 from tests.support.stores import open_store, packed
 
@@ -128,6 +130,42 @@ def test_a_contested_slide_goes_back_with_the_signed_ones(folders, sign):
     receive(laptop, parcel)
     assert summary_of(laptop, 1).standing.state is State.CONTESTED
     assert laptop.reviews.marks(1) == {Spot(laptop.frames.field_ids(1)[0], 50, 60): "HSIL"}
+    assert Station(rig.folder).transfer.chosen("fhir", only=Shelf.SIGNED) == [2]
+
+
+def test_a_second_opinion_outlasts_an_amendment_by_someone_who_never_had_it(folders, sign):
+    rig, laptop = map(Store, folders)
+    rig.reviews.mark(cell := rig.frames.ranking(2)[0], "HSIL", None)
+    for reason in ("", "A typo"):
+        sign(laptop, 1, Result.NILM, glass_read=True, amendment_reason=reason)
+        receive(rig, packed(laptop, "signatures", 1))
+        rig.reviews.mark(cell, None, None)
+        assert summary_of(rig, 2).standing.state is State.CONTESTED
+    receive(laptop, packed(rig, "signatures", 2))
+    sign(laptop, 1, Result.NILM, glass_read=True, amendment_reason="It is debris")
+    receive(rig, packed(laptop, "signatures", 1))
+    assert summary_of(rig, 2).standing.state is State.AMENDED
+
+
+@pytest.mark.parametrize("amended", [False, True])
+def test_a_nilm_on_part_of_a_slide_falls_on_word_that_more_was_scanned(
+    folders, sign, screener, smears, amended
+):
+    rig, laptop = map(Store, folders)
+    receive(laptop, packed(rig, "slides", 6))
+    sign(laptop, 2, Result.NILM, glass_read=True)
+    add_frames(rig, screener, "open", {"more": smears[1].pixels}, finish=True)
+    receive(rig, packed(laptop, "signatures", 2))
+    if amended:
+        rig.reviews.mark(rig.frames.cells_as_found(6)[-1], "HSIL", None)
+        sign(rig, 6, Result.HSIL, amendment_reason="A new field")
+    (receipt,) = receive(laptop, packed(rig, "signatures", 6))
+    assert receipt.message.startswith("NILM no longer stands")
+    assert b"NILM" not in packed(laptop, "csv", 2).getvalue()
+    with pytest.raises(CallError, match="take it in again"):
+        sign(laptop, 2, Result.NILM, glass_read=True, amendment_reason="Again")
+    receive(laptop, packed(rig, "slides", 6))
+    assert summary_of(laptop, 2).standing == summary_of(rig, 6).standing
 
 
 def test_a_receipt_leads_with_changed_results_and_then_refusals(store, sign, tmp_path):

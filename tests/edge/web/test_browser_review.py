@@ -59,8 +59,9 @@ def test_a_barcode_reader_labels_nothing_and_a_key_does(store, address, new_page
     (page := new_page()).goto(f"{address}/cells/{leads(store)[0]}")
     settle(page)
     page.get_by_role("button", name="Not a cell").focus()
-    page.keyboard.type("5C-2031u4\n")
-    page.wait_for_timeout(400)
+    for delay_ms in (0, 100):
+        page.keyboard.type("5C-2031u4\n", delay=delay_ms)
+        page.wait_for_timeout(500)
     assert store.reviews.marks(1) == {}
     page.keyboard.press("5")
     expect(page.locator("h1")).to_contain_text("Cell 2 of")

@@ -54,6 +54,10 @@ def test_the_form_survives_a_refusal_and_a_trip_to_the_cell_and_an_amendment_sta
     expect_as_filled_in(page, "LSIL")
     page.locator(".graver .tile").tap()
     settle(page)
+    page.go_back()
+    expect_as_filled_in(page, "LSIL")
+    page.go_forward()
+    settle(page)
     page.locator(".labels [value=LSIL]").tap()
     expect(page.locator("#draft")).to_contain_text("has not been signed")
     expect_as_filled_in(page, "LSIL")
@@ -64,10 +68,31 @@ def test_the_form_survives_a_refusal_and_a_trip_to_the_cell_and_an_amendment_sta
     expect_as_filled_in(page, "LSIL")
     expect(page.locator("#draft")).to_be_hidden()
     page.check("[name=result][value=HSIL]")
+    expect(page.get_by_text("were written for LSIL")).to_be_visible()
     page.fill("[name=amendment_reason]", "Read again")
     submit(page)
     expect(page.locator("article h2")).to_contain_text("AMENDED")
     assert said(store) == ("HSIL", "Recommend colposcopy", "trichomonas")
+
+
+def test_a_form_does_not_carry_one_reviewers_word_into_anothers_signature(
+    store, serve, new_page, sign
+):
+    store.people.add("Second", PASSWORD, PIN)
+    (page := new_page()).goto(f"{serve()[1]}/slides/1/sign")
+    fill_in(page, "NILM")
+    (glass := page.get_by_label("I read the glass")).check()
+    page.select_option("[name=reviewer]", "Second")
+    expect(glass).to_be_checked()
+    sign(store, 1, Result.HSIL, glass_read=True, recommendation="Colposcopy")
+    submit(page)
+    expect(page.get_by_role("alert")).to_contain_text("changed while")
+    page.reload()
+    expect(page.locator("[name=result][value=HSIL]")).to_be_checked()
+    expect(page.locator("[name=recommendation]")).to_have_value("Colposcopy")
+    expect(glass).to_be_checked()
+    page.select_option("[name=reviewer]", "Second")
+    expect(glass).not_to_be_checked()
 
 
 def test_the_form_survives_a_stopped_server_and_an_expired_login(store, serve, new_page):

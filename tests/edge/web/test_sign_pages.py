@@ -84,6 +84,20 @@ def test_a_graver_mark_returns_a_signed_slide_to_the_head_of_the_worklist(
     assert store.worklist.slides_on(Shelf.SIGNED) == [5]
 
 
+def test_a_milder_mark_of_the_other_lineage_leaves_the_result_standing(store, sign):
+    sign(store, 1, Result.ADENOCARCINOMA)
+    store.reviews.mark(store.frames.ranking(1)[0], "ASC-US", None)
+    assert state(store) is State.SIGNED
+
+
+def test_advice_for_nilm_is_not_carried_into_an_abnormal_result(store, sign):
+    sign(store, 1, Result.NILM, glass_read=True, recommendation="Routine screening")
+    with pytest.raises(CallError, match="written for NILM"):
+        sign(store, 1, Result.HSIL, recommendation="Routine screening", amendment_reason="Again")
+    sign(store, 1, Result.HSIL, recommendation="Colposcopy", amendment_reason="Again")
+    assert state(store) is State.AMENDED
+
+
 def test_a_signed_nilm_shows_nothing_of_the_models_as_a_finding(store, sign, edge_screen, visitor):
     assert edge_screen("laboratory", AWKWARD[3]).out == f"{AWKWARD[3]}\n"
     sign(store, 1, Result.NILM, glass_read=True, findings=["atrophy"], recommendation="Routine")
