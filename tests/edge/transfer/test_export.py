@@ -17,6 +17,7 @@ from edge.rules import wording
 from edge.rules.bethesda import Adequacy, Result
 from edge.rules.marks import NOT_A_CELL
 from edge.station.review import Review
+from edge.station.station import Station
 from edge.store.location import FILE_NAME
 from edge.transfer.fhir import WITHDRAWN
 from edge.transfer.files import safe_name
@@ -52,9 +53,8 @@ def test_a_store_written_by_run_exports_with_no_accounts(edge_screen, frames, ex
     assert Bundle.model_validate_json(exported("fhir").read_bytes()).entry[0].resource.status == (
         "preliminary"
     )
-    assert exported("html").read_text("utf-8").count("data:image/jpeg") >= min(
-        30, slide["cell_count"]
-    )
+    tiles = Station().review.gallery("A1").first_screen
+    assert exported("html").read_text("utf-8").count("data:image/jpeg") == len(tiles) > 10
 
 
 def test_an_empty_store_gives_valid_empty_exports(exported):
