@@ -55,7 +55,8 @@ def _copies(frame: FrameRecord, pictures: bool, rng: random.Random) -> FrameReco
         crops=(frame.field.crops[0] if pictures else ReviewCrop(b"", 0),) * CELLS_IN_A_FIELD,
         footprint=None,
     )
-    return replace(frame, frame=replace(frame.frame, cells=tuple(cells)), field=field)
+    screened = replace(frame.frame, cells=tuple(cells))
+    return replace(frame, frame=screened, field=field, digest=rng.randbytes(32))
 
 
 def _add_slide(store: Store, scan: ScanRecord, barcode: str, rng: random.Random) -> int:
