@@ -6,17 +6,13 @@ from collections.abc import Iterable
 from PIL import Image
 
 from edge.imaging.field_pictures import FieldPicture
+from edge.imaging.jpeg import picture_in
 from edge.imaging.review_crops import ReviewCrop
 
 OUTSIDE_THE_FIELD = (205, 210, 214)
 
 Patch = tuple[int, int, ReviewCrop]
 """A stored crop, and the pixel of the source image that it is centred on."""
-
-
-def _opened(jpeg: bytes) -> Image.Image:
-    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
-        return picture.convert("RGB")
 
 
 def side_of_um(crop: ReviewCrop) -> float:
@@ -43,11 +39,11 @@ def shown_crop(
     if field:
         shrunk = field.width / field.source_width / zoom
         mapping = shrunk, 0, -left * shrunk, 0, shrunk, -top * shrunk
-        square = _opened(field.jpeg).transform(
+        square = picture_in(field.jpeg).transform(
             square.size, Image.Transform.AFFINE, mapping, Image.Resampling.BICUBIC
         )
     for x, y, crop in patches:
-        patch = _opened(crop.jpeg)
+        patch = picture_in(crop.jpeg)
         side = round(patch.width * crop.um_per_px / um_per_px)
         corner = round(left + x * zoom - side / 2), round(top + y * zoom - side / 2)
         square.paste(patch.resize((side, side), Image.Resampling.LANCZOS), corner)

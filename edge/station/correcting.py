@@ -111,7 +111,7 @@ class Correcting:
     def _checked(
         self, slide: StoredSlide, frames: Iterable[int], withdrawn: bool
     ) -> tuple[int, ...]:
-        chosen, count = set(frames), sum(slide.frames.values())
+        chosen, count = set(frames), slide.frame_count
         if not chosen or not all(0 <= at < count for at in chosen):
             message = _("Choose some of the slide's frames, of which it has %(count)d.")
             raise CallError(message % {"count": count})

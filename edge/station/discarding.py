@@ -17,3 +17,9 @@ def discard_if_unread(store: Store, slide_id: int) -> bool:
             slide_id, Change.DISCARD, before=slide.barcode, after=slide.barcode
         )
     return True
+
+
+def discard_unread_holders(store: Store, barcode: str) -> None:
+    """Before a new slide is given the ID. A power cut, or a page that was left, leaves one."""
+    for holder in store.slides.holders(barcode):
+        discard_if_unread(store, holder)

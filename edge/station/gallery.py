@@ -40,9 +40,7 @@ class Gallery:
     @cached_property
     def gaps(self) -> list[int]:
         """The open ones, by their frames' numbers. The first screen has one row of them."""
-        return [
-            n for n, state in self._store.frames.states(self._slide.id).items() if state.open_gap
-        ]
+        return self._store.frames.open_gaps(self._slide.id)
 
     def tile_of(self, cell: object) -> Tile | None:
         return next((t for tiles in self.kinds.values() for t in tiles if cell in t.cells), None)

@@ -127,8 +127,8 @@ class Review:
     def gaps(self, slide: SlideKey) -> list[StoredFrame]:
         """Those still open. Each has a picture, as a field has."""
         with self._store.snapshot():
-            states = self._store.frames.states(slide_id := self.id_of(slide))
-            return self._store.frames.stored(slide_id, (n for n in states if states[n].open_gap))
+            slide_id = self.id_of(slide)
+            return self._store.frames.stored(slide_id, self._store.frames.open_gaps(slide_id))
 
     def sharing_pictures(self, slide: SlideKey) -> list[StoredSlide]:
         """The other slides that hold some of the very same pictures: one has the wrong ID."""

@@ -16,7 +16,7 @@ from edge.rules.corrections import Change
 from edge.scanning.recalibration import SCALE_TOLERANCE, can_follow
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.calibrating import Calibrating
-from edge.station.discarding import discard_if_unread
+from edge.station.discarding import discard_unread_holders
 from edge.store import room
 from edge.store.records import StoredSlide
 from edge.store.store import Store
@@ -109,8 +109,7 @@ def plan_scan(
         begun = store.slides.setup(slide_id)
         request = replace(request, barcode=store.slides.name_of(slide_id))
     else:
-        for holder in store.slides.holders(request.barcode):
-            discard_if_unread(store, holder)  # A power cut, or a page that was left, leaves one.
+        discard_unread_holders(store, request.barcode)
         store.slides.check_unused(request.barcode)
     if not (begun or request.um_per_px is not None or request.objective is not None):
         request = replace(request, um_per_px=stated_um_per_px)

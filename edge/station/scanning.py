@@ -20,7 +20,7 @@ from edge.scanning.sweep import Sweep, same_barcode
 from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
-from edge.station.discarding import discard_if_unread
+from edge.station.discarding import discard_if_unread, discard_unread_holders
 from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models
@@ -92,8 +92,7 @@ class Scanning:
         """Record a specimen that cannot be processed, such as a broken slide, and sign it so."""
         store = self._store
         name = store.people.check_pin(reviewer, pin).name
-        for holder in store.slides.holders(checked_barcode(barcode)):
-            discard_if_unread(store, holder)
+        discard_unread_holders(store, checked_barcode(barcode))
         return store.slides.stored(reject(store, self._models.bundle, barcode, specimen, why, name))
 
     def live(self, barcode: str) -> LiveScan | None:

@@ -140,7 +140,7 @@ class Uploading:
                 return MissingFile(source, why or NOT_ARRIVED, sizes.get(source), not places)
 
             sources = [*files.sources(FileState.UNREAD), *files.sources(FileState.AWAITED)]
-            gaps = [n for n, state in store.frames.states(slide_id).items() if state.open_gap]
+            gaps = store.frames.open_gaps(slide_id)
             read = len(files.sources(FileState.READ))
             return UploadedFiles(
                 version=self.version(slide_id),

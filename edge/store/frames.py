@@ -159,6 +159,9 @@ class Frames(Part):
             keys = checked_keys(db, slide_id, Kind.STATE)
             return {frame_id: self._state(db, slide_id, frame_id) for frame_id in keys}
 
+    def open_gaps(self, slide_id: int) -> list[int]:
+        return [frame_id for frame_id, state in self.states(slide_id).items() if state.open_gap]
+
     def set_states(self, slide_id: int, states: Mapping[int, FrameState]) -> None:
         with self._writing() as db:
             for frame_id, state in states.items():

@@ -25,7 +25,7 @@ class Galleries(Part):
 
     def tiles(self, slide: StoredSlide) -> dict[Suspicion, list[Tile]]:
         """Of the cells that count, under each kind that has any. Do not change the lists."""
-        version = slide.uid, sum(slide.frames.values()), slide.history.corrections
+        version = slide.uid, slide.frame_count, slide.history.corrections
         return self._kept(slide.id, version)
 
     def _made(self, slide_id: int, _version: object) -> dict[Suspicion, list[Tile]]:

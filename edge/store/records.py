@@ -36,6 +36,10 @@ class StoredSlide:
         return self.slide.barcode
 
     @property
+    def frame_count(self) -> int:
+        return sum(self.frames.values())
+
+    @property
     def field_count(self) -> int:
         return self.frames.get(Status.SCREENED, 0)
 

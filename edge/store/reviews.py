@@ -102,7 +102,7 @@ class Reviews(Part):
 
     def extent(self, slide: StoredSlide) -> Extent:
         """How far it has been scanned: here, or in another store that has told of more."""
-        own = Extent(sum(slide.frames.values()), slide.field_count, slide.slide.gap_count)
+        own = Extent(slide.frame_count, slide.field_count, slide.slide.gap_count)
         with self._reading() as db:
             rows = checked_entries(db, slide.id, Kind.FURTHER)
         told = (Extent(row["frames"], row["fields"], row["gaps"]) for row in rows)

@@ -5,6 +5,7 @@ Each store only gathers them. What stands follows from what it has, and not from
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from edge.base.errors import CallError, NotStoredError
 from edge.base.i18n import _, ngettext
@@ -12,6 +13,7 @@ from edge.base.names import checked_name
 from edge.rules.marks import CellKey, Mark, Spot
 from edge.rules.signing import check_statement
 from edge.rules.signoff import Signoff
+from edge.store.cell_numbers import CellNumbers
 from edge.store.laboratory import checked_laboratory
 from edge.store.records import StoredSlide
 from edge.store.slide_record import SignoffRecord, SlideRecord
@@ -35,17 +37,18 @@ def take_review(
 
 def part_that_fits(store: Store, slide: StoredSlide, record: SlideRecord) -> SlideRecord:
     """Of a record from a store that has scanned further. The rest comes with the slide itself."""
-    frames, signoffs = sum(slide.frames.values()), dict[str, SignoffRecord]()
+    frames, signoffs = slide.frame_count, dict[str, SignoffRecord]()
+    has_cells = partial(_has_cells, store, slide, store.reviews.numbers(slide.id))
     for each in record.signoffs:
         signoff = each.signoff
         labels = [(label.cell, label.label) for label in signoff.labels]
         known = signoff.evidence.field_count <= slide.field_count
-        if known and _has_cells(store, slide, labels) and signoffs.keys() >= {*signoff.amends}:
+        if known and has_cells(labels) and signoffs.keys() >= {*signoff.amends}:
             signoffs[signoff.uid] = each
     return replace(
         record,
         signoffs=tuple(signoffs.values()),
-        marks=tuple(m for m in record.marks if _has_cells(store, slide, [(m.cell, m.label)])),
+        marks=tuple(m for m in record.marks if has_cells([(m.cell, m.label)])),
         corrections=tuple(c for c in record.corrections if all(at < frames for at in c.frames)),
     )
 
@@ -59,20 +62,23 @@ def _take_marks(store: Store, slide: StoredSlide, marks: Iterable[Mark]) -> int:
             raise ValueError("a mark contradicts the slide's history")
         held[mark.uid] = mark
         new.append(mark)
-    if not _has_cells(store, slide, [(mark.cell, mark.label) for mark in new]):
+    numbers = store.reviews.numbers(slide.id)
+    if not _has_cells(store, slide, numbers, [(mark.cell, mark.label) for mark in new]):
         raise CallError(_("It was marked on cells that this store lacks: send the slide itself."))
     store.reviews.add_marks(slide, new)
     return len(new)
 
 
 def _has_cells(
-    store: Store, slide: StoredSlide, labels: Sequence[tuple[CellKey, str | None]]
+    store: Store,
+    slide: StoredSlide,
+    numbers: CellNumbers,
+    labels: Sequence[tuple[CellKey, str | None]],
 ) -> bool:
     if any(label not in (None, *slide.labels) for _cell, label in labels):
         raise ValueError("a cell's label is unknown")
-    local = store.reviews.numbers(slide.id).local
     try:
-        cells = [local(cell) for cell, _label in labels]
+        cells = [numbers.local(cell) for cell, _label in labels]
         store.frames.cells(cell for cell in cells if isinstance(cell, Spot))
     except (LookupError, NotStoredError):
         return False
@@ -105,7 +111,7 @@ def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
     if not within or evidence.digest != store.reviews.evidence_digest(slide, count):
         raise CallError(_("It was signed on cells that this store does not have."))
     labels = {label.cell: label.label for label in signoff.labels}
-    if not _has_cells(store, slide, [*labels.items()]):
+    if not _has_cells(store, slide, store.reviews.numbers(slide.id), [*labels.items()]):
         raise ValueError("a signed cell is unknown")
     names = checked_name(signoff.reviewer), checked_laboratory(signoff.laboratory)
     if names != (signoff.reviewer, signoff.laboratory):

@@ -43,8 +43,9 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
     # Only the rig that has the glass may scan more of it.
     scan = record.scan and replace(record.scan, resumable=False)
     if known := store.slides.with_uid(record.uid):
-        slide_id, before = known, store.reviews.standing(store.slides.stored(known))
-        if scan and store.slides.stored(known).received and is_further(store, known, record, scan):
+        held = store.slides.stored(known)
+        slide_id, before = known, store.reviews.standing(held)
+        if scan and held.received and is_further(store, known, record, scan):
             _extend(store, slide_id, copy, scan)
             news.append(_("More of its scan was added."))
     elif scan:
@@ -55,7 +56,7 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
     else:
         raise CallError(_("These signatures are for a slide that is not in this store."))
     slide, warnings = store.slides.stored(slide_id), []
-    if record.extent and record.extent.frames > sum(slide.frames.values()) and slide.received:
+    if record.extent and record.extent.frames > slide.frame_count and slide.received:
         store.reviews.hear_of(slide, record.extent)
         record = part_that_fits(store, slide, record)
         warnings.append(_("The other store has more of its scan: have the slide itself sent."))

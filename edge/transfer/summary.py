@@ -29,6 +29,11 @@ class SlideSummary:
         return self.stored.slide
 
     @property
+    def scanned(self) -> bool:
+        """Not so if it was signed with no frames, as a rejected specimen is."""
+        return bool(self.stored.frames) or not self.standing.state.final
+
+    @property
     def corrected_since_signing(self) -> bool:
         known = {uid for signoff in self.standing.current for uid in signoff.evidence.corrections}
         corrections = self.stored.history.corrections

@@ -16,6 +16,7 @@ from PIL import Image
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.imaging.crops import window
+from edge.imaging.jpeg import picture_in
 from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM
 from edge.rules.marks import CellKey, Spot
 from edge.store.store import Store
@@ -39,10 +40,10 @@ def _png(store: Store, cell: CellKey, um_per_px: float) -> bytes:
         picture = Image.fromarray(window(inside, -left, -top, len(square), len(square)))
     else:
         stored, side = store.pictures.crop(cell), round(REVIEW_CROP_UM / um_per_px)
-        with Image.open(io.BytesIO(stored.jpeg), formats=["JPEG"]) as crop:
-            rim = max(0, crop.width - REVIEW_CROP_UM / stored.um_per_px) / 2
-            middle = rim, rim, crop.width - rim, crop.height - rim
-            picture = crop.resize((side, side), Image.Resampling.LANCZOS, middle)
+        crop = picture_in(stored.jpeg)
+        rim = max(0, crop.width - REVIEW_CROP_UM / stored.um_per_px) / 2
+        middle = rim, rim, crop.width - rim, crop.height - rim
+        picture = crop.resize((side, side), Image.Resampling.LANCZOS, middle)
     picture.save(png := io.BytesIO(), "PNG")
     return png.getvalue()
 

@@ -10,6 +10,7 @@ from edge.rules.gallery import SCREEN_LENGTH, Suspicion, Tile
 from edge.rules.marks import CellKey, Spot
 from edge.station.gallery import Gallery
 from edge.web.context import ROW_NUMBER, whole_number
+from edge.web.steps import page_holding
 
 MARKED, FIELD, SIGNING = "marked", "field", "signing"
 
@@ -63,5 +64,5 @@ class CellList:
 
     def page_url(self, slide_id: int, order: list[CellKey], cell: CellKey | None) -> str:
         """Of the page of the gallery that holds the cell."""
-        page = order.index(cell) // SCREEN_LENGTH if cell in order else 0
+        page = page_holding(order, cell, SCREEN_LENGTH)
         return self.url("review.cells", slide_id=slide_id, page=page or None)

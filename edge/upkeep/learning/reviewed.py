@@ -1,17 +1,16 @@
 """Gathering the cells of signed slides, and judging them afresh from their stored pictures."""
 
-import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from PIL import Image
 
 from edge.bundle.files import Bundle
 from edge.imaging.crops import crop_single_cell
 from edge.imaging.decoding import Pixels
+from edge.imaging.jpeg import picture_in
 from edge.imaging.stain import measure_stain
 from edge.rules.bethesda import Result
 from edge.screening.ensemble import Ensemble
@@ -48,8 +47,7 @@ def signed_slides(store: Store) -> list[SlideSummary]:
 
 
 def _decoded(jpeg: bytes) -> Pixels:
-    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
-        return np.asarray(picture.convert("RGB"))
+    return np.asarray(picture_in(jpeg))
 
 
 def _afresh(

@@ -94,7 +94,7 @@ def submit(slide_id: int, change: str) -> ResponseReturnValue:
 
 
 def _frame_count(slide_id: int) -> int:
-    return sum(station().review.stored(slide_id).frames.values())
+    return station().review.stored(slide_id).frame_count
 
 
 def _frame_values(slide_id: int) -> dict[str, object]:

@@ -6,26 +6,12 @@ from edge.rules.marks import Spot
 from edge.station.gallery import GAPS_ON_A_SCREEN
 from edge.web.context import page_number, station
 from edge.web.pages.review import slide_values
+from edge.web.steps import neighbours, page_holding, place_in
 
 pages = Blueprint("fields", __name__)
 
 FIELDS_ON_A_PAGE = GAPS_ON_A_SCREEN
 SET_ASIDE_SHOWN = 50
-
-
-def _place(order: list[int], one: int) -> int | None:
-    """Counted from 1. What no longer counts has none."""
-    return order.index(one) + 1 if one in order else None
-
-
-def _neighbours(order: list[int], one: int) -> dict[str, int | None]:
-    if not (place := _place(order, one)):
-        return {"page": 0, "before": None, "after": None}
-    return {
-        "page": (place - 1) // FIELDS_ON_A_PAGE,
-        "before": order[place - 2] if place > 1 else None,
-        "after": order[place] if place < len(order) else None,
-    }
 
 
 @pages.get("/slides/<row:slide_id>/fields")
@@ -56,14 +42,17 @@ def one(field_id: int) -> str:
     with station().snapshot():
         shown = review.field(field_id)
         gaps, counted = review.gaps_and_fields(shown.slide_id)
-        kind, marks = gaps if field_id in gaps else counted, review.marks(shown.slide_id)
+        kind, order = gaps if field_id in gaps else counted, [*gaps, *counted]
+        values = slide_values(shown.slide_id)
+        spots = (c for c in values["marks"] if isinstance(c, Spot) and c.frame == field_id)
         return render_template(
             "field.html",
-            **slide_values(shown.slide_id),
-            **_neighbours([*gaps, *counted], field_id),
+            **values,
+            **neighbours(order, field_id),
+            page=page_holding(order, field_id, FIELDS_ON_A_PAGE),
             field=shown,
-            missed=review.cells(c for c in marks if isinstance(c, Spot) and c.frame == field_id),
+            missed=review.cells(spots),
             taken=review.stored_frame(shown),
-            place=_place(kind, field_id),
+            place=place_in(kind, field_id),
             total=len(kind),
         )

@@ -1,5 +1,7 @@
 """Reviewing a slide: its gallery, and each cell in its field."""
 
+from typing import TypedDict
+
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -9,20 +11,30 @@ from edge.rules.marks import CellKey, Spot
 from edge.rules.signoff import State
 from edge.store.records import StoredCell
 from edge.transfer.cell_pictures import SURROUNDINGS_UM
+from edge.transfer.summary import SlideSummary
 from edge.web.cell_lists import FIELD, SIGNING, CellList
 from edge.web.context import page_number, station, whole_number
 from edge.web.shown import note_shown
+from edge.web.steps import neighbours, place_in
 
 pages = Blueprint("review", __name__)
 
 
-def slide_values(slide_id: int) -> dict[str, object]:
+class SlideValues(TypedDict):
     """What the heading of each of a slide's pages shows."""
+
+    summary: SlideSummary
+    marks: dict[CellKey, str]
+    contesting: dict[CellKey, str]
+
+
+def slide_values(slide_id: int) -> SlideValues:
     summary = station().review.summary(slide_id)
+    contested = summary.standing.state is State.CONTESTED
     return {
         "summary": summary,
         "marks": station().review.marks(slide_id),
-        "contesting": station().review.contesting(slide_id) if summary.standing.current else {},
+        "contesting": station().review.contesting(slide_id) if contested else {},
     }
 
 
@@ -31,13 +43,14 @@ def cells(slide_id: int) -> str:
     page, listed, review = page_number(), CellList.of_request(), station().review
     start, end = page * SCREEN_LENGTH, (page + 1) * SCREEN_LENGTH
     with station().snapshot():
-        gallery, marks = review.gallery(slide_id), review.marks(slide_id)
+        values = slide_values(slide_id)
+        gallery, marks = review.gallery(slide_id), values["marks"]
         order, first = listed.cells(gallery, marks), listed == CellList() and not page
         outer = listed.outer
         missed = [cell for cell in marks if isinstance(cell, Spot)] if first else []
         return render_template(
             "gallery.html",
-            **slide_values(slide_id),
+            **values,
             listed=listed,
             gallery=gallery,
             groups=by_kind(listed.tiles(gallery)[start:end]) if listed.cluster is None else {},
@@ -80,21 +93,20 @@ def cell(cell_id: CellKey) -> str:
     with station().snapshot():
         (found,) = review.cells([cell_id])
         gallery, field = review.gallery(found.slide_id), review.field(found.field_id)
-        order = listed.cells(gallery, review.marks(found.slide_id))
-        rank = order.index(cell_id) + 1 if cell_id in order else 0
+        values = slide_values(found.slide_id)
+        order = listed.cells(gallery, values["marks"])
         tapped = [whole_number(request.args[axis]) for axis in "xy" if axis in request.args]
         return render_template(
             "cell.html",
-            **slide_values(found.slide_id),
+            **values,
+            **neighbours(order, cell_id),
             listed=listed,
             found=found,
             field=field,
             taken=review.stored_frame(field),
             tile=gallery.tile_of(cell_id),
-            rank=rank,
+            rank=place_in(order, cell_id),
             total=len(order),
-            before=order[rank - 2] if rank > 1 else None,
-            after=order[rank] if 0 < rank < len(order) else None,
             way_out=_way_out(listed, found, order),
             tapped=Spot(field.id, *tapped) if len(tapped) == 2 else None,
             surroundings_um=SURROUNDINGS_UM,
@@ -119,7 +131,7 @@ def mark(cell_id: CellKey) -> ResponseReturnValue:
         label = None
     if label is None:
         return redirect(listed.url(".cell", cell_id=cell_id), 303)
-    rank = order.index(cell_id) + 1 if cell_id in order else 0
+    rank = place_in(order, cell_id)
     if rank % SCREEN_LENGTH and rank < len(order):
         return redirect(listed.url(".cell", cell_id=order[rank]), 303)
     return redirect(_way_out(listed, found, order), 303)

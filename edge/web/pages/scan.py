@@ -108,7 +108,7 @@ def begin() -> ResponseReturnValue:
 
 def _last_picture(stored: StoredSlide) -> StoredFrame | None:
     """The latest field or open gap."""
-    for end in range(sum(stored.frames.values()), 0, -FRAMES_READ):
+    for end in range(stored.frame_count, 0, -FRAMES_READ):
         start = max(0, end - FRAMES_READ)
         for each in reversed(station().review.stored_frames(stored.id, start, end - start)):
             screened = each.frame.status is Status.SCREENED and not each.state.withdrawn
@@ -119,7 +119,7 @@ def _last_picture(stored: StoredSlide) -> StoredFrame | None:
 
 def _version(stored: StoredSlide) -> str:
     """Changes with every frame and every correction."""
-    return f"{sum(stored.frames.values())}-{len(stored.history.corrections)}"
+    return f"{stored.frame_count}-{len(stored.history.corrections)}"
 
 
 def _progress(slide_id: int) -> dict[str, object]:

@@ -61,12 +61,13 @@ def _as_signed(standing: Standing) -> MultiDict[str, str]:
 def _values(slide_id: int) -> dict[str, object]:
     review = station().review
     with station().snapshot():
-        standing = review.summary(slide_id).standing
+        values = slide_values(slide_id)
+        standing = values["summary"].standing
         amends = " ".join(signoff.uid for signoff in standing.current)
         # What was filled in before someone else signed must not become an amendment to that.
         sent_back = request.method == "POST" and request.form.get("amends", amends) == amends
         return {
-            **slide_values(slide_id),
+            **values,
             "form": request.form if sent_back else _as_signed(standing),
             "sent_back": sent_back,
             "amends": amends,
