@@ -55,8 +55,9 @@ def test_a_double_tap_labels_one_cell_and_no_control_hides_it(store, address, ne
         assert page.evaluate(f"!!document.elementFromPoint({x}, {y}).closest('.pane')"), corner
 
 
-def test_a_barcode_reader_labels_nothing_and_a_key_does(store, address, new_page):
-    (page := new_page()).goto(f"{address}/cells/{leads(store)[0]}")
+@on_both_screens
+def test_a_barcode_reader_labels_nothing_and_a_key_does(store, address, new_page, viewport):
+    (page := new_page(viewport)).goto(f"{address}/cells/{leads(store)[0]}")
     settle(page)
     page.get_by_role("button", name="Not a cell").focus()
     for delay_ms in (0, 100):
@@ -68,8 +69,9 @@ def test_a_barcode_reader_labels_nothing_and_a_key_does(store, address, new_page
     assert store.reviews.marks(1) == {leads(store)[0]: "HSIL"}
 
 
-def test_each_scan_of_a_barcode_searches_for_that_barcode(address, new_page):
-    (page := new_page()).goto(address)
+@on_both_screens
+def test_each_scan_of_a_barcode_searches_for_that_barcode(address, new_page, viewport):
+    (page := new_page(viewport)).goto(address)
     search = page.get_by_role("searchbox")
     for barcode, focused in (("M-204", False), ("S1", False), ("open", True), ("mm-7", False)):
         if focused:
@@ -128,8 +130,9 @@ def test_a_tap_marks_a_missed_cell_and_the_field_is_as_it_was_left(
     assert (spot.x, spot.y) == pytest.approx((800, 640), abs=4)
 
 
-def test_a_missed_cell_is_marked_by_keyboard_alone(store, address, new_page):
-    (page := new_page()).goto(f"{address}/fields/1")
+@on_both_screens
+def test_a_missed_cell_is_marked_by_keyboard_alone(store, address, new_page, viewport):
+    (page := new_page(viewport)).goto(f"{address}/fields/1")
     settle(page)
     page.keyboard.press("n")
     expect(page.locator(".aim")).to_be_visible()

@@ -95,9 +95,10 @@ def test_a_form_does_not_carry_one_reviewers_word_into_anothers_signature(
     expect(glass).not_to_be_checked()
 
 
-def test_the_form_survives_a_stopped_server_and_an_expired_login(store, serve, new_page):
+@on_both_screens
+def test_the_form_survives_a_stopped_server_and_an_expired_login(store, serve, new_page, viewport):
     server, address = serve()
-    page = new_page()
+    page = new_page(viewport)
     page.context.set_extra_http_headers({"X-Forwarded-For": "10.0.0.2"})  # So it must log in.
 
     def log_in():
@@ -129,9 +130,12 @@ def test_the_form_survives_a_stopped_server_and_an_expired_login(store, serve, n
     assert said(store) == ("HSIL", "Recommend colposcopy", "trichomonas")
 
 
-def test_opening_the_gallery_is_not_enough_for_nilm_but_going_through_it_is(store, serve, new_page):
+@on_both_screens
+def test_opening_the_gallery_is_not_enough_for_nilm_but_going_through_it_is(
+    store, serve, new_page, viewport
+):
     as_whole_smear(store, 1)
-    (page := new_page()).goto(f"{serve()[1]}/slides/1")
+    (page := new_page(viewport)).goto(f"{serve()[1]}/slides/1")
     tap(page, "Sign")
     fill_in(page, "NILM")
     submit(page)
