@@ -1,5 +1,7 @@
 """Steps that a person takes in a browser."""
 
+from contextlib import nullcontext
+
 from playwright.sync_api import expect
 
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
@@ -10,7 +12,11 @@ TOUCH_SCREEN, PHONE = {"width": 800, "height": 480}, {"width": 360, "height": 70
 
 def tap(page, name):
     named = {"name": name, "exact": True}
-    page.get_by_role("button", **named).or_(page.get_by_role("link", **named)).first.tap()
+    control = page.get_by_role("button", **named).or_(page.get_by_role("link", **named)).first
+    # A tap returns before the page that it opens is even asked for, let alone has run its scripts.
+    leaves = control.evaluate("control => control.matches('a[href]:not([download])')")
+    with page.expect_navigation() if leaves else nullcontext():
+        control.tap()
     page.wait_for_load_state()
 
 

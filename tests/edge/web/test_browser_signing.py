@@ -32,6 +32,7 @@ def expect_as_filled_in(page, result):
 
 
 def submit(page):
+    page.wait_for_selector("[name=pin]")
     page.wait_for_load_state()
     page.fill("[name=pin]", PIN)
     page.keyboard.press("Enter")
