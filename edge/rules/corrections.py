@@ -94,6 +94,11 @@ class History:
         return tuple(c.before for c in self.corrections if c.change in (Change.RENAME, Change.VOID))
 
     @property
+    def renames(self) -> tuple[str, ...]:
+        """The uids of those that gave it another ID."""
+        return tuple(c.uid for c in self.corrections if c.change in _NAMING and c.before != c.after)
+
+    @property
     def needs_own_barcode(self) -> bool:
         """Its fields cannot identify it, since the latest of them may be another slide's."""
         latest = self._latest(Change.OTHER_BARCODE, Change.OWN_BARCODE)

@@ -22,6 +22,7 @@ _PARTS = {
     Kind.FURTHER: "how far it was scanned elsewhere",
     Kind.SIGNOFF: "its sign-offs",
     Kind.CORRECTION: "its corrections",
+    Kind.DIAGNOSIS: "its known diagnosis",
     Kind.STATE: "its gaps or withdrawn frames",
     Kind.CHOSEN: "the files chosen for it",
     Kind.SLIDE: "its outcome or state",

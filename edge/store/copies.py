@@ -16,6 +16,7 @@ def copy_of(store: Store, slide_id: int) -> SlideCopy:
         scan=store.slides.scan_record(slide_id),
         frames=tuple(keys.values()),
         chosen=store.chosen_files.listed(slide_id),
+        diagnoses=slide.known.entries,
     )
     frame_ids = list(keys)
     return SlideCopy(record, lambda at: store.frames.record(slide_id, frame_ids[at]))

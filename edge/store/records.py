@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from edge.base.records import Cell, Frame, Origin, Slide, Status
+from edge.rules.bethesda import Result
 from edge.rules.corrections import History
+from edge.rules.diagnoses import KnownDiagnosis
 from edge.rules.ledger import FrameState
 from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL, CellKey, Spot, grade_of
+from edge.rules.signoff import Standing, State
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class StoredSlide:
     received: bool
     history: History
     fields_counted: int
+    known: KnownDiagnosis
 
     @property
     def barcode(self) -> str:
@@ -55,6 +59,10 @@ class StoredSlide:
     def labels(self) -> tuple[str, ...]:
         """What a reviewer may call one of its cells, from normal to worst."""
         return (*sorted(self.classes, key=self.grade_of), OTHER_ABNORMAL, NOT_A_CELL)
+
+    def reference_diagnosis(self, standing: Standing) -> Result | None:
+        """What makes it a reference slide. Any signature, even one in doubt, sets that aside."""
+        return self.known.result(self.history) if standing.state is State.UNSIGNED else None
 
     def grade_of(self, label: str | None) -> int:
         return grade_of(label, self.abnormal)

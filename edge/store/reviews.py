@@ -24,7 +24,7 @@ from edge.store.reading import checked_entries
 from edge.store.records import StoredSlide
 from edge.store.slide_record import Extent, SignoffRecord
 from edge.store.slides import Slides
-from edge.store.worklist import DISCARDED, IN_DOUBT
+from edge.store.worklist import DISCARDED, IN_DOUBT, REFERENCE
 from edge.store.writing import append, as_json, changing, update
 
 
@@ -185,6 +185,8 @@ class Reviews(Part):
                 "result": now.final.statement.result if now.final else None,
                 "priority": IN_DOUBT if in_doubt else int(suspicious),
             }
+            if known := slide.reference_diagnosis(now):
+                line |= {"state": REFERENCE, "result": known}
             with changing(db, slide.id):
                 update(db, "worklist", slide.id, line)
             if now.final:

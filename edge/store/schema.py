@@ -12,7 +12,13 @@ SCHEMA_VERSION = 3
 OLDEST_VERSION = 2
 _SCRIPTS = ("results.sql", "reviews.sql", "learning.sql", "people.sql", "integrity.sql")
 # The tables that the oldest version lacks.
-_NEW_SCRIPTS = ("corrections.sql", "chosen_files.sql", "marks.sql", "laboratory.sql")
+_NEW_SCRIPTS = (
+    "corrections.sql",
+    "chosen_files.sql",
+    "marks.sql",
+    "laboratory.sql",
+    "diagnoses.sql",
+)
 
 FollowUp = Callable[[sqlite3.Connection], None]
 """What a migration does last, within its transaction, once the tables are today's."""

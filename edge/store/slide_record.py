@@ -16,6 +16,7 @@ from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
 from edge.rules.chosen_files import ListedFile
 from edge.rules.corrections import Correction
+from edge.rules.diagnoses import DiagnosisEntry
 from edge.rules.marks import Mark
 from edge.rules.signoff import Signoff
 from edge.rules.tally import Effect, Tally
@@ -111,6 +112,7 @@ class SlideRecord:
     frames: tuple[FrameKey, ...] = ()
     chosen: tuple[ListedFile, ...] = ()
     extent: Extent | None = None
+    diagnoses: tuple[DiagnosisEntry, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from edge.base.records import Origin, Outcome, Slide, Specimen, Status
 from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
 from edge.rules.corrections import Correction, History, history_of
+from edge.rules.diagnoses import DiagnosisEntry, KnownDiagnosis
 from edge.rules.outcome import with_counts
 from edge.rules.tally import Tally
 from edge.store import chain, schema_2
@@ -154,7 +155,9 @@ class Slides(Part):
             if sum(counts.values()) != entered or counts.keys() - {*Status}:
                 raise damage(db, slide_id)
             history = self.history(slide_id)
+            diagnoses = checked_entries(db, slide_id, Kind.DIAGNOSIS)
         manifest = json.loads(bundle["manifest"])
+        entries = (from_json(DiagnosisEntry, json.loads(each["record"])) for each in diagnoses)
         return StoredSlide(
             id=slide_id,
             uid=row["uid"],
@@ -169,6 +172,7 @@ class Slides(Part):
             received=received,
             history=history,
             fields_counted=_tally_from(row).fields,
+            known=KnownDiagnosis(tuple(entries)),
         )
 
     def history(self, slide_id: int) -> History:

@@ -15,6 +15,7 @@ from edge.store.calibrations import Calibrations
 from edge.store.chosen_files import ChosenFiles
 from edge.store.corrections import Corrections
 from edge.store.database import Database
+from edge.store.diagnoses import Diagnoses
 from edge.store.frames import Frames
 from edge.store.galleries import Galleries
 from edge.store.laboratory import Laboratory
@@ -41,6 +42,7 @@ class Store:
         self.pictures = Pictures(database)
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
+        self.diagnoses = Diagnoses(database, self.slides, self.reviews)
         self.galleries = Galleries(database, self.slides, self.frames)
         self.chosen_files = ChosenFiles(database, self.slides)
         self.worklist = Worklist(database)

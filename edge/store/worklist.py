@@ -17,6 +17,9 @@ from edge.store.slides import slide_from
 PAGE_LENGTH = 25
 # The state of a slide that is on no shelf, because no picture of it was ever read.
 DISCARDED = "discarded"
+# The state of an unsigned slide with a known diagnosis, which is then its `result`. It stays
+# `awaiting`, because its gaps can still be retaken, and a new field would outdate it otherwise.
+REFERENCE = "reference"
 # The priority of a slide whose result is in doubt, and may have been reported. It comes first.
 IN_DOUBT = 2
 
@@ -25,13 +28,18 @@ class Shelf(StrEnum):
     AWAITING = "awaiting"
     SIGNED = "signed"
     VOIDED = "voided"
+    REFERENCE = "reference"
 
 
 _SHELVES = {
-    Shelf.AWAITING: "WHERE awaiting ORDER BY priority DESC, worklist.score DESC, slide_id",
+    Shelf.AWAITING: f"WHERE awaiting AND state != '{REFERENCE}'"
+    " ORDER BY priority DESC, worklist.score DESC, slide_id",
     Shelf.SIGNED: f"WHERE NOT awaiting AND state NOT IN ('voided', '{DISCARDED}')"
     " ORDER BY last_signoff DESC, slide_id",
     Shelf.VOIDED: "WHERE state = 'voided' ORDER BY slide_id DESC",
+    Shelf.REFERENCE: f"WHERE state = '{REFERENCE}' AND slide_id IN"
+    " (SELECT slide_id FROM known_diagnoses)"
+    f" ORDER BY priority AND result = '{Result.NILM}' DESC, slide_id DESC",
 }
 
 
@@ -44,6 +52,8 @@ class Entry:
     result: Result | None
     scanned: bool
     """Not so if it was signed with no frames, as a rejected specimen is."""
+    known: Result | None = None
+    """The diagnosis of a reference slide, which has no `result`."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +70,18 @@ class Worklist(Part):
         with self._reading() as db:
             (awaiting,) = db.execute("SELECT count(*) FROM worklist WHERE awaiting").fetchone()
             (done,) = db.execute("SELECT count(*) FROM worklist WHERE NOT awaiting").fetchone()
-            # Only a corrected slide can be void, and those are few.
+            # Only these slides can be void or reference slides, and they are few.
             query = (
-                "SELECT state FROM worklist WHERE slide_id IN (SELECT slide_id FROM corrections)"
+                "SELECT state FROM worklist WHERE slide_id IN"
+                " (SELECT slide_id FROM corrections UNION SELECT slide_id FROM known_diagnoses)"
             )
             states = Counter(state for (state,) in db.execute(query))
-        signed = done - states[State.VOIDED] - states[DISCARDED]
-        return {Shelf.AWAITING: awaiting, Shelf.SIGNED: signed, Shelf.VOIDED: states[State.VOIDED]}
+        return {
+            Shelf.AWAITING: awaiting - states[REFERENCE],
+            Shelf.SIGNED: done - states[State.VOIDED] - states[DISCARDED],
+            Shelf.VOIDED: states[State.VOIDED],
+            Shelf.REFERENCE: states[REFERENCE],
+        }
 
     def slides_on(self, shelf: Shelf) -> list[int]:
         with self._reading() as db:
@@ -79,7 +94,10 @@ class Worklist(Part):
         return shelves[shelf]
 
     def page(self, shelf: Shelf, page: int = 0) -> Page:
-        """Awaiting slides by suspicion and then by age; others, the latest first."""
+        """Awaiting slides by suspicion and then by age; others, the latest first.
+
+        Reference slides that were given priority and are said to be NILM lead their shelf.
+        """
         return self._page(_SHELVES[shelf], {}, page)
 
     def search(self, text: str, page: int = 0) -> Page:
@@ -124,6 +142,9 @@ def _either_case(char: str) -> str:
 def _entry(db: sqlite3.Connection, slide_id: int) -> Entry:
     (slide,), (listed,), _ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
     result = Result(listed["result"]) if listed["result"] else None
+    if listed["state"] == REFERENCE:
+        started_at = slide["started_at"]
+        return Entry(slide_id, slide_from(slide), started_at, State.UNSIGNED, None, True, result)
     state = State(listed["state"])
     scanned = not state.final or bool(slide["area_mm2"] or checked_keys(db, slide_id, Kind.FRAME))
     return Entry(slide_id, slide_from(slide), slide["started_at"], state, result, scanned)

@@ -1,4 +1,4 @@
-"""Bringing in sign-offs and marks that were made elsewhere, within the caller's transaction.
+"""Bringing in sign-offs, marks and known diagnoses from elsewhere, in the caller's transaction.
 
 Each store only gathers them. What stands follows from what it has, and not from the order.
 """
@@ -10,6 +10,7 @@ from functools import partial
 from edge.base.errors import CallError, NotStoredError
 from edge.base.i18n import _, ngettext
 from edge.base.names import checked_name
+from edge.rules.diagnosis_wording import entry_text
 from edge.rules.marks import CellKey, Mark, Spot
 from edge.rules.signing import check_statement
 from edge.rules.signoff import Signoff
@@ -32,7 +33,8 @@ def take_review(
         (ngettext("%(num)d signature added.", "%(num)d signatures added.", signatures), signatures),
         (ngettext("%(num)d mark added.", "%(num)d marks added.", marks), marks),
     ]
-    return [message % {"num": count} for message, count in added if count]
+    news = [message % {"num": count} for message, count in added if count]
+    return [*news, *map(entry_text, store.diagnoses.add(slide.id, record.diagnoses))]
 
 
 def part_that_fits(store: Store, slide: StoredSlide, record: SlideRecord) -> SlideRecord:

@@ -80,13 +80,14 @@ def _review_of(store: Store, slide_id: int) -> SlideRecord:
     slide, reviews = store.slides.stored(slide_id), store.reviews
     signoffs, marks = reviews.signoffs(slide_id), reviews.mark_records(slide_id)
     corrections, extent = slide.history.corrections, reviews.extent(slide)
-    return SlideRecord(slide.uid, slide.barcode, signoffs, corrections, marks, extent=extent)
+    record = SlideRecord(slide.uid, slide.barcode, signoffs, corrections, marks, extent=extent)
+    return replace(record, diagnoses=slide.known.entries)
 
 
 def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """For the way back: the store that scanned the slides has their pictures."""
     reviews = [_review_of(store, slide_id) for slide_id in slide_ids]
-    signed = [each for each in reviews if each.signoffs or each.corrections or each.marks]
+    signed = [r for r in reviews if r.signoffs or r.corrections or r.marks or r.diagnoses]
     if not signed:
         raise CallError(_("None of these slides has been signed, marked or corrected."))
     with zipfile.ZipFile(file, "w") as archive:

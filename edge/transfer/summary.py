@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from edge.base.records import Slide
+from edge.rules.bethesda import Result
 from edge.rules.marks import CellKey
 from edge.rules.signoff import Standing
 from edge.store.records import StoredSlide
@@ -27,6 +28,16 @@ class SlideSummary:
     @property
     def slide(self) -> Slide:
         return self.stored.slide
+
+    @property
+    def reference(self) -> Result | None:
+        """The known diagnosis that makes it a reference slide. No report may give that."""
+        return self.stored.reference_diagnosis(self.standing)
+
+    @property
+    def diagnosis(self) -> Result | None:
+        """To learn from: the signed result that stands, or else a reference slide's diagnosis."""
+        return final.statement.result if (final := self.standing.final) else self.reference
 
     @property
     def scanned(self) -> bool:

@@ -1,0 +1,71 @@
+"""The known diagnoses of reference slides, which teach the site and are no patient's result.
+
+Entries are only ever added. What stands follows from the set of them, never from their order.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from edge.base.clock import TIME_FORMAT
+from edge.base.names import MAX_NAME_LENGTH
+from edge.rules.bethesda import Result
+from edge.rules.corrections import History
+
+
+@dataclass(frozen=True)
+class DiagnosisEntry:
+    """With no `result`, it takes the diagnosis back.
+
+    It `replaces` the entries that were current when it was made. `renames` has the uid of each
+    correction that had changed the slide's ID by then.
+    """
+
+    uid: str
+    result: Result | None
+    by: str | None
+    at: str
+    replaces: tuple[str, ...] = ()
+    renames: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if datetime.fromisoformat(self.at).strftime(TIME_FORMAT) != self.at:
+            raise ValueError("the time of a known diagnosis is not in UTC")
+        if not re.fullmatch("[0-9a-f]{32}", self.uid):
+            raise ValueError("the uid of a known diagnosis is malformed")
+        if len(self.by or "") > MAX_NAME_LENGTH:
+            raise ValueError("the name on a known diagnosis is malformed")
+
+
+@dataclass(frozen=True)
+class KnownDiagnosis:
+    """All of a slide's entries, each after those that it replaces, and what they come to."""
+
+    entries: tuple[DiagnosisEntry, ...] = ()
+
+    @property
+    def current(self) -> tuple[DiagnosisEntry, ...]:
+        """More than one, if two stores each made an entry unknown to the other."""
+        replaced = {uid for entry in self.entries for uid in entry.replaces}
+        return tuple(entry for entry in self.entries if entry.uid not in replaced)
+
+    @property
+    def given(self) -> bool:
+        """Whether there is a diagnosis to take back, standing or not."""
+        return any(entry.result for entry in self.current)
+
+    @property
+    def disputed(self) -> bool:
+        return len({entry.result for entry in self.current}) > 1
+
+    def renamed_since(self, history: History) -> bool:
+        """A diagnosis is looked up by ID, so one given under a wrong ID is another slide's."""
+        return any(
+            entry.result and not {*history.renames} <= {*entry.renames} for entry in self.current
+        )
+
+    def result(self, history: History) -> Result | None:
+        """None while it is in any doubt, so that the slide goes back to the worklist."""
+        if not self.given or self.disputed or history.voided or self.renamed_since(history):
+            return None
+        return self.current[-1].result
