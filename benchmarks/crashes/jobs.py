@@ -10,14 +10,16 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from click.testing import CliRunner
 
 from edge.bundle.files import load_bundle
 from edge.cli.main import main
 from edge.rules.bethesda import Adequacy, Result, Statement
+from edge.screening.site import Site
 from edge.station.review import Review
 from edge.store import installed_bundles, worklist
 from edge.store.location import FILE_NAME
@@ -133,8 +135,7 @@ def _learn() -> None:
     """What `edge-screen learn` does with a change that has passed its trial."""
     bundle = load_bundle(Path("bundle")).identity
     with (store := Store(STORE)).connected():
-        if site := store.learned.site(store.learned.in_use(bundle)):
-            store.learned.adopt(bundle, replace(site, lower_margin=0.5), {})
+        store.learned.adopt(bundle, Site(np.ones(4), 0.0, 1.0, lines={"abnormal": 1.0}), {})
     print("Accepted.", flush=True)
 
 
@@ -143,7 +144,7 @@ def _learnt() -> list[object]:
         first, *later = store.learned.versions()
         if (store.learned.in_use(first.bundle) == first.version) == bool(later):
             raise Broken("A version was stored and not put in use, or the reverse.")
-        return [site.version for v in later if (site := store.learned.site(v.version))]
+        return [v.version for v in later if store.learned.site(v.version)]
 
 
 def _migrate() -> None:

@@ -11,19 +11,16 @@ from convert.tuning.accepted_fields import locate_in_accepted
 from convert.tuning.debris_threshold import debris_threshold
 from convert.tuning.familiar_ranges import FAMILIAR_FIELDS, familiar_ranges
 from convert.tuning.flag_threshold import flag_threshold
+from convert.tuning.reference_cells import reference_cells
 from convert.tuning.slide_rule import derive_slide_rule
 from convert.tuning.triage import fit_triage
-from edge.base.records import Verdict
 from edge.bundle.files import Bundle, seal
 from edge.imaging.decoding import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
-from edge.upkeep.learning.examples import REFERENCE_FILE, Examples, Reference
+from edge.upkeep.learning.reference_cells import REFERENCE_FILE
 
 log = logging.getLogger(__name__)
-
-# Cells kept for learning on site. With fewer to learn from, a site's boxes reach the tested ones.
-REFERENCE_LEARNT, REFERENCE_TESTED = 2000, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +30,6 @@ class CutCells:
     data: Dataset
     crops: Sequence[Pixels]
     features: np.ndarray
-
-    def sample(self, most: int) -> np.ndarray:
-        return np.flatnonzero(np.random.default_rng(0).permutation(len(self.crops)) < most)
-
-    def examples(
-        self, chosen: np.ndarray, verdicts: Sequence[Verdict], abnormal: Sequence[str]
-    ) -> Examples:
-        scores = np.array([verdict.abnormality for verdict in verdicts])
-        return Examples(self.features[chosen], scores, np.isin(self.data.labels, abnormal)[chosen])
 
 
 def with_settings(draft: Bundle, train: CutCells, validation: CutCells, own_finder: bool) -> Bundle:
@@ -69,10 +57,8 @@ def with_settings(draft: Bundle, train: CutCells, validation: CutCells, own_find
     screener = Screener(seal(manifest, bundle.files))
     rule = derive_slide_rule(screener, validation.data, verdicts, train.data.fields)
 
-    learnt, tested = train.sample(REFERENCE_LEARNT), validation.sample(REFERENCE_TESTED)
-    reference = Reference(
-        train.examples(learnt, ensemble.judge([train.crops[at] for at in learnt]), abnormal),
-        validation.examples(tested, [verdicts[at] for at in tested], abnormal),
+    reference = reference_cells(
+        bundle, (train.data, train.crops), (validation.data, validation.crops)
     )
     files = {**bundle.files, REFERENCE_FILE: reference.encode()}
     return seal(replace(manifest, slide_rule=rule), files)

@@ -132,16 +132,10 @@ def fit_fmmn(
     class_count: int,
     theta: float,
     gamma: float = GAMMA,
-    one_scale: bool = False,
 ) -> Fmmn:
-    """Learn in one pass, in the order given: expansion, overlap test, contraction.
-
-    With `one_scale`, features keep their relative sizes and have room to either side.
-    """
+    """Learn in one pass, in the order given: expansion, overlap test, contraction."""
     points, classes = np.asarray(features, np.float32), np.asarray(labels, np.intp)
     low, span = points.min(axis=0), np.ptp(points, axis=0)
-    if one_scale:
-        low, span = low + span / 2 - span.max(), np.full_like(span, 2 * span.max())
     span[span == 0] = 1
     boxes = [_Boxes(count, len(low)) for count in np.bincount(classes, minlength=class_count)]
     for point, label in zip((points - low) / span, classes, strict=True):

@@ -54,7 +54,7 @@ def abnormality(probabilities: Floats, is_abnormal: Sequence[bool]) -> Floats:
 
 
 def needs_no_last_member(
-    probabilities: Floats, is_abnormal: Sequence[bool], flag_threshold: float
+    probabilities: Floats, is_abnormal: Sequence[bool], flag_threshold: float | Floats
 ) -> NDArray[np.bool_]:
     """Whether, given all members but one, the label is settled and the flag is not in doubt.
 

@@ -8,7 +8,7 @@ from itertools import product
 
 from edge.base.records import Cell
 from edge.rules.bethesda import SQUAMOUS, Result
-from edge.rules.outcome import HIGH_GRADE_SIGN, SlideRule
+from edge.rules.outcome import SlideRule
 
 ROW_LENGTH = 6
 SCREEN_LENGTH = 30
@@ -42,7 +42,7 @@ _URGENCY = {suspicion: at for at, suspicion in enumerate(Suspicion)}
 def suspicion_of(cell: Cell, abnormal: Collection[str], rule: SlideRule) -> Suspicion:
     if not cell.flagged:
         return Suspicion.UNFLAGGED
-    if any(sign.name == HIGH_GRADE_SIGN and sign.shown_by(cell) for sign in rule.signs):
+    if rule.high_grade and rule.high_grade.shown_by(cell):
         return Suspicion.HIGH_GRADE
     if cell.label not in abnormal:
         return Suspicion.UNCERTAIN

@@ -64,19 +64,30 @@ class SlideRule:
         if not 0 < len({sign.name for sign in self.signs}) == len(self.signs):
             raise ValueError("the slide rule has no signs, or names one twice")
 
-    def tally_bits(self, cell: Cell) -> int:
+    @property
+    def high_grade(self) -> Sign | None:
+        return next((sign for sign in self.signs if sign.name == HIGH_GRADE_SIGN), None)
+
+    def follows_site(self, sign: Sign) -> bool:
+        """Whether it is of any abnormal class, so that a cell's abnormality is evidence for it."""
+        return len(sign.classes) == max(len(other.classes) for other in self.signs)
+
+    def tally_bits(self, cell: Cell, fitted: bool = False) -> int:
         """What a cell adds to the counts, as bits: the lowest for its flag, then one a sign.
 
-        An abnormality that the site's learning has raised counts toward the signs of any abnormal
-        class. One that it has lowered takes nothing away, so learning never costs a priority.
+        On a slide `fitted` to its site, the signs that follow the site go by the abnormality as
+        it was moved. What release 0.2.0 learnt could only add to them.
         """
-        widest = max(len(sign.classes) for sign in self.signs)
-        raised = cell.abnormality * cell.certainty
-        shown = [cell.flagged] + [
-            sign.shown_by(cell) or (len(sign.classes) == widest and raised >= sign.at_least)
-            for sign in self.signs
-        ]
-        return sum(holds << bit for bit, holds in enumerate(shown))
+
+        def shows(sign: Sign) -> bool:
+            if not self.follows_site(sign):
+                return sign.shown_by(cell)
+            moved = cell.abnormality * cell.certainty >= sign.at_least
+            return moved or (not fitted and sign.shown_by(cell))
+
+        return sum(
+            holds << bit for bit, holds in enumerate([cell.flagged, *map(shows, self.signs)])
+        )
 
 
 def smear_percent(slide: Slide) -> float:
@@ -88,7 +99,10 @@ def excess(tally: Tally, rule: SlideRule) -> float:
     """Suspicious cells over those allowed, by the worst sign. Above 1 a slide has priority."""
     if not tally.cells:
         return 0.0
-    return max(tally.suspicious.get(s.name, 0) / s.allowed(tally.cells) for s in rule.signs)
+    return max(
+        tally.suspicious.get(s.name, 0) / (s.allowed(tally.cells) * tally.lines.get(s.name, 1))
+        for s in rule.signs
+    )
 
 
 def unscanned(

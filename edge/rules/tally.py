@@ -73,6 +73,9 @@ class Tally:
     Of the cells `judged` by the members, the FMMN found some `unusual`. `traits` are summed over
     the fields. `unreadable` names the sources not yet read. Release 0.2.0 stored no `Effect`, so
     each field that it screened is taken to have had the `inherited` one, but for its cells.
+
+    A slide that is fitted to its site has `lines`: for each sign, the site's priority line as a
+    multiple of the bundle's. They are kept here because a slide travels without what was learnt.
     """
 
     cells: int = 0
@@ -91,6 +94,11 @@ class Tally:
     area_mm2: float = 0.0
     finished: bool = False
     inherited: Effect | None = None
+    lines: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not all(line > 0 for line in self.lines.values()):
+            raise ValueError("a priority line is out of range")
 
     @property
     def mostly_obscured(self) -> bool:

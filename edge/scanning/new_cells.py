@@ -48,12 +48,12 @@ class NucleusMatches:
         self.wanted: list[int] = np.flatnonzero(wanted).tolist()
         self._sightings["whole"] |= whole
 
-    def count(self, findings: Findings, rule: SlideRule) -> NewCells:
+    def count(self, findings: Findings, rule: SlideRule, fitted: bool) -> NewCells:
         """A repeat is listed again only if it looks worse than it did."""
         sightings, cells, crops, effects = self._sightings.copy(), [], [], []
         for at in filter(findings.cells.__contains__, self.wanted):
             cell, crop = findings.cells[at]
-            added = rule.tally_bits(cell) & ~int(sightings["tally_bits"][at])
+            added = rule.tally_bits(cell, fitted) & ~int(sightings["tally_bits"][at])
             sightings["tally_bits"][at] |= added
             if added or not self._repeats[at]:
                 cells.append(replace(cell, second_look=bool(self._repeats[at])))

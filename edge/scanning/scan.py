@@ -57,10 +57,10 @@ def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Sca
     slide_rule_in(bundle.manifest_text.decode())
     with store.transaction():
         learned = store.learned.in_use(bundle.identity)
-        store.learned.site(learned)  # If it is damaged, that must not use up the barcode.
+        site = store.learned.site(learned)  # If it is damaged, that must not use up the barcode.
         record = ScanRecord(
             slide=unscanned(barcode, bundle.identity, setup.specimen, setup.origin, learned),
-            tally=Tally(),
+            tally=Tally(lines=site.lines if site else {}),
             started_at=timestamp(),
             clock_trusted=clock_is_trusted(),
             um_per_px=setup.um_per_px,
@@ -179,7 +179,7 @@ class Scan:
         outdated = retake.outdates if retake else None
         nuclei = NucleusMatches(progress.map, placement, detections, views, crop_um, outdated)
         findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
-        new = nuclei.count(findings, progress.rule)
+        new = nuclei.count(findings, progress.rule, fitted=bool(progress.tally.lines))
         field = FieldRecord(
             picture=progress.compressor.compress(views),
             crops=with_whole_cells(new, views, screener.bundle.manifest.abnormal, progress.rule),

@@ -1,6 +1,7 @@
 """Judging cell crops: each member in turn, fuzzy-rank fusion, and the FMMN's opinion."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress
 
@@ -14,7 +15,7 @@ from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import resize
 from edge.imaging.stain import Stain, normalized
 from edge.rules.fusion import abnormality, needs_no_last_member, sigmoid, softmax, winners
-from edge.screening.site import Site
+from edge.screening.site import AnySite, least_score, shifted
 
 # Labels and flags are decided on the rounded figures, so anyone can redo them from the record.
 DECIMALS = 6
@@ -35,6 +36,18 @@ def debris_chance(
     return np.where(suspected, 0, sigmoid(outputs["debris"][:, 0]))
 
 
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """A crop's `features` by the FMMN's member, and the bundle's own verdict on it.
+
+    No site may lower its abnormality past `least_score`.
+    """
+
+    features: np.ndarray
+    verdict: Verdict
+    least_score: float
+
+
 class Ensemble:
     """With `shortcut`, a cell does not meet the last member where that could change nothing."""
 
@@ -46,39 +59,49 @@ class Ensemble:
         self._fmmn = tested_model(bundle, manifest.fmmn.file, threads)
         features = self._members[manifest.fmmn.member].output_shapes.get("features")
         require_fit(self._fmmn.input_shape == features, manifest.fmmn.file)
-        self._shortcut = shortcut
+        self._shortcut, self.feature_count = shortcut, self._fmmn.input_shape[-1]
 
     def judge(
-        self, crops: Sequence[Pixels], stain: Stain | None = None, site: Site | None = None
+        self, crops: Sequence[Pixels], stain: Stain | None = None, site: AnySite | None = None
     ) -> list[Verdict]:
         """`stain` is that of the frame from which they were cut, if it is known."""
         return [v for v in self.sift(crops, stain, site, [False] * len(crops)) if v]
 
-    def features(self, crops: Sequence[Pixels], stain: Stain | None = None) -> np.ndarray:
-        """What the FMMN sees of each crop."""
-        model = self._members[self._manifest.fmmn.member]
-        fitted = [self._fitted(crop, model.input_shape, stain) for crop in crops]
-        return run_member(model, fitted)["features"]
+    def examine(self, crops: Sequence[Pixels], stain: Stain | None = None) -> list[Examined]:
+        """All that learning needs to know of each crop."""
+        return [*self._examine(crops, stain, None, [False] * len(crops))[0].values()]
 
     def sift(
         self,
         crops: Sequence[Pixels],
         stain: Stain | None,
-        site: Site | None,
+        site: AnySite | None,
         may_be_debris: Sequence[bool],
     ) -> list[Verdict | None]:
         """Like `judge`, with None for each crop that `may_be_debris` and is."""
-        manifest, source = self._manifest, self._manifest.fmmn.member
+        cells, shifts = self._examine(crops, stain, site, may_be_debris)
+        return [
+            self._moved(cells[at], shifts[at]) if at in cells else None for at in range(len(crops))
+        ]
+
+    def _examine(
+        self,
+        crops: Sequence[Pixels],
+        stain: Stain | None,
+        site: AnySite | None,
+        may_be_debris: Sequence[bool],
+    ) -> tuple[dict[int, Examined], np.ndarray]:
+        """Those that are no debris, by their places, and the site's shift of every crop."""
+        source, shifts = self._manifest.fmmn.member, np.zeros(len(crops))
         fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
         votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
-        pending, features = list(votes), np.empty(0)
+        pending, features, opinions = list(votes), np.empty(0), {}
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
         for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
             if self._shortcut and pending and ran == len(self._members) - 1 > 1:
                 so_far = np.stack([[*votes[at].values()] for at in pending], axis=1)
-                done = needs_no_last_member(so_far, manifest.is_abnormal, manifest.flag_threshold)
-                pending = list(compress(pending, ~done))
+                pending = list(compress(pending, ~self._is_settled(so_far, shifts[pending])))
             if not pending:
                 break
             model = self._members[name]
@@ -88,11 +111,20 @@ class Ensemble:
             if name == source:
                 features = outputs["features"]
                 pending = list(compress(pending, ~(self._is_debris(outputs) & may_be_debris)))
-                votes = {at: votes[at] for at in pending}
-        return [
-            self._verdict(votes[at], features[at], site) if at in votes else None
-            for at in range(len(crops))
-        ]
+                opinions = {at: self._opinion(features[at]) for at in pending}
+                if site and pending:
+                    memberships = np.array([opinion.membership for opinion in opinions.values()])
+                    shifts[pending] = site.shifts(features[pending], memberships)
+        return {at: self._fused(votes[at], features[at], opinions[at]) for at in opinions}, shifts
+
+    def _is_settled(self, probabilities: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """A shift moves the score at which a cell is flagged, so it must be clear of that too."""
+        is_abnormal, threshold = self._manifest.is_abnormal, self._manifest.flag_threshold
+        plain, moved = (
+            needs_no_last_member(probabilities, is_abnormal, at)
+            for at in (threshold, shifted(threshold, -shifts))
+        )
+        return np.asarray(plain & moved)
 
     def _fitted(self, crop: Pixels, shape: tuple[int, ...], stain: Stain | None) -> Pixels:
         resized = resize(crop, shape[1], shape[0])
@@ -105,16 +137,18 @@ class Ensemble:
         chance = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
         return chance > manifest.debris_above
 
-    def _verdict(
-        self, votes: dict[str, np.ndarray], features: np.ndarray, site: Site | None
-    ) -> Verdict:
+    def _opinion(self, features: np.ndarray) -> FmmnOpinion:
+        memberships = self._fmmn(features)["memberships"]
+        best = round(float(memberships.max()), DECIMALS)
+        return FmmnOpinion(self._manifest.classes[memberships.argmax()], best)
+
+    def _fused(
+        self, votes: dict[str, np.ndarray], features: np.ndarray, opinion: FmmnOpinion
+    ) -> Examined:
         classes, names = self._manifest.classes, [name for name in self._members if name in votes]
         probabilities = np.array([votes[name] for name in names])
         score = round(float(abnormality(probabilities, self._manifest.is_abnormal)), DECIMALS)
-        if site:
-            score = round(float(site.adjusted(features[None], np.array([score]))[0]), DECIMALS)
-        memberships = self._fmmn(features)["memberships"]
-        return Verdict(
+        verdict = Verdict(
             label=classes[int(winners(probabilities))],
             abnormality=score,
             flagged=score >= self._manifest.flag_threshold,
@@ -122,7 +156,15 @@ class Ensemble:
                 name: dict(zip(classes, row, strict=True))
                 for name, row in zip(names, probabilities.tolist(), strict=True)
             },
-            fmmn=FmmnOpinion(
-                classes[memberships.argmax()], round(float(memberships.max()), DECIMALS)
-            ),
+            fmmn=opinion,
+        )
+        return Examined(features, verdict, least_score(probabilities, self._manifest))
+
+    def _moved(self, cell: Examined, shift: np.ndarray) -> Verdict:
+        if not shift:
+            return cell.verdict
+        score = round(float(shifted(cell.verdict.abnormality, shift)), DECIMALS)
+        score = max(score, cell.least_score)
+        return replace(
+            cell.verdict, abnormality=score, flagged=score >= self._manifest.flag_threshold
         )

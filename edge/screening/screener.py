@@ -30,7 +30,7 @@ from edge.rules.triage import is_audited
 from edge.screening import finder
 from edge.screening.ensemble import DECIMALS, Ensemble
 from edge.screening.preparing import checked_frame
-from edge.screening.site import Site
+from edge.screening.site import AnySite
 
 # A frame that would be larger at the finder's scale is enlarged a tile at a time.
 MAX_ENLARGED_PX = 4_000_000
@@ -81,7 +81,7 @@ class Screener:
         self,
         image: str | os.PathLike[str] | Pixels,
         um_per_px: float | None = None,
-        site: Site | None = None,
+        site: AnySite | None = None,
     ) -> Frame:
         """One image file or RGB array, checked and judged as the first frame of a slide is."""
         um_per_px = known_scale(um_per_px)
@@ -160,7 +160,7 @@ class Screener:
         views: Views,
         detections: Detections,
         wanted: Sequence[int],
-        site: Site | None = None,
+        site: AnySite | None = None,
     ) -> list[Cell | None]:
         """A cell for each `wanted` nucleus of the detections, or None where it is only debris.
 
@@ -178,7 +178,7 @@ class Screener:
         detections: Detections,
         wanted: Sequence[int],
         plain: dict[int, Verdict],
-        site: Site | None,
+        site: AnySite | None,
     ) -> list[Cell | None]:
         pixels, um_per_px = views.cleaned, views.um_per_px
         xs, ys = detections.nuclei.T.tolist()

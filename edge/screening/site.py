@@ -2,96 +2,88 @@
 
 import hashlib
 import io
-from dataclasses import asdict, dataclass
-from enum import IntEnum
+import json
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from edge.rules.fmmn import Fmmn
+from edge.bundle.manifest import Manifest
+from edge.rules.fusion import abnormality
+from edge.screening.site_0_2 import HyperboxSite
 
 VERSION_DIGITS = 12
-# Logits for each unit of lead past the margin, and the most that a score is lowered by. That takes
-# 0.6 to 0.27, so no learning can hide a cell that the members are at all sure of.
-GAIN = 6.0
-MOST_LOWERED = 1.4
-# A lead is never more than 1, so this margin switches its direction off.
-NEVER = 1.0
-
-
-class Kind(IntEnum):
-    """The FMMN's classes. The bundle's own boxes keep the site's away from cells that it knows."""
-
-    SITE_NORMAL = 0
-    SITE_ABNORMAL = 1
-    BUNDLE_NORMAL = 2
-    BUNDLE_ABNORMAL = 3
-
-
-def leads(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From -1 to 1, how much nearer each cell is to the site's normal boxes than to any others;
-    and likewise to its abnormal boxes."""
-    distances = 1 - memberships.astype(float)
-
-    def lead(own: Kind) -> np.ndarray:
-        near, far = distances[:, own], np.delete(distances, own, axis=1).min(axis=1)
-        return np.asarray((far - near) / (far + near + 1e-9))
-
-    return lead(Kind.SITE_NORMAL), lead(Kind.SITE_ABNORMAL)
-
-
-def shifted(
-    scores: np.ndarray, memberships: np.ndarray, lower_margin: float, raise_margin: float
-) -> np.ndarray:
-    """A cell whose leads are within the margins keeps its score exactly."""
-    normal, abnormal = leads(memberships)
-    lowered = (GAIN * (normal - lower_margin)).clip(0, MOST_LOWERED)
-    shift = (GAIN * (abnormal - raise_margin)).clip(0) - lowered
-    odds = scores * np.exp(shift)
-    return np.where(shift == 0, scores, odds / np.maximum(odds + 1 - scores, 1e-30))
+# In logits. That takes 0.9 to 0.14, and 0.99 to 0.64.
+MOST_LOWERED = 4.0
+# A bundle that knows no grades has no high-grade cells. Those this abnormal stand in for them.
+SURE_ABOVE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """`axes` (features, dimensions) takes a member's features to where the hyperboxes lie.
+    """A linear correction to the logit of abnormality, on the features of the FMMN's member.
 
-    It `distrusts_triage` once a reviewer has found abnormal a cell that triage would clear.
+    A cell with an FMMN membership under `familiar_above` is unlike the normal cells that were
+    taught, and is not lowered. `lines` are the site's priority lines: see `Tally`. It
+    `distrusts_triage` once a reviewer has found abnormal a cell that triage would clear.
     """
 
-    axes: np.ndarray
-    network: Fmmn
-    lower_margin: float = NEVER
-    raise_margin: float = NEVER
+    weights: np.ndarray
+    offset: float
+    most_raised: float
+    familiar_above: float = 0.0
+    lines: dict[str, float] = field(default_factory=dict)
     distrusts_triage: bool = False
 
-    def memberships(self, features: np.ndarray) -> np.ndarray:
-        return self.network.memberships(features @ self.axes)
+    def shifts(self, features: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+        """Logits, from features (cells, features) and the FMMN's best membership of each cell."""
+        lowest = np.where(memberships < self.familiar_above, 0, -MOST_LOWERED)
+        # Not a matrix product, whose rounding depends on the other cells of the batch.
+        shifts = (features * self.weights).sum(axis=1, dtype=float) + self.offset
+        return np.asarray(np.clip(shifts, lowest, self.most_raised))
 
-    def adjusted(self, features: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return shifted(scores, self.memberships(features), self.lower_margin, self.raise_margin)
+    @property
+    def _settings(self) -> str:
+        names = ("offset", "most_raised", "familiar_above", "lines", "distrusts_triage")
+        return json.dumps({name: getattr(self, name) for name in names}, sort_keys=True)
 
     @cached_property
     def content(self) -> bytes:
-        file, margins = io.BytesIO(), (self.lower_margin, self.raise_margin)
-        settings: dict[str, Any] = {"margins": margins, "distrusts_triage": self.distrusts_triage}
-        np.savez(file, axes=self.axes, **settings, **asdict(self.network))
+        np.savez(file := io.BytesIO(), weights=self.weights, settings=self._settings)
         return file.getvalue()
 
     @cached_property
     def version(self) -> str:
         """A digest of the values, which no change in NumPy's file format alters."""
-        network, settings = self.network, (self.lower_margin, self.raise_margin)
-        parts = self.axes, network.low, network.span, network.v, network.w, network.labels
-        digest = hashlib.sha256()
-        for part in (*parts, [*settings, network.gamma, self.distrusts_triage]):
-            digest.update(np.asarray(part, "<f8").tobytes())
-        return digest.hexdigest()[:VERSION_DIGITS]
+        values = np.asarray(self.weights, "<f8").tobytes() + self._settings.encode()
+        return hashlib.sha256(values).hexdigest()[:VERSION_DIGITS]
 
 
-def parse_site(content: bytes) -> Site:
+AnySite = Site | HyperboxSite
+
+
+def parse_site(content: bytes) -> AnySite:
     with np.load(io.BytesIO(content)) as saved:
-        arrays = {name: saved[name] for name in ("low", "span", "v", "w", "labels")}
-        network = Fmmn(**arrays, class_count=len(Kind), gamma=float(saved["gamma"]))
-        lower, higher = saved["margins"].tolist()
-        return Site(saved["axes"], network, lower, higher, bool(saved["distrusts_triage"]))
+        if "weights" not in saved:
+            return HyperboxSite(saved)
+        return Site(saved["weights"], **json.loads(saved["settings"].item()))
+
+
+def shifted(scores: np.ndarray | float, shifts: np.ndarray) -> np.ndarray:
+    """With those logits added. A score with no shift stays exactly as it is."""
+    odds = scores * np.exp(shifts)
+    return np.where(shifts == 0, scores, odds / np.maximum(odds + (1 - scores), 1e-30))
+
+
+def least_score(probabilities: np.ndarray, manifest: Manifest) -> float:
+    """What no site may lower a cell past, given the members' votes (members, classes).
+
+    A strongly high-grade cell keeps its flag: one whose votes could show the high-grade sign.
+    """
+    score = float(abnormality(probabilities, manifest.is_abnormal))
+    if sign := manifest.slide_rule and manifest.slide_rule.high_grade:
+        belief = abnormality(probabilities, [name in sign.classes for name in manifest.classes])
+        strong = bool(belief >= sign.at_least)
+    else:
+        strong = score >= SURE_ABOVE
+    return min(score, manifest.flag_threshold) if strong else 0.0

@@ -1,12 +1,13 @@
-"""Checking a rig's health and speed, and learning from its signed slides."""
+"""Checking a rig's health and speed, and learning from its diagnosed slides."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from edge.base.errors import CallError, DamageError
+from edge.base.errors import DamageError
 from edge.base.i18n import _
+from edge.bundle.manifest import slide_rule_in
 from edge.capture.files import FileSource
 from edge.capture.rigs import Rig
 from edge.capture.setup import Setup
@@ -22,9 +23,12 @@ from edge.transfer.summary import SlideSummary
 from edge.upkeep.doctor.examination import SYSTEM, examine
 from edge.upkeep.doctor.finding import Finding, Level
 from edge.upkeep.doctor.storage import check_persistence, check_space
-from edge.upkeep.learning.examples import reference_of
-from edge.upkeep.learning.reviewed import reviewed_slide, signed_slides
-from edge.upkeep.learning.trial import Proposal, propose
+from edge.upkeep.learning.choosing import loses_a_slide, propose
+from edge.upkeep.learning.gathering import known_slide
+from edge.upkeep.learning.known_slide import KnownSlide
+from edge.upkeep.learning.needs import Needs, diagnosed_slides
+from edge.upkeep.learning.proposal import Note, Proposal, Refusal
+from edge.upkeep.learning.reference_cells import reference_of
 from edge.upkeep.speed_trial import Speed, scratch_folder, time_fields, write_synthetic_fields
 
 
@@ -59,30 +63,46 @@ class Upkeep:
             screeners = screeners_for(source, bundle, self._models.threads, all_models)
             return time_fields(Path(folder), source, setup, screeners, at_least_s)
 
+    def learning_needs(self) -> Needs:
+        """No model is run for this."""
+        return diagnosed_slides(self._store)[1]
+
     def learn(
         self,
         keep: bool = True,
         progress: Callable[[list[SlideSummary]], Iterable[SlideSummary]] = iter,
     ) -> Proposal:
-        """Try a change on held-back slides, and if it passes and is to be kept, put it in use."""
+        """Try a change on held-back slides, and if it passes and is to be kept, put it in use.
+
+        `progress` is handed the slides, and gives each back when its turn comes.
+        """
         store, bundle = self._store, self._models.bundle
-        reference, ensemble = reference_of(bundle), Ensemble(bundle, self._models.threads)
-        with store.snapshot():
-            signed = progress(signed_slides(store))
-            slides = [
-                found for s in signed if (found := reviewed_slide(store, bundle, ensemble, s))
-            ]
-        if len(slides) < 2:
-            raise CallError(
-                "Learning needs at least two signed slides of this rig's own, so that one can be"
-                f" held back to test on. There are {len(slides)}."
-            )
+        rule, reference = slide_rule_in(bundle.manifest_text.decode()), reference_of(bundle)
+        summaries, needs = diagnosed_slides(store)
         in_use = None
         with suppress(DamageError):  # A damaged version screens nothing, and learning replaces it.
             in_use = store.learned.site(self.learned_in_use())
-        proposal = propose(slides, reference, bundle.manifest.flag_threshold, in_use)
-        if proposal.site and keep:
-            store.learned.adopt(bundle.identity, proposal.site, asdict(proposal.trial))
+        if not (needs.met or in_use):
+            return Proposal(needs, refusal=Refusal.TOO_FEW_SLIDES)
+        ensemble, slides, unread = Ensemble(bundle, self._models.threads), list[KnownSlide](), []
+        for summary in progress(summaries):
+            slide = None
+            with suppress(DamageError):
+                slide = known_slide(store, bundle, rule, ensemble, summary)
+            if slide:
+                slides.append(slide)
+            else:
+                unread.append(summary.stored.barcode)
+        proposal = propose(slides, reference, rule, bundle.manifest.flag_threshold)
+        needs = replace(proposal.needs, too_small=needs.too_small)
+        proposal = replace(proposal, needs=needs, unread=tuple(unread))
+        if proposal.site and proposal.trial:
+            if keep:
+                store.learned.adopt(bundle.identity, proposal.site, asdict(proposal.trial))
+        elif in_use and loses_a_slide(in_use, slides, rule):
+            if keep:
+                store.learned.use(bundle.identity, None)
+            return replace(proposal, notes=(Note.WITHDRAWN,))
         return proposal
 
     def undo_learning(self) -> None:

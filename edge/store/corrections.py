@@ -74,7 +74,9 @@ class Corrections(Part):
             self._frames.set_states(slide_id, states)
             if history.material:
                 changes = {correction.change for correction in history.corrections}
-                recount = replace(ledger.tally, finished=scan.tally.finished)
+                recount = replace(
+                    ledger.tally, finished=scan.tally.finished, lines=scan.tally.lines
+                )
                 tally = recount if Change.WITHDRAW in changes else scan.tally
                 slide = replace(scan.slide, specimen=history.specimen or scan.slide.specimen)
                 self._slides.update(

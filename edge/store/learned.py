@@ -8,7 +8,7 @@ from typing import Any
 
 from edge.base.clock import timestamp
 from edge.base.errors import CallError, DamageError
-from edge.screening.site import Site, parse_site
+from edge.screening.site import AnySite, Site, parse_site
 from edge.store import chain
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.database import Part
@@ -48,7 +48,7 @@ class Learned(Part):
             query = "SELECT 1 FROM learned_in_use WHERE bundle = ?"
             return db.execute(query, (bundle,)).fetchone() is not None
 
-    def site(self, version: str | None) -> Site | None:
+    def site(self, version: str | None) -> AnySite | None:
         if version is None:
             return None
         with self._reading() as db:

@@ -125,7 +125,10 @@ class SlideCopy:
 
 @dataclass(frozen=True)
 class LearnedRecord:
-    """A version that a site has learnt. Undoing it returns to its `parent`."""
+    """A version that a site has learnt. Undoing it returns to its `parent`.
+
+    `hyperboxes` is its `Site.content`, under the name that release 0.2.0 stored it by.
+    """
 
     version: str
     bundle: str

@@ -4,7 +4,7 @@ from convert.data.layouts import read_datasets
 from convert.evaluation.evaluate import evaluate
 from edge.bundle.files import load_bundle
 from edge.imaging.synthetic import UM_PER_PX
-from edge.upkeep.learning.examples import reference_of
+from edge.upkeep.learning.reference_cells import reference_of
 from tests.support.labelled_data import COARSE_UM_PER_PX, write_fields
 
 
@@ -26,5 +26,6 @@ def test_a_bundle_from_data_at_two_scales_finds_new_nuclei_at_each(
 
 def test_each_reference_cell_has_its_own_score(converted):
     reference = reference_of(load_bundle(converted))
+    normal = reference.learnt[~reference.learnt.abnormal]
     for cells in (reference.learnt, reference.tested):
-        assert cells.scores[cells.abnormal].mean() > cells.scores[~cells.abnormal].mean() + 0.1
+        assert cells.scores[cells.abnormal].mean() > normal.scores.mean() + 0.1

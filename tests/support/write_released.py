@@ -35,7 +35,7 @@ from edge.rules.outcome import Sign, SlideRule
 from edge.rules.signoff import Adequacy, Result, Statement
 from edge.rules.triage import Triage
 from edge.screening.screener import Screener
-from edge.screening.site import NEVER, Kind, Site
+from edge.screening.site import Site
 from edge.station.review import Review
 from edge.store import people
 from edge.store.location import FILE_NAME
@@ -146,7 +146,7 @@ def fill(db, screener):
         inked = np.full_like(empty, 20)
         inked[:, :40] = 235
         scan.add("inked", inked, screener)
-    site = Site(np.eye(4, dtype=np.float32), hyperboxes(len(Kind)), NEVER, NEVER, False)
+    site = Site(np.zeros(4, np.float32), 0.0, 1.0, lines={"abnormal": 1.0})
     db.learned.adopt(screener.bundle.identity, site, {"normal_slides": 1, "abnormal_slides": 1})
 
 

@@ -1,7 +1,6 @@
 """`edge-screen learn`."""
 
 import json
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +10,10 @@ from tqdm import tqdm
 from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.summary import print_table
+from edge.cli.terminal import printable
 from edge.station.station import Station
 from edge.store.slide_record import LearnedRecord
-from edge.upkeep.learning.trial import Proposal, Trial
-
-NOT_VALIDATED = "These are few slides, and they also set how bold the change is: not a validation."
+from edge.upkeep.learning.proposal import Proposal
 
 
 @click.command("learn")
@@ -28,10 +26,10 @@ NOT_VALIDATED = "These are few slides, and they also set how bold the change is:
 def command(
     dry_run: bool, undo: bool, listing: bool, bundle_path: Path, threads: int, as_json: bool
 ) -> None:
-    """Learn from signed slides what this site's false and true flags look like.
+    """Fit the screening to this laboratory, from slides whose diagnoses are known.
 
-    The change is tried on held-back slides first, and is refused if it loses abnormal cells.
-    It applies to new slides. Stored results never change.
+    Those are signed slides and reference slides. The change is tried on held-back slides first,
+    and is refused if it is not safe. It applies to new slides. Stored results never change.
     """
     if dry_run + undo + listing > 1:
         raise CallError("Give only one of --dry-run, --undo and --list.")
@@ -45,8 +43,7 @@ def command(
     else:
         progress = partial(tqdm, unit="slide", leave=False, disable=as_json or None)
         proposal = upkeep.learn(keep=not dry_run, progress=progress)
-        report = {"accepted": bool(proposal.site), "notes": proposal.notes}
-        report["trial"] = asdict(proposal.trial)
+        report = proposal.as_json()
         if not as_json:
             _print_proposal(proposal, dry_run)
     in_use = upkeep.learned_in_use()
@@ -59,29 +56,13 @@ def command(
         raise SystemExit(1)
 
 
-def _print_trial(trial: Trial) -> None:
-    click.echo(
-        f"Tried on {trial.normal_slides} normal and {trial.abnormal_slides} abnormal slides,"
-        " each held back in turn.\n"
-    )
-    rows = {
-        "Normal, this site's": trial.normal,
-        "Abnormal, this site's": trial.abnormal,
-        "Normal, the bundle's": trial.reference_normal,
-        "Abnormal, the bundle's": trial.reference_abnormal,
-    }
-    print_table(
-        ("Cells", "Tested", "Flagged by the bundle", "No longer flagged", "Newly flagged"),
-        [(name, *map(str, asdict(flags).values())) for name, flags in rows.items()],
-    )
-    click.echo(f"\n{NOT_VALIDATED}")
-
-
 def _print_proposal(proposal: Proposal, dry_run: bool) -> None:
-    _print_trial(proposal.trial)
-    for note in proposal.notes:
-        click.echo(note)
-    if not proposal.site:
+    if table := proposal.table:
+        print_table(table[0], table[1:])
+        click.echo()
+    for sentence in proposal.sentences:
+        click.echo(printable(sentence))
+    if not proposal.accepted:
         click.echo("The change is refused.")
     elif dry_run:
         click.echo("The change would be accepted. Nothing was kept.")

@@ -1,1 +1,1 @@
-"""Learning on site: hyperboxes grown from signed reviews, which then shift cells' abnormality."""
+"""Learning on site: a correction to the bundle, fitted to slides whose diagnoses are known."""

@@ -1,138 +1,128 @@
-"""Trying a site's hyperboxes on slides that they were not grown on, to set their margins."""
+"""The figures of a change: how it fares on held-back slides and on the bundle's own cells."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from edge.screening.site import NEVER, Site, shifted
-from edge.upkeep.learning.examples import Examples, Reference, joined
-from edge.upkeep.learning.growing import grow, principal_axes
-from edge.upkeep.learning.reviewed import ReviewedSlide
+from edge.rules.outcome import SlideRule
+from edge.screening.site import Site, shifted
+from edge.upkeep.learning.known_slide import KnownSlide
+from edge.upkeep.learning.lines import has_priority
+from edge.upkeep.learning.reference_cells import ReferenceCells
 
-FOLDS = 7
-# The boldest first. Under it, abnormal cells of kinds that no held-back slide showed were lost.
-MARGINS = tuple(np.arange(0.075, 0.7, 0.025).round(3).tolist())
-# Flags are lowered only once the site has this many abnormal cells of its own to test on.
-LEAST_ABNORMAL_CELLS, LEAST_ABNORMAL_SLIDES = 10, 2
-# Raising may flag this share of the normal cells that were not flagged.
-MOST_NEW_FALSE_FLAGS = 0.01
+_Z = 1.96
 
 
 @dataclass(frozen=True)
-class Flags:
-    """Of so many `cells`: those flagged by the bundle alone, and of them `lost`; and `gained`."""
+class Rate:
+    """So many `of` so many, and the 95% interval of that share."""
 
-    cells: int
-    flagged: int
-    lost: int
-    gained: int
+    count: int
+    of: int
+    low: float
+    high: float
+
+    @classmethod
+    def counted(cls, count: float, of: int, trials: int | None = None) -> Self:
+        """Wilson's interval, as wide as if there were only so many independent `trials`."""
+        if not (n := of if trials is None else min(of, trials)):
+            return cls(0, 0, 0.0, 1.0)
+        share = min(1, count / of)
+        middle, shrink = share + _Z**2 / (2 * n), 1 + _Z**2 / n
+        half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
+        low, high = (round(abs(middle + side * half) / shrink, 3) for side in (-1, 1))
+        return cls(round(count), of, low, high)
+
+    @property
+    def share(self) -> float:
+        return self.count / max(1, self.of)
+
+
+@dataclass(frozen=True)
+class Change:
+    """`before` is by the bundle alone."""
+
+    before: Rate
+    after: Rate
+
+    @property
+    def rise(self) -> int:
+        return self.after.count - self.before.count
 
 
 @dataclass(frozen=True)
 class Trial:
-    """How a change fares on held-back slides and on the bundle's reference cells."""
+    """Of normal slides, the `false_priorities`, and of their cells the `false_flags`.
+
+    Of abnormal slides, the `misses`, which get no priority. The rest count abnormal cells that
+    have their flags: those that reviewers `marked`, the bundle's `reference` cells, and those
+    `restained` to look like the site's. The `lost_slides` have priority only by the bundle alone.
+    """
 
     normal_slides: int
     abnormal_slides: int
-    normal: Flags
-    abnormal: Flags
-    reference_normal: Flags
-    reference_abnormal: Flags
-
-    @property
-    def loses_nothing(self) -> bool:
-        return not (self.abnormal.lost or self.reference_abnormal.lost)
-
-    @property
-    def floods(self) -> bool:
-        return any(
-            flags.gained > MOST_NEW_FALSE_FLAGS * (flags.cells - flags.flagged)
-            for flags in (self.normal, self.reference_normal)
-        )
+    false_priorities: Change
+    misses: Change
+    high_grade_misses: Change
+    false_flags: Change
+    marked: Change
+    reference: Change
+    restained: Change
+    lost_slides: int
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """With no `site` the change is refused. `notes` say what it will not do, and why."""
-
-    site: Site | None
-    trial: Trial
-    notes: tuple[str, ...]
+def _change(before: Sequence[bool] | np.ndarray, after: Sequence[bool] | np.ndarray) -> Change:
+    return Change(*(Rate.counted(int(np.sum(hits)), len(hits)) for hits in (before, after)))
 
 
-def _flags(cells: Examples, after: np.ndarray, abnormal: bool, threshold: float) -> Flags:
-    was, now = (s[cells.abnormal == abnormal] >= threshold for s in (cells.scores, after))
-    return Flags(len(was), int(was.sum()), int((was & ~now).sum()), int((now & ~was).sum()))
+def _false_flags(scores: Mapping[KnownSlide, np.ndarray], threshold: float) -> Rate:
+    """Slides differ by more than chance, and the interval is widened by as much as they do."""
+    normal = [slide for slide in scores if not slide.abnormal]
+    flags = np.array([(scores[slide] >= threshold) @ slide.stands_for for slide in normal])
+    cells = np.array([slide.cell_count for slide in normal])
+    share = flags.sum() / cells.sum()
+    variance = np.square(flags - share * cells).sum() / cells.sum() ** 2
+    variance *= len(normal) / max(1, len(normal) - 1)
+    trials = max(len(normal), int(share * (1 - share) / variance)) if variance else None
+    return Rate.counted(float(flags.sum()), int(cells.sum()), trials)
 
 
-def propose(
-    slides: Sequence[ReviewedSlide],
-    reference: Reference,
+def _kept(cells: ReferenceCells, site: Site, threshold: float) -> Change:
+    """As if no rule held any of them up, which errs toward refusing."""
+    after = shifted(cells.scores, site.shifts(cells.features, np.ones(len(cells.scores))))
+    return _change(cells.scores >= threshold, after >= threshold)
+
+
+def trial_of(
+    site: Site,
+    held_back: Mapping[KnownSlide, np.ndarray],
+    lesions: ReferenceCells,
+    stain: np.ndarray,
+    rule: SlideRule,
     threshold: float,
-    in_use: Site | None = None,
-) -> Proposal:
-    """The boldest change that passes its trial. `threshold` is the bundle's for a flag.
-
-    A refusal would leave the version `in_use` in use, so that is tried on the slides as signed now.
-    """
-    # Sorted, so that each kind of slide is dealt evenly into the folds.
-    slides = sorted(slides, key=lambda slide: slide.is_abnormal)
-    known, tested = joined([slide.known for slide in slides]), reference.tested
-    axes = principal_axes(joined([reference.learnt, known]))
-    held_back: dict[ReviewedSlide, np.ndarray] = {}
-    for fold in (slides[start::FOLDS] for start in range(min(FOLDS, len(slides)))):
-        others = [slide.known for slide in slides if slide not in fold]
-        without = grow(axes, reference.learnt, others, threshold)
-        held_back |= {slide: without.memberships(slide.known.features) for slide in fold}
-    grown = grow(axes, reference.learnt, [slide.known for slide in slides], threshold)
-    of_known = np.concatenate([held_back[slide] for slide in slides])
-    of_tested = grown.memberships(tested.features)
-    abnormal_count = sum(slide.is_abnormal for slide in slides)
-
-    def trial(lower: float, higher: float) -> Trial:
-        flags = (
-            _flags(cells, shifted(cells.scores, memberships, lower, higher), abnormal, threshold)
-            for cells, memberships in ((known, of_known), (tested, of_tested))
-            for abnormal in (False, True)
-        )
-        return Trial(len(slides) - abnormal_count, abnormal_count, *flags)
-
-    lower, notes = _lower_margin(slides, trial, threshold)
-    higher = next((margin for margin in MARGINS if not trial(NEVER, margin).floods), NEVER)
-    final, distrust = trial(lower, higher), any(slide.triage_missed for slide in slides)
-    if distrust:
-        notes += ("Triage is switched off, since it cleared a cell that was signed as abnormal.",)
-    if final.loses_nothing and (final.normal.lost or final.abnormal.gained or distrust):
-        return Proposal(Site(grown.axes, grown.network, lower, higher, distrust), final, notes)
-    after = in_use.adjusted(known.features, known.scores) if in_use else known.scores
-    if in_use and (lost := _flags(known, after, True, threshold).lost):
-        notes += (
-            f"The version in use takes the flag from {lost} of the cells signed as abnormal, so"
-            " the change is only that it stops lowering flags.",
-        )
-        return Proposal(replace(in_use, lower_margin=NEVER), final, notes)
-    return Proposal(None, final, (*notes, "It would improve no flag on the held-back slides."))
-
-
-def _lower_margin(
-    slides: Sequence[ReviewedSlide], trial: Callable[[float, float], Trial], threshold: float
-) -> tuple[float, tuple[str, ...]]:
-    confirmed = [int((s.known.abnormal & (s.known.scores >= threshold)).sum()) for s in slides]
-    if sum(confirmed) < LEAST_ABNORMAL_CELLS or sum(map(bool, confirmed)) < LEAST_ABNORMAL_SLIDES:
-        return NEVER, (
-            f"No flag is lowered until {LEAST_ABNORMAL_CELLS} flagged cells on"
-            f" {LEAST_ABNORMAL_SLIDES} slides have been signed as abnormal, to test on. So far"
-            f" there are {sum(confirmed)} on {sum(map(bool, confirmed))}.",
-        )
-    for margin in MARGINS:
-        if (tried := trial(margin, NEVER)).loses_nothing:
-            if tried.normal.lost:
-                return margin, ()
-            break
-    if trial(MARGINS[0], NEVER).loses_nothing:
-        return NEVER, ()
-    return NEVER, (
-        "No flag is lowered, because every change that removes a false flag loses abnormal cells"
-        " too. Check that no slide was signed NILM in error.",
+) -> Trial:
+    """`held_back` has each slide's scores under a site that did not learn from it."""
+    unlearnt = {slide: slide.scores for slide in held_back}
+    was = np.array([has_priority(slide, slide.scores, rule, {}) for slide in held_back])
+    now = np.array([has_priority(s, scores, rule, site.lines) for s, scores in held_back.items()])
+    abnormal = np.array([slide.abnormal for slide in held_back])
+    high_grade = np.array([slide.high_grade for slide in held_back])
+    marked = (
+        np.concatenate([scores[slide.marks == 1] for slide, scores in each.items()]) >= threshold
+        for each in (unlearnt, held_back)
+    )
+    return Trial(
+        normal_slides=int((~abnormal).sum()),
+        abnormal_slides=int(abnormal.sum()),
+        false_priorities=_change(was[~abnormal], now[~abnormal]),
+        misses=_change(~was[abnormal], ~now[abnormal]),
+        high_grade_misses=_change(~was[high_grade], ~now[high_grade]),
+        false_flags=Change(_false_flags(unlearnt, threshold), _false_flags(held_back, threshold)),
+        marked=_change(*marked),
+        reference=_kept(lesions, site, threshold),
+        restained=_kept(lesions.restained(stain), site, threshold),
+        lost_slides=int((was & ~now)[abnormal].sum()),
     )

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from edge.imaging.synthetic import UM_PER_PX
 from edge.rules import triage
 from edge.rules.fusion import abnormality, needs_no_last_member, softmax, winners
 from edge.screening.screener import Screener
+from edge.screening.site import Site
 
 IS_ABNORMAL = (False, True, True, True)
 
@@ -54,7 +54,7 @@ def test_an_audited_cell_meets_the_members(screener, smears, monkeypatch):
 
 def test_a_site_that_distrusts_triage_audits_all_that_it_would_clear(screener, smears):
     plain = [cell.audited or not cell.members for cell in cells_of(screener, smears)]
-    site = SimpleNamespace(distrusts_triage=True, adjusted=lambda _, scores: scores)
+    site = Site(np.zeros(1), 0.0, 0.0, distrusts_triage=True)
     cells = cells_of(screener, smears, site)
     assert [cell.audited for cell in cells] == plain
     assert all(cell.members for cell in cells)

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from edge.upkeep.learning.examples import Examples, Reference, joined
+from edge.upkeep.learning.reviewed import ReviewedSlide
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from edge.screening.site import NEVER, parse_site, shifted
-from edge.upkeep.learning.examples import Examples, Reference, joined
-from edge.upkeep.learning.reviewed import ReviewedSlide
 from edge.upkeep.learning.trial import propose
 
 FEATURES = 64
