@@ -23,7 +23,7 @@ from edge.transfer.summary import SlideSummary
 from edge.upkeep.doctor.examination import SYSTEM, examine
 from edge.upkeep.doctor.finding import Finding, Level
 from edge.upkeep.doctor.storage import check_persistence, check_space
-from edge.upkeep.learning.choosing import loses_a_slide, propose
+from edge.upkeep.learning.choosing import is_unsafe, propose
 from edge.upkeep.learning.gathering import known_slide
 from edge.upkeep.learning.known_slide import KnownSlide
 from edge.upkeep.learning.needs import Needs, diagnosed_slides
@@ -99,7 +99,7 @@ class Upkeep:
         if proposal.site and proposal.trial:
             if keep:
                 store.learned.adopt(bundle.identity, proposal.site, asdict(proposal.trial))
-        elif in_use and loses_a_slide(in_use, slides, rule):
+        elif in_use and is_unsafe(in_use, slides, rule):
             if keep:
                 store.learned.use(bundle.identity, None)
             return replace(proposal, notes=(Note.WITHDRAWN,))

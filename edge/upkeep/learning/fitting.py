@@ -13,7 +13,7 @@ from edge.upkeep.learning.reference_cells import ReferenceCells
 # These were chosen by cross-validation on two laboratories' slides, and nearby values did as well.
 # Features become principal components with a fixed total variance, so that the ridge means the
 # same for a member of any size.
-COMPONENTS, TOTAL_VARIANCE, RIDGE = 128, 400.0, 30.0
+COMPONENTS, TOTAL_VARIANCE, RIDGE = 128, 400.0, 20.0
 NEWTON_STEPS = 6
 # An abnormal slide's lesion is taken to be its top cells: as many as are `ENRICHMENT` times as
 # common as on normal slides, within these bounds. They are picked again by the first fit.
@@ -21,7 +21,10 @@ ENRICHMENT, LEAST_LESION_CELLS, MOST_LESION_SHARE = 1.5, 3, 0.2
 ROUNDS = 2
 # In cells of the site's: one that a reviewer marked, and each group of the bundle's together.
 MARK_WEIGHT = 3.0
-NORMAL_WEIGHT, ABNORMAL_WEIGHT, RESTAINED_WEIGHT = 375.0, 225.0, 150.0
+NORMAL_WEIGHT, ABNORMAL_WEIGHT, RESTAINED_WEIGHT = 375.0, 225.0, 500.0
+# The bundle's abnormal cells are taught at least this score. Taught only to keep their own, the
+# faint ones sank with the site's look-alikes.
+LEAST_TARGET = 0.9
 # Past this many cells of the site's, the bundle's gain weight with them.
 BALANCED_CELLS = 2000
 # This share of the site's normal cells is less familiar to the FMMN than any that is lowered.
@@ -46,14 +49,14 @@ class _Rows:
 
 def _solve(parts: Sequence[_Rows]) -> np.ndarray:
     columns = zip(*(vars(part).values() for part in parts), strict=True)
-    points, logits, targets, weights = map(np.concatenate, columns)
-    solution, ridge = np.zeros(points.shape[1]), RIDGE * np.eye(points.shape[1])
+    points, logits, targets, weights = (np.concatenate(c, dtype=np.float32) for c in columns)
+    solution, ridge = np.zeros(points.shape[1], np.float32), RIDGE * np.eye(points.shape[1])
     for _ in range(NEWTON_STEPS):
         chances = sigmoid(logits + points @ solution)
         # The floor keeps a step short where the bundle is sure, and wrong.
-        curvature = (weights * np.maximum(chances * (1 - chances), 0.02)).astype(np.float32)
+        scaled = points * np.sqrt(weights * np.maximum(chances * (1 - chances), 0.02))[:, None]
         gradient = points.T @ (weights * (chances - targets)) + RIDGE * solution
-        solution -= np.linalg.solve((points.T * curvature) @ points + ridge, gradient)
+        solution -= np.linalg.solve(scaled.T @ scaled + ridge, gradient)
     return solution
 
 
@@ -101,8 +104,8 @@ class Fitter:
             return np.zeros(len(self._axes), np.float32)
         return np.asarray(sum(part.sum(axis=0) for part in ours) / count - theirs.mean(axis=0))
 
-    def fit(self, slides: Sequence[KnownSlide], caution: float, most_raised: float) -> Site:
-        """Still without priority lines. `caution` multiplies the weight of the bundle's lesions."""
+    def fit(self, slides: Sequence[KnownSlide], caution: float) -> Site:
+        """It raises no cell yet, and has no lines. `caution` weights the bundle's lesions."""
         normal = [slide for slide in slides if not slide.abnormal]
         shares = np.concatenate([s.stands_for / s.cell_count / len(normal) for s in normal])
         anchors, solution = self._anchors(slides, caution), np.zeros(self._axes.shape[1] + 1)
@@ -115,7 +118,7 @@ class Fitter:
         return Site(
             weights.astype(np.float32),
             float(solution[-1] - self._mean @ weights),
-            most_raised,
+            0.0,
             float(np.quantile(memberships, UNFAMILIAR_SHARE)) if len(memberships) else 1.0,
         )
 
@@ -142,6 +145,7 @@ class Fitter:
         reference, points = self._reference, self._reference_points
         balance = max(1, sum(len(slide.scores) for slide in slides) / BALANCED_CELLS)
         restained = points + np.append(self.stain(slides) @ self._axes, 0).astype(np.float32)
+        targets = np.maximum(reference.scores, LEAST_TARGET * reference.abnormal)
         groups = (
             (points, ~reference.abnormal, NORMAL_WEIGHT),
             (points, reference.abnormal, ABNORMAL_WEIGHT * caution),
@@ -151,7 +155,7 @@ class Fitter:
             _Rows(
                 cells[rows],
                 _logits(reference.scores[rows]),
-                reference.scores[rows],
+                targets[rows],
                 np.full(rows.sum(), balance * weight / max(1, rows.sum())),
             )
             for cells, rows, weight in groups

@@ -38,6 +38,11 @@ class KnownSlide:
         return self.diagnosis is not Result.NILM
 
     @property
+    def has_lesion(self) -> bool:
+        """ASC-US may well show none."""
+        return self.diagnosis.grade > Result.ASC_US.grade
+
+    @property
     def high_grade(self) -> bool:
         return Grade.of(self.diagnosis) is Grade.HIGH
 

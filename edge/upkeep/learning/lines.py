@@ -7,7 +7,7 @@ import numpy as np
 from edge.rules.outcome import SlideRule
 from edge.upkeep.learning.known_slide import KnownSlide
 
-# As multiples of the bundle's lines. One rises only where high-grade slides have vouched for it.
+# As multiples of the bundle's lines. None rises unless a high-grade slide vouches for that.
 LOWEST, HIGHEST = 0.7, 2.0
 # A line is to clear this share of the normal slides, and to pass any slide by this factor.
 NORMAL_SHARE, CLEARANCE = 0.9, 1.25
@@ -22,8 +22,12 @@ def priority_lines(scores: Mapping[KnownSlide, np.ndarray], rule: SlideRule) -> 
     counts = sum(slide.counts(scores[slide], rule) for slide in normal) + 1
     cells = sum(slide.cell_count for slide in normal)
     top = np.maximum(top, counts / np.array([sign.tolerated_share * cells for sign in rule.signs]))
-    highest = HIGHEST if any(slide.high_grade for slide in scores) else 1
-    lines = (CLEARANCE * top).clip(LOWEST, highest)
+    # A lesion unlike those taught is not raised, and shows only in the sign that needs least
+    # evidence. So that line comes as low as the normal slides let it.
+    faintest = min(filter(rule.follows_site, rule.signs), key=lambda sign: sign.at_least)
+    lines = np.array([LOWEST if sign is faintest else 1.0 for sign in rule.signs])
+    if any(slide.high_grade for slide in scores):
+        lines = (CLEARANCE * top).clip(lines, HIGHEST)
     for slide in scores:
         if slide.abnormal and ratios[slide].max() > LOWEST:
             best = int((ratios[slide] / lines).argmax())
@@ -37,3 +41,11 @@ def has_priority(
     slide: KnownSlide, scores: np.ndarray, rule: SlideRule, lines: Mapping[str, float]
 ) -> bool:
     return bool((slide.ratios(scores, rule) > [lines.get(s.name, 1) for s in rule.signs]).any())
+
+
+def loses_priority(
+    slide: KnownSlide, scores: np.ndarray, rule: SlideRule, lines: Mapping[str, float]
+) -> bool:
+    """Whether it is abnormal, and has priority only by the bundle alone."""
+    had = slide.abnormal and has_priority(slide, slide.scores, rule, {})
+    return had and not has_priority(slide, scores, rule, lines)

@@ -85,9 +85,7 @@ class Needs:
             )
         if not self.met:
             said.append(
-                _(
-                    "Sign more slides, or scan some from your archive and enter their known diagnoses."
-                )
+                _("Sign more slides, or scan some from your archive and enter their diagnoses.")
             )
         if self.too_small:
             said.append(

@@ -31,15 +31,15 @@ class Note(StrEnum):
 _SENTENCES = {
     Refusal.TOO_FEW_SLIDES: N_("Nothing is learnt until there are enough slides of both kinds."),
     Refusal.DOUBTFUL_DIAGNOSES: N_(
-        "Too many of the normal slides look abnormal. Check their diagnoses, or add normal slides."
+        "Too many slides do not look like their diagnoses. Check those, or add more slides."
     ),
     Refusal.NO_CONTRAST: N_(
         "Too few of the abnormal slides stand out from the normal ones. Check their diagnoses, and"
         " that the scans include their lesions, or add abnormal slides."
     ),
     Refusal.LOSES_SLIDES: N_(
-        "The change would take priority from an abnormal slide. Check the diagnoses, or add"
-        " abnormal slides."
+        "The change would take priority from abnormal slides. Check their diagnoses, and that the"
+        " scans include their lesions, or add more slides like them."
     ),
     Refusal.LOSES_CELLS: N_(
         "The change would take the flags from too many abnormal cells. Check that no abnormal"
@@ -56,7 +56,7 @@ _SENTENCES = {
         "Triage is switched off, since it cleared a cell that was signed as abnormal."
     ),
     Note.WITHDRAWN: N_(
-        "The version in use takes priority from one of the abnormal slides, so the bundle alone"
+        "The version in use takes priority from abnormal slides, so the bundle alone"
         " takes its place."
     ),
 }
@@ -103,6 +103,7 @@ def _in_words(rate: Rate) -> str:
 class Proposal:
     """It has a `site`, or else a `refusal`. There is a `trial` if one could be made.
 
+    The `lost` slides are abnormal, and had priority in the trial only by the bundle alone.
     `unread` are the slides whose pictures are damaged, or that have no cell to learn from.
     """
 
@@ -112,6 +113,7 @@ class Proposal:
     trial: Trial | None = None
     doubts: tuple[Doubt, ...] = ()
     notes: tuple[Note, ...] = ()
+    lost: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
 
     @property
@@ -144,6 +146,8 @@ class Proposal:
         unread = _("Slide %(slide)s has damaged or unusable pictures, and was left out.")
         said += [unread % {"slide": slide} for slide in self.unread]
         said += [doubt.sentence for doubt in self.doubts]
+        lost = _("Slide %(slide)s is abnormal, and lost its priority when it was held back.")
+        said += [lost % {"slide": slide} for slide in self.lost]
         return said + [_(_SENTENCES[code]) for code in (self.refusal, *self.notes) if code]
 
     def as_json(self) -> dict[str, Any]:
@@ -154,6 +158,7 @@ class Proposal:
             "trial": self.trial and asdict(self.trial),
             "lines": self.site and self.site.lines,
             "doubts": [*map(asdict, self.doubts)],
+            "lost": self.lost,
             "unread": self.unread,
             "notes": self.sentences,
         }

@@ -59,7 +59,7 @@ class Trial:
 
     Of abnormal slides, the `misses`, which get no priority. The rest count abnormal cells that
     have their flags: those that reviewers `marked`, the bundle's `reference` cells, and those
-    `restained` to look like the site's. The `lost_slides` have priority only by the bundle alone.
+    `restained` to look like the site's.
     """
 
     normal_slides: int
@@ -71,7 +71,6 @@ class Trial:
     marked: Change
     reference: Change
     restained: Change
-    lost_slides: int
 
 
 def _change(before: Sequence[bool] | np.ndarray, after: Sequence[bool] | np.ndarray) -> Change:
@@ -124,5 +123,4 @@ def trial_of(
         marked=_change(*marked),
         reference=_kept(lesions, site, threshold),
         restained=_kept(lesions.restained(stain), site, threshold),
-        lost_slides=int((was & ~now)[abnormal].sum()),
     )
