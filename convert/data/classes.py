@@ -1,29 +1,13 @@
 """Class names: one spelling for each, and which of them are abnormal."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from edge.base.errors import CallError
+from edge.rules.class_names import canonical as canonical
+from edge.rules.class_names import class_key as class_key
+from edge.rules.class_names import plain as plain
 
-_BETHESDA = {
-    "nilm": "NILM",
-    "negativeforintraepitheliallesion": "NILM",
-    "negativeforintraepithelialmalignancy": "NILM",
-    "negativeforintraepitheliallesionormalignancy": "NILM",
-    "ascus": "ASC-US",
-    "atypicalsquamouscellsofundeterminedsignificance": "ASC-US",
-    "asch": "ASC-H",
-    "atypicalsquamouscellscannotexcludehsil": "ASC-H",
-    "lsil": "LSIL",
-    "lowsquamousintraepitheliallesion": "LSIL",
-    "lowgradesquamousintraepitheliallesion": "LSIL",
-    "hsil": "HSIL",
-    "highgradesquamousintraepitheliallesion": "HSIL",
-    "highsquamousintraepitheliallesion": "HSIL",
-    "scc": "SCC",
-    "squamouscellcarcinoma": "SCC",
-}
 # The names of Bethesda, SIPaKMeD, Herlev and the colorectal set. Metaplastic cells are benign.
 _NORMAL = re.compile(
     r"nilm|normal.*|negative|benign|(im)?(superficial.*|parabasal|metaplastic)"
@@ -34,21 +18,6 @@ _ABNORMAL = re.compile(
     r"|(light|moderate|severe)dysplastic|carcinomainsitu|01tumor"
 )
 _HIGH_GRADE = re.compile(r"asch|hsil|scc|(moderate|severe)dysplastic|carcinomainsitu|malignant")
-
-
-def plain(name: str) -> str:
-    """Without letter case. macOS stores é as e and an accent, and spreadsheets as one letter."""
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
-def class_key(name: str) -> str:
-    """What is left of a name without letter case, spaces and punctuation between its words."""
-    return re.sub(r"[\s_,\u2010-\u2015-]", "", plain(name))
-
-
-def canonical(name: str) -> str:
-    """Bethesda's abbreviation for any spelling of a Bethesda class; other names stay."""
-    return _BETHESDA.get(class_key(name), name.strip())
 
 
 def known_abnormal(name: str) -> bool | None:

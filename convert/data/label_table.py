@@ -1,26 +1,20 @@
 """The CSV of nucleus positions that comes with labelled fields, in CRIC's layout."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
 from pathlib import Path
 
 from convert.data.classes import canonical
 from edge.base.errors import DataError
+from edge.base.tables import Layout, rows_of_text
 from edge.imaging.decoding import MAX_SIDE_PX
 
 COLUMNS = ("image_filename", "bethesda_system", "nucleus_x", "nucleus_y")
 MAX_TABLE_MB = 100
-_HEADER_WITHIN_ROWS = 50
+_LAYOUT = Layout(COLUMNS, is_row=lambda values: len(values) >= len(COLUMNS))
 _NUMBER = re.compile(r"\d{1,6}([.,]\d{1,20})?([eE][+-]?\d{1,2})?", re.ASCII)
 _WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
-
-_Rows = Iterator[tuple[int, list[str]]]
-"""Each with the number of its first line."""
 
 
 @dataclass(frozen=True)
@@ -40,45 +34,13 @@ def read_label_table(path: Path) -> dict[str, list[Nucleus]]:
         return parse_label_table(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'.") from error
-    except csv.Error as error:
-        raise DataError(f"{path}: {error}: look for a quotation that is never closed.") from error
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
 
 
 def parse_label_table(text: str) -> dict[str, list[Nucleus]]:
-    for delimiter in ",;\t|":
-        rows = _rows(text, delimiter)
-        for _, row in islice(rows, _HEADER_WITHIN_ROWS):
-            header = [re.sub(r"[\s-]+", "_", cell.strip().casefold()) for cell in row]
-            if set(COLUMNS) <= set(header):
-                return _nuclei(header, rows, delimiter)
-    raise DataError(f"no header row has the columns {', '.join(COLUMNS)}.")
-
-
-def _rows(text: str, delimiter: str) -> _Rows:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for row in reader:
-        yield line, row
-        line = reader.line_num + 1
-
-
-def _nuclei(header: list[str], rows: _Rows, delimiter: str) -> dict[str, list[Nucleus]]:
-    if repeated := [name for name in COLUMNS if header.count(name) > 1]:
-        raise DataError(f"the column {repeated[0]} appears twice: remove one.")
     nuclei: dict[str, list[Nucleus]] = {}
-    for line, row in rows:
-        cells = [cell.strip() for cell in row]
-        if not any(cells):
-            continue
-        # A quotation mark left open takes the rows below into one cell, separators and all.
-        below = (part for cell in cells for part in cell.split("\n")[1:])
-        if any(part.count(delimiter) >= len(COLUMNS) - 1 for part in below):
-            raise DataError(f"line {line} opens a quotation that takes in other rows: close it.")
-        if any(cells[len(header) :]):
-            raise DataError(f"line {line} has more cells than the header: check its separators.")
-        values = dict(zip(header, cells, strict=False))
+    for line, values in rows_of_text(text, _LAYOUT):
         if missing := [name for name in COLUMNS if not values.get(name)]:
             raise DataError(f"line {line} has no {missing[0]}.")
         image, label, x, y = (values[name] for name in COLUMNS)

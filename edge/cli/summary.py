@@ -7,6 +7,7 @@ import click
 
 from edge.base.records import Origin, Slide, Verdict
 from edge.cli.terminal import note, printable
+from edge.rules.diagnosis_wording import entry_text
 from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 from edge.rules.wording import MEANINGS, causes, correction_text
 from edge.station.review import Review
@@ -113,7 +114,8 @@ def print_slide(review: Review, slide_id: int) -> None:
             f"Triage    cleared {triage['cleared']} cells; of {triage['audited']:d} more that the"
             f" members judged as a check, {triage['missed']:d} flagged"
         )
-    if said := [*causes(slide), *map(correction_text, stored.history.corrections)]:
+    said = [*causes(slide), *map(correction_text, stored.history.corrections)]
+    if said := [*said, *map(entry_text, stored.known.entries)]:
         click.echo("\n" + "\n".join(map(printable, said)))
     if set_aside:
         click.echo("\nFrames with a fault")

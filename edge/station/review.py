@@ -204,7 +204,7 @@ class Review:
             return reviews.contesting(stored, reviews.standing(stored).current)
 
     def version(self, slide: SlideKey) -> str:
-        """Changes whenever the slide, its corrections, its marks or its sign-offs do."""
+        """Changes whenever the slide, its corrections, marks, sign-offs or diagnosis do."""
         with self._store.snapshot():
             return signing.version_of(self._store, self.stored(slide))
 

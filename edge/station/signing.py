@@ -38,7 +38,14 @@ class Viewing:
 def version_of(store: Store, slide: StoredSlide) -> str:
     with store.snapshot():
         signed = [signoff.uid for signoff in store.reviews.standing(slide).history]
-        seen = slide.uid, slide.slide, slide.history, store.reviews.marks(slide.id), signed
+        seen = (
+            slide.uid,
+            slide.slide,
+            slide.history,
+            store.reviews.marks(slide.id),
+            signed,
+            slide.known,
+        )
     return hashlib.sha256(ascii(seen).encode()).hexdigest()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from edge.capture.rigs import CameraRig, Rig
+from edge.station.background_learning import BackgroundLearning
 from edge.station.calibrating import Calibrating
 from edge.station.correcting import Correcting
 from edge.station.microscope import Microscope
@@ -17,6 +18,7 @@ from edge.store.location import default_data_folder
 from edge.store.store import Store
 
 if TYPE_CHECKING:
+    from edge.station.reference import Reference
     from edge.station.transfer import Transfer
     from edge.station.upkeep import Upkeep
 
@@ -42,9 +44,16 @@ class Station:
         self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
         self.review = Review(store)
         self.correcting = Correcting(store, self.microscope, self.review, self.scanning.uploads)
+        self.learning = BackgroundLearning(store, lambda: self.upkeep)
         self.people, self.laboratory = store.people, store.laboratory
 
-    # These two are imported when used, so that a scan starts without templates or learning.
+    # These are imported when used, so that a scan starts without templates or learning.
+    @cached_property
+    def reference(self) -> "Reference":
+        from edge.station.reference import Reference
+
+        return Reference(self._store, self.review)
+
     @cached_property
     def transfer(self) -> "Transfer":
         from edge.station.transfer import Transfer
@@ -66,8 +75,9 @@ class Station:
         return self._store.snapshot()
 
     def close(self) -> None:
-        """Free the camera. A sweep that is under way is left to be resumed."""
+        """Free the camera, and stop learning. A sweep that is under way is left to be resumed."""
         self.microscope.close()
+        self.learning.close()
 
     def __enter__(self) -> Self:
         return self

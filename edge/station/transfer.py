@@ -62,6 +62,9 @@ class Transfer:
         slide = self._store.slides.stored(slide_id)
         if slide.history.discarded or (kind == "cells" and slide.synthetic):
             return False
+        # A health record holds an archive slide's real result, and awaits none from here.
+        if kind == "fhir" and not only and self._review.summary(slide_id).reference:
+            return False
         told = kind in PARCELS or only is Shelf.VOIDED or self._store.reviews.signoffs(slide_id)
         return not slide.history.voided or bool(told)
 

@@ -125,11 +125,15 @@ class Slides(Part):
             )
         return next(iter(alike), None)
 
-    def _alike(self, barcode: str) -> dict[int, str]:
-        key = barcode_key(barcode)
+    def barcodes(self) -> dict[int, str]:
+        """Of all slides, unchecked: only for finding out which to ask for."""
         with self._reading() as db:
             rows = db.execute("SELECT id, slide FROM slides NOT INDEXED")
-            return {n: name for n, name in rows if barcode_key(str(name)) == key}
+            return {slide_id: str(name) for slide_id, name in rows}
+
+    def _alike(self, barcode: str) -> dict[int, str]:
+        key = barcode_key(barcode)
+        return {n: name for n, name in self.barcodes().items() if barcode_key(name) == key}
 
     def id_of(self, barcode: str) -> int:
         if slide_id := self.find(barcode):

@@ -66,6 +66,8 @@ def receipt_for(
         State.OUTDATED: _("It was scanned further or corrected since: it must be signed again."),
     }
     warnings += [unsettled[standing.state]] if standing.state in unsettled else []
+    if slide.known.disputed and standing.state is State.UNSIGNED:
+        warnings.append(_("Its known diagnoses disagree, so it is on the worklist: enter one."))
     news, change = list(news), _change(before, standing)
     if standing.final and not change and standing.final != (before and before.final):
         news.append(_("Its result is %(result)s.") % {"result": headline(standing.final.statement)})

@@ -12,6 +12,8 @@ from werkzeug.routing import IntegerConverter
 
 from edge.base.errors import EdgeError
 from edge.base.i18n import _
+from edge.rules.diagnosis_wording import entry_text
+from edge.station import reference_wording
 from edge.station.station import Station
 from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
@@ -21,7 +23,9 @@ from edge.web.pages import (
     access,
     calibrate,
     correct,
+    diagnoses,
     fields,
+    learning,
     pictures,
     report,
     review,
@@ -36,8 +40,8 @@ from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
 PAGES = (
-    access, calibrate, correct, fields, pictures, report, review, scan, sign, transfer, uploads,
-    worklist,
+    access, calibrate, correct, diagnoses, fields, learning, pictures, report, review, scan, sign,
+    transfer, uploads, worklist,
 )  # fmt: skip
 
 
@@ -62,10 +66,11 @@ def create_app(settings: Settings, station: Station) -> Flask:
     equip(app.jinja_env).globals.update(
         csrf_token=guard.csrf_token,
         needs_login=guard.needs_login,
+        reference_words=reference_wording,
         station=station,
         settings=settings,
     )
-    app.jinja_env.filters["plain"] = plain
+    app.jinja_env.filters |= {"plain": plain, "diagnosis_entry": entry_text}
     for module in PAGES:
         app.register_blueprint(module.pages)
     app.before_request(guard.check_request)

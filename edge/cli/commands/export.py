@@ -25,7 +25,7 @@ from edge.transfer.formats import FORMATS
 @click.option(
     "--only",
     type=click.Choice([shelf.value for shelf in Shelf]),
-    help="Only the slides that await review, the signed ones or the void ones.",
+    help="Only the slides that await review, or the signed, void or reference ones.",
 )
 @click.option(
     "--um-per-px",

@@ -4,12 +4,11 @@ import "./keys.js";
 
 const each = (selector, act) => document.querySelectorAll(selector).forEach(act);
 
-each("[data-digit]", (key) =>
-  key.addEventListener("click", () => {
-    const pin = key.form.elements.pin;
-    pin.value = key.dataset.digit && pin.value + key.dataset.digit;
-  }),
-);
+addEventListener("click", ({ target }) => {
+  const key = target.closest("[data-digit]");
+  const pin = key?.form.elements.pin;
+  if (pin) pin.value = key.dataset.digit && pin.value + key.dataset.digit;
+});
 // A browser closes a dialog by itself only for a form that lies within it.
 each("dialog [formmethod=dialog]", (button) =>
   button.addEventListener("click", () => button.closest("dialog").close()),

@@ -152,10 +152,11 @@ def test_axe_finds_nothing_serious(store, address, new_page, sign, screener, sme
         sign(store, slide_id, Result.NILM, glass_read=True, findings=["candida"], note=AWKWARD[0])
     for cell in (store.frames.ranking(3)[0], leads(store)[0], Spot(1, 9, 9)):
         store.reviews.mark(cell, "HSIL", None)
+    store.diagnoses.record(4, Result.NILM)
     paths = ["", "slides/1", "slides/6", f"cells/{leads(store)[0]}", "cells/1-9-9", "fields/1"]
     paths += ["slides/6/fields", "slides/2/sign", "slides/3/sign", "reject", "transfer", "login"]
     paths += ["slides/1/report", "slides/2/report", "slides/2/report/laboratory"]
-    paths += ["people", "people/new", "scan", "slides/1/correct"]
+    paths += ["people", "people/new", "scan", "slides/1/correct", "learning", "slides/4/diagnosis"]
     page, faults = new_page(viewport), []
     for path in paths:
         assert page.goto(f"{address}/{path}").ok, path
