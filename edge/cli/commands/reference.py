@@ -56,7 +56,7 @@ def command(
             plan = reference.enter_table(content, skip_unknown, reviewer, pin)
         if plan.problems:
             raise _refusal(plan, as_json)
-        _print_slides(plan.slides, as_json)
+        _print_slides(plan.slides, as_json, listing)
         for sentence in plan.notes:
             note(sentence)
         if not dry_run:
@@ -83,7 +83,7 @@ def _refusal(plan: Plan, as_json: bool) -> CallError:
     return CallError(message)
 
 
-def _print_slides(slides: list[Planned], as_json: bool) -> None:
+def _print_slides(slides: list[Planned], as_json: bool, listing: bool) -> None:
     if as_json:
         for each in slides:
             line = {"slide": each.barcode, "diagnosis": each.result, "before": each.before}
@@ -92,7 +92,10 @@ def _print_slides(slides: list[Planned], as_json: bool) -> None:
     elif slides:
         print_table(
             ("Slide", "Scanned", "Diagnosis"),
-            ((each.barcode, each.started_at[:10], action_text(each)) for each in slides),
+            (
+                (s.barcode, s.started_at[:10], str(s.result) if listing else action_text(s))
+                for s in slides
+            ),
         )
         click.echo()
     for doubt, sentence in DOUBTS.items():

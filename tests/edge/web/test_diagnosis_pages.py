@@ -89,7 +89,8 @@ def test_a_table_is_shown_first_and_entered_as_shown_with_a_pin(store, visitor):
     assert "it was given priority" in shown
     assert AWKWARD[1] not in shown
     form = {"version": version_in(shown), "skip_unknown": "yes"}
-    assert "PIN is wrong" in upload(visitor, "/learning/table", rows, **form)["error"]
+    no_pin = upload(visitor, "/learning/table", rows, **form, reviewer=REVIEWER)
+    assert "PIN is wrong" in no_pin["error"]
     store.diagnoses.record(3, Result.SCC)
     assert "have changed" in upload(visitor, "/learning/table", rows, **form, **SIGNER)["error"]
     assert known(store, 1) is None
