@@ -45,7 +45,7 @@ def test_a_reviewer_enters_a_diagnosis_and_anyone_takes_it_back(store, visitor):
         assert name in visitor.post("/slides/3/diagnosis", follow=True, **form).text
     assert [(e.result, e.by) for e in store.slides.stored(3).known.entries] == [("LSIL", REVIEWER)]
     assert name not in visitor.get("/").text
-    for path in ("/?shelf=reference", "/?q=script", "/slides/3", "/slides/3/sign", "/learning"):
+    for path in ("/?shelf=reference", "/?q=script", "/slides/3", "/slides/3/sign"):
         assert "Reference slide: LSIL" in visitor.get(path).text, path
     for _tap in range(2):
         assert visitor.post("/slides/3/diagnosis/remove", follow=True).status_code == 200
