@@ -40,6 +40,8 @@ def receive(store: Store, file: IO[bytes]) -> list[Receipt]:
 def _take(store: Store, copy: SlideCopy) -> Receipt | None:
     """None for word of a correction to a slide that this store never had."""
     record, news, before = copy.record, [], None
+    if record.frames and not record.scan:
+        raise ValueError("it has frames and no scan")
     # Only the rig that has the glass may scan more of it.
     scan = record.scan and replace(record.scan, resumable=False)
     if known := store.slides.with_uid(record.uid):

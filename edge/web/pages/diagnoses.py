@@ -73,7 +73,7 @@ def remove(slide_id: int) -> ResponseReturnValue:
 def _table() -> bytes:
     """The browser keeps the file, and sends it again once the person has agreed."""
     request.max_content_length = MAX_FILE_MB * 10**6 + MAX_FORM_BYTES
-    return request.files["table"].read()
+    return request.files["table"].stream.read()
 
 
 def _shown(plan: Plan) -> ResponseReturnValue:
