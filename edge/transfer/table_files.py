@@ -11,7 +11,7 @@ from edge.base.tables import Layout, Rows, Values, no_header, rows_below_header,
 
 MAX_FILE_MB = 5
 MAX_ROWS = 10_000
-# A workbook is a ZIP file. This much of its XML takes a Raspberry Pi about a minute to read.
+# A workbook is a ZIP file. The most rows, in 22 columns, unpack to 8 MB.
 MAX_UNPACKED_MB = 20
 _SHEET_ROWS = 2**20
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
