@@ -93,13 +93,14 @@ class Upkeep:
                 slides.append(slide)
             else:
                 unread.append(summary.stored.barcode)
-        proposal = propose(slides, reference, rule, bundle.manifest.flag_threshold)
+        threshold = bundle.manifest.flag_threshold
+        proposal = propose(slides, reference, rule, threshold)
         needs = replace(proposal.needs, too_small=needs.too_small)
         proposal = replace(proposal, needs=needs, unread=tuple(unread))
         if proposal.site and proposal.trial:
             if keep:
                 store.learned.adopt(bundle.identity, proposal.site, asdict(proposal.trial))
-        elif in_use and is_unsafe(in_use, slides, rule):
+        elif in_use and is_unsafe(in_use, slides, rule, threshold):
             if keep:
                 store.learned.use(bundle.identity, None)
             return replace(proposal, notes=(Note.WITHDRAWN,))

@@ -15,7 +15,7 @@ from edge.upkeep.learning.lines import has_priority, loses_priority, priority_li
 from edge.upkeep.learning.needs import Needs
 from edge.upkeep.learning.proposal import Doubt, Note, Proposal, Refusal
 from edge.upkeep.learning.reference_cells import Reference
-from edge.upkeep.learning.trial import Trial, trial_of
+from edge.upkeep.learning.trial import Trial, marked_cells, trial_of
 
 FOLDS = 10
 # Each is tried in turn: the weight of the bundle's lesions, and the most logits of a rise.
@@ -63,10 +63,9 @@ def _too_many(lost: Sequence[KnownSlide], slides: Sequence[KnownSlide]) -> bool:
 
 
 def _fault(trial: Trial, must_gain: bool) -> Refusal | None:
-    limits = MOST_REFERENCE_LOST, MOST_REFERENCE_LOST, MOST_MARKED_LOST
-    for change, share in zip((trial.reference, trial.restained, trial.marked), limits, strict=True):
-        if -change.rise > share * change.before.of:
-            return Refusal.LOSES_CELLS
+    of_bundle = (cells.loses(MOST_REFERENCE_LOST) for cells in (trial.reference, trial.restained))
+    if any(of_bundle) or trial.marked.loses(MOST_MARKED_LOST):
+        return Refusal.LOSES_CELLS
     finds_more = trial.misses.rise < 0 or trial.marked.rise > 0
     is_quieter = trial.false_priorities.rise < 0 or trial.false_flags.rise < 0
     # A miss is the worse error, but each that is cured buys only one false priority.
@@ -140,7 +139,10 @@ def _notes(slides: Sequence[KnownSlide], site: Site) -> tuple[Note, ...]:
     return tuple(note for note, holds in applies.items() if holds)
 
 
-def is_unsafe(site: AnySite, slides: Sequence[KnownSlide], rule: SlideRule) -> bool:
-    """Whether a version costs more priorities than a new one may. Without lines it costs none."""
-    lost = [s for s in slides if loses_priority(s, s.scores_under(site), rule, site.lines)]
-    return bool(site.lines) and _too_many(lost, slides)
+def is_unsafe(
+    site: AnySite, slides: Sequence[KnownSlide], rule: SlideRule, threshold: float
+) -> bool:
+    """Whether a version costs more than a new one may. Without lines it costs no priority."""
+    scores = {slide: slide.scores_under(site) for slide in slides}
+    lost = [s for s in slides if site.lines and loses_priority(s, scores[s], rule, site.lines)]
+    return _too_many(lost, slides) or marked_cells(scores, threshold).loses(MOST_MARKED_LOST)

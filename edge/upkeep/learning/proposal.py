@@ -56,8 +56,8 @@ _SENTENCES = {
         "Triage is switched off, since it cleared a cell that was signed as abnormal."
     ),
     Note.WITHDRAWN: N_(
-        "The version in use takes priority from abnormal slides, so the bundle alone"
-        " takes its place."
+        "The version in use takes priority from abnormal slides, or flags from cells that are"
+        " signed as abnormal, so it is not safe to keep."
     ),
 }
 _MEASURES = {

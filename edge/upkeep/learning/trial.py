@@ -52,6 +52,10 @@ class Change:
     def rise(self) -> int:
         return self.after.count - self.before.count
 
+    def loses(self, share: float) -> bool:
+        """Whether the count falls by more than that share of all that were tried."""
+        return -self.rise > share * self.before.of
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -75,6 +79,12 @@ class Trial:
 
 def _change(before: Sequence[bool] | np.ndarray, after: Sequence[bool] | np.ndarray) -> Change:
     return Change(*(Rate.counted(int(np.sum(hits)), len(hits)) for hits in (before, after)))
+
+
+def marked_cells(scores: Mapping[KnownSlide, np.ndarray], threshold: float) -> Change:
+    before = [score >= threshold for s in scores for score in s.scores[s.marks == 1]]
+    after = [score >= threshold for s in scores for score in scores[s][s.marks == 1]]
+    return _change(before, after)
 
 
 def _false_flags(scores: Mapping[KnownSlide, np.ndarray], threshold: float) -> Rate:
@@ -109,10 +119,6 @@ def trial_of(
     now = np.array([has_priority(s, scores, rule, site.lines) for s, scores in held_back.items()])
     abnormal = np.array([slide.abnormal for slide in held_back])
     high_grade = np.array([slide.high_grade for slide in held_back])
-    marked = (
-        np.concatenate([scores[slide.marks == 1] for slide, scores in each.items()]) >= threshold
-        for each in (unlearnt, held_back)
-    )
     return Trial(
         normal_slides=int((~abnormal).sum()),
         abnormal_slides=int(abnormal.sum()),
@@ -120,7 +126,7 @@ def trial_of(
         misses=_change(~was[abnormal], ~now[abnormal]),
         high_grade_misses=_change(~was[high_grade], ~now[high_grade]),
         false_flags=Change(_false_flags(unlearnt, threshold), _false_flags(held_back, threshold)),
-        marked=_change(*marked),
+        marked=marked_cells(held_back, threshold),
         reference=_kept(lesions, site, threshold),
         restained=_kept(lesions.restained(stain), site, threshold),
     )

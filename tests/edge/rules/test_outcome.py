@@ -78,13 +78,28 @@ def test_a_doubtful_nucleus_is_weaker_evidence():
     assert not HIGH_GRADE.shown_by(cell(0.9, certainty=0.4))
 
 
-def test_learning_can_add_a_sign_and_cannot_take_one_away():
+def test_a_slide_that_is_not_fitted_can_gain_a_sign_and_cannot_lose_one():
     def tally_bits(belief, abnormality):
         plain = cell(belief)
         return RULE.tally_bits(replace(plain, abnormality=abnormality))
 
     assert tally_bits(0.9, 0.1) == tally_bits(0.9, 0.9) == 0b111
     assert (tally_bits(0.1, 0.1), tally_bits(0.1, 0.9)) == (0, 0b100)
+
+
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_on_a_fitted_slide_only_the_high_grade_sign_ignores_the_site(belief, abnormality):
+    bits = RULE.tally_bits(replace(cell(belief), abnormality=abnormality), fitted=True)
+    assert (bool(bits & 0b010), bool(bits & 0b100)) == (belief >= 0.6, abnormality >= 0.7)
+
+
+def test_a_sites_line_moves_the_score_and_the_priority_of_its_own_sign_only():
+    assert judged(cells=8000, low=200).outcome == "priority-review"
+    assert judged(cells=8000, low=160, lines={"abnormal": 0.5}).score == pytest.approx(2 / 3, 1e-3)
+    assert judged(cells=8000, low=200, lines={"abnormal": 2}).outcome == "routine-review"
+    assert judged(cells=8000, high=40, lines={"abnormal": 2}).outcome == "priority-review"
+    with pytest.raises(ValueError, match="priority line"):
+        Tally(lines={"abnormal": 0})
 
 
 def test_a_second_look_adds_its_evidence_and_no_cell():
