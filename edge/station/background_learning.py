@@ -59,13 +59,15 @@ class BackgroundLearning:
 
     def undo(self, version: str) -> None:
         """Only the `version` that the person saw in use, so that two taps do not undo two."""
-        with self._lock, self._store.transaction():
+        gone = _("That version is no longer in use. Nothing more was undone.")
+        with self._lock:
             if self.latest and self.latest.running:
                 raise CallError(_("Learning is under way: wait until it has finished."))
-            with suppress(DamageError):  # Undoing is the way out of that.
-                if self._upkeep().learned_in_use() != version:
-                    raise CallError(_("That version is no longer in use. Nothing more was undone."))
-            self._upkeep().undo_learning()
+            with self._store.transaction():
+                with suppress(DamageError):  # Undoing is the way out of that.
+                    if self._upkeep().learned_in_use() != version:
+                        raise CallError(gone)
+                self._upkeep().undo_learning()
             self.latest = None
 
     def close(self) -> None:

@@ -123,8 +123,8 @@ def visit(data_folder, compiled_templates):
     """Each call starts the application afresh, as a restart does."""
     with ExitStack() as stations:
 
-        def visit(address="127.0.0.1", rig=None, **settings):
-            station = Station(data_folder, DEFAULT_BUNDLE, rig=rig or PracticeRig(0))
+        def visit(address="127.0.0.1", rig=None, bundle=DEFAULT_BUNDLE, **settings):
+            station = Station(data_folder, bundle, rig=rig or PracticeRig(0))
             stations.callback(station.close)
             app = create_app(Settings(data_folder, **settings), station)
             app.testing, app.jinja_env.bytecode_cache = True, compiled_templates
