@@ -114,7 +114,7 @@ def fit_and_measure(
     bundle_path: Path,
     samples: tuple[Sequence[Sample], Sequence[Sample]],
     lesions: Dataset,
-) -> list[tuple[str, ...]]:
+) -> list[tuple[str, str, str]]:
     """`samples` are those that are taught, and those that are reported on."""
     taught, reported = samples
     for sample in taught:

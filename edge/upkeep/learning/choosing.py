@@ -46,7 +46,8 @@ def _held_back(
 ) -> dict[KnownSlide, Site]:
     """For each slide, a site that learnt from the others."""
     # Sorted, so that each diagnosis is dealt evenly into the folds.
-    dealt, sites = sorted(taught, key=lambda slide: slide.diagnosis.grade), {}
+    dealt = sorted(taught, key=lambda slide: slide.diagnosis.grade)
+    sites: dict[KnownSlide, Site] = {}
     for fold in (dealt[start::FOLDS] for start in range(min(FOLDS, len(dealt)))):
         others = [slide for slide in taught if slide not in fold]
         sites |= dict.fromkeys(fold, fitter.fit(others, caution))

@@ -11,6 +11,7 @@ import numpy as np
 from edge.base.records import Cell
 from edge.bundle.files import Bundle
 from edge.imaging.crops import crop_nucleus, crop_single_cell
+from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import picture_in
 from edge.imaging.stain import measure_stain
 from edge.rules.marks import CellKey
@@ -40,19 +41,19 @@ def _afresh(
 ) -> Iterator[tuple[StoredCell, Examined]]:
     crop_um = bundle.manifest.crop_um or 0
     for field_id, grouped in groupby(cells, lambda found: found.field_id):
-        picture, crops = store.pictures.field(field_id), {}
+        picture, crops = store.pictures.field(field_id), list[tuple[StoredCell, Pixels]]()
         field = np.asarray(picture_in(picture.jpeg))
         for found in grouped:
             if isinstance(found.id, int):
                 kept = store.pictures.crop(found.id)
                 pixels = np.asarray(picture_in(kept.jpeg))
-                crops[found.id] = found, crop_single_cell(pixels, crop_um, kept.um_per_px)
+                crops.append((found, crop_single_cell(pixels, crop_um, kept.um_per_px)))
             elif picture.um_per_px <= COARSEST_UM_PER_PX:
                 zoom = picture.width / picture.source_width
                 x, y = int(found.cell.x * zoom), int(found.cell.y * zoom)
-                crops[found.id] = found, crop_nucleus(field, x, y, crop_um, picture.um_per_px)
-        examined = ensemble.examine([crop for _, crop in crops.values()], measure_stain(field))
-        yield from zip((found for found, _ in crops.values()), examined, strict=True)
+                crops.append((found, crop_nucleus(field, x, y, crop_um, picture.um_per_px)))
+        examined = ensemble.examine([crop for _, crop in crops], measure_stain(field))
+        yield from zip((found for found, _ in crops), examined, strict=True)
 
 
 def known_slide(

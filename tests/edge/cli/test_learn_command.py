@@ -78,7 +78,7 @@ def archive(archive_once, data_folder, request):
 
 @pytest.fixture
 def run(edge_screen, tmp_path):
-    Image.fromarray(drawn(23)).save(tmp_path / "new.bmp")
+    Image.fromarray(drawn(24)).save(tmp_path / "new.bmp")
     call = "run", tmp_path / "new.bmp", "--um-per-px", UM_PER_PX, "--json", "--slide"
     return lambda slide, *more: edge_screen(*call, slide, *more).lines
 

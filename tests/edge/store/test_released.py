@@ -103,6 +103,17 @@ def test_its_bundle_installs_and_its_unfinished_slides_go_on(arrived, edge_scree
     assert edge_screen("verify").status == 0
 
 
+@pytest.mark.parametrize("arrived", ["store", "backup"], indirect=True)
+def test_its_learned_version_still_screens_by_the_bundles_line(arrived, data_folder, edge_screen):
+    assert edge_screen("bundle", "install", "bundle").status == 0
+    (version,) = edge_screen("learn", "--list", "--json").lines
+    slide = Station().scanning.scan("new", "frames/b.jpg", um_per_px=0.25)
+    assert (slide.learned, slide.cell_count > 0) == (version["version"], True)
+    with open_store(data_folder) as store:
+        assert store.slides.scan_record(store.slides.id_of("new")).tally.lines == {}
+    assert edge_screen("verify").status == 0
+
+
 def test_its_accounts_still_sign(released):
     with open_store(released) as store:
         sign_kept(store, 1, Result.SCC, amendment_reason="Once more")

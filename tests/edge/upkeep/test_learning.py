@@ -184,6 +184,14 @@ def test_an_abnormal_cell_that_triage_cleared_switches_triage_off():
     assert Note.TRIAGE_OFF in proposal.notes
 
 
+@pytest.mark.parametrize("others", [[], NORMAL])
+def test_slides_whose_cells_triage_has_all_cleared_still_count(others):
+    arrays = {name: v[:0] for name, v in vars(NORMAL[0]).items() if isinstance(v, np.ndarray)}
+    cleared = [replace(each, **arrays) for each in (*NORMAL, LOW[0])]
+    trial = learn(*cleared, *others, *LOW).trial
+    assert (trial.normal_slides, trial.misses.after.count) == (6 + len(others), 1)
+
+
 def test_a_change_that_gains_nothing_is_refused():
     clean = [slide(seed, debris=0) for seed in range(5)]
     sick = [slide(seed, "LSIL", debris=0, low=30) for seed in range(10, 13)]
