@@ -24,24 +24,19 @@ def _state() -> dict[str, object]:
     run, upkeep = station().learning.latest, station().upkeep
     if run and run.running:
         return {"run": run}
-    needs = upkeep.learning_needs()
+    state: dict[str, object] = {"run": run, "needs": (needs := upkeep.learning_needs())}
     try:
-        version = upkeep.learned_in_use()
-        in_use = next((v for v in upkeep.learned_versions() if v.version == version), None)
+        state["version"] = version = upkeep.learned_in_use()
+        records = upkeep.learned_versions() if version else []
     except EdgeError as error:
-        return {
-            "run": run,
-            "needs": needs,
-            "trouble": plain(str(error)),
-            "damaged": isinstance(error, DamageError),
-        }
+        return state | {"trouble": plain(str(error)), "damaged": isinstance(error, DamageError)}
     if run and run.proposal and run.proposal.site and run.proposal.site.version != version:
-        run = None  # It was undone or replaced at the command line.
-    trial = None
-    with suppress(ValueError):  # Release 0.2.0 kept other figures.
-        trial = in_use and from_json(Trial, in_use.trial)
-    table = Proposal(needs, trial=trial).table if trial else []
-    return {"run": run, "needs": needs, "in_use": in_use, "table": table}
+        state["run"] = None  # It was undone or replaced at the command line.
+    if in_use := next((record for record in records if record.version == version), None):
+        state["in_use"] = in_use
+        with suppress(ValueError):  # Release 0.2.0 kept other figures.
+            state["table"] = Proposal(needs, trial=from_json(Trial, in_use.trial)).table
+    return state
 
 
 def _values() -> dict[str, object]:

@@ -24,3 +24,14 @@ def test_a_table_is_checked_entered_and_a_slide_taken_back(store, serve, new_pag
     tap(page, "Take it back: S1")
     expect(page.get_by_role("status")).to_contain_text("S1: Its known diagnosis is taken back")
     assert store.worklist.slides_on(Shelf.REFERENCE) == []
+
+
+def test_the_page_follows_a_run_to_its_end(archive, serve, new_page):
+    (page := new_page()).goto(f"{serve()[1]}/learning")
+    with archive.transaction():  # The run cannot keep its change, and so cannot end.
+        with page.expect_navigation():
+            tap(page, "Learn")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_role("row", name="Normal slides with priority")).to_be_visible()
+    tap(page, "Undo")
+    expect(page.get_by_text("with nothing learnt here")).to_be_visible()
