@@ -12,21 +12,25 @@ FILE_NAME = "seen.txt"
 _UNIQUE_NAME = re.compile(r"[0-9a-f]{32}")
 
 
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def _fingerprints(data: Dataset) -> Iterator[tuple[str, str]]:
     for image in data.images:
         unique = _UNIQUE_NAME.fullmatch(image.group)
         content = image.group.encode() if unique else image.path.read_bytes()
-        yield image.group, hashlib.sha256(content).hexdigest()[:16]
+        yield image.group, fingerprint(content)
 
 
 def fingerprints(data: Dataset) -> frozenset[str]:
     """Digests that reveal neither file names nor pixels."""
-    return frozenset(fingerprint for _, fingerprint in _fingerprints(data))
+    return frozenset(digest for _, digest in _fingerprints(data))
 
 
 def seen_groups(data: Dataset, seen: frozenset[str]) -> set[str]:
     """The groups of which any image is among `seen`."""
-    return {group for group, fingerprint in _fingerprints(data) if fingerprint in seen}
+    return {group for group, digest in _fingerprints(data) if digest in seen}
 
 
 def groups_seen_by(bundle: Bundle, data: Dataset) -> set[str]:
@@ -34,7 +38,7 @@ def groups_seen_by(bundle: Bundle, data: Dataset) -> set[str]:
 
 
 def encode(seen: frozenset[str]) -> bytes:
-    return "".join(f"{fingerprint}\n" for fingerprint in sorted(seen)).encode()
+    return "".join(f"{digest}\n" for digest in sorted(seen)).encode()
 
 
 def decode(content: bytes) -> frozenset[str]:

@@ -1,0 +1,1 @@
+"""Accuracy on public data that did not shape the bundle."""
