@@ -63,7 +63,8 @@ class Cell(Verdict):
 
     `certainty` is the finder's, from 0 to 1, that it is a nucleus. A `second_look` was counted in
     an earlier frame, whose edge cut it, and looks worse seen whole. An `audited` cell was examined
-    by the members although triage would have cleared it.
+    by the members although triage would have cleared it. One that is not `squamous` may be debris
+    or a leukocyte, and does not count toward adequacy.
     """
 
     x: int
@@ -71,6 +72,7 @@ class Cell(Verdict):
     certainty: float = 1.0
     second_look: bool = False
     audited: bool = False
+    squamous: bool = True
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,7 @@ class Slide:
     unread_count: int = 0
     withdrawn_count: int = 0
     swapped_count: int = 0
+    squamous_count: int = 0
 
     @property
     def gap_count(self) -> int:

@@ -22,8 +22,8 @@ SECOND_ENTER_S = 0.5
 
 
 def _progress(view: SweepView) -> str:
-    slide = view.slide
-    return f"{slide.cell_count}/{ADEQUATE_CELLS[slide.specimen]} cells, {slide.area_mm2:.2f} mm²"
+    slide, least = view.slide, ADEQUATE_CELLS[view.slide.specimen]
+    return f"{slide.squamous_count}/{least} cells, {slide.area_mm2:.2f} mm²"
 
 
 def _report(sweep: Sweep, over: threading.Event) -> None:

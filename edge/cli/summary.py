@@ -102,7 +102,7 @@ def print_slide(review: Review, slide_id: int) -> None:
         f"Examined  {slide.area_mm2:.2f} mm², {_share_of_smear(slide)} of a typical"
         f" {slide.specimen} smear\n"
         f"Cells     {slide.cell_count}, of which {slide.flagged_count} flagged"
-        f" (adequate from {ADEQUATE_CELLS[slide.specimen]})\n"
+        f" and {slide.squamous_count} squamous (adequate from {ADEQUATE_CELLS[slide.specimen]})\n"
         f"Score     {slide.score:.2f}\n"
         f"Complete: {_yes_no(slide.complete)}   Adequate: {_yes_no(slide.adequate)}"
         f"   Unfamiliar: {_yes_no(slide.unfamiliar)}\n"

@@ -11,7 +11,17 @@ import numpy as np
 from edge.base.faults import FrameFault
 from edge.base.records import Cell, Frame, Status
 from edge.rules.outcome import SlideRule
-from edge.rules.tally import COUNTED, JUDGED, TALLY_BITS_AT, UNUSUAL, Cover, Effect, Tally, added
+from edge.rules.tally import (
+    COUNTED,
+    JUDGED,
+    NOT_SQUAMOUS,
+    TALLY_BITS_AT,
+    UNUSUAL,
+    Cover,
+    Effect,
+    Tally,
+    added,
+)
 
 # A retake by hand is never framed quite the same. What it leaves of a gap is a strip at the edge.
 MIN_COVERED_SHARE = 0.85
@@ -31,9 +41,8 @@ def cell_effect(cell: Cell, tally_bits: int, rule: SlideRule) -> int:
     """The cell's number in an `Effect`. A second look adds only its `tally_bits`."""
     counted, opinion = not cell.second_look, None if cell.second_look else cell.fmmn
     unusual = opinion is not None and opinion.membership < rule.unusual_below
-    return (
-        COUNTED * counted | JUDGED * bool(opinion) | UNUSUAL * unusual | tally_bits << TALLY_BITS_AT
-    )
+    kind = COUNTED | NOT_SQUAMOUS * (not cell.squamous)
+    return kind * counted | JUDGED * bool(opinion) | UNUSUAL * unusual | tally_bits << TALLY_BITS_AT
 
 
 class Ledger:

@@ -123,7 +123,7 @@ def judged(slide: Slide, tally: Tally, rule: SlideRule) -> Slide:
     """As it stands with these counts. The score passes 0.5 where it becomes `priority-review`."""
     ratio = excess(tally, rule)
     complete = tally.finished and not tally.unreadable and not tally.too_many_gaps
-    adequate = tally.cells >= ADEQUATE_CELLS[slide.specimen] and not tally.mostly_obscured
+    adequate = tally.squamous >= ADEQUATE_CELLS[slide.specimen] and not tally.mostly_obscured
     applies = {
         Outcome.PRIORITY_REVIEW: ratio > 1,
         Outcome.INCOMPLETE: not complete,
@@ -146,12 +146,13 @@ def judged(slide: Slide, tally: Tally, rule: SlideRule) -> Slide:
 
 
 def with_counts(slide: Slide, tally: Tally) -> Slide:
-    """With what keeps it from being complete, which only its tally records."""
+    """With the counts that only its tally records."""
     gaps = {fault: tally.gaps[fault] for fault in FrameFault if fault in tally.gaps}
     unread, withdrawn = len(tally.unreadable), tally.withdrawn
     return replace(
         slide,
         finished=tally.finished,
+        squamous_count=tally.squamous,
         gaps=gaps,
         unread_count=unread,
         withdrawn_count=withdrawn,

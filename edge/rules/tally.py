@@ -20,8 +20,8 @@ LEAST_UNUSUAL_CELLS = 10
 MAX_DOUBTFUL_SHARE = 0.02
 
 # What a cell adds to the counts is a number: these bits, and above them its `tally_bits`.
-COUNTED, JUDGED, UNUSUAL = 1, 2, 4
-TALLY_BITS_AT = 3
+COUNTED, JUDGED, UNUSUAL, NOT_SQUAMOUS = 1, 2, 4, 8
+TALLY_BITS_AT = 4
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Tally:
     """
 
     cells: int = 0
+    not_squamous: int = 0
     flagged: int = 0
     suspicious: dict[str, int] = field(default_factory=dict)
     judged: int = 0
@@ -99,6 +100,10 @@ class Tally:
     def __post_init__(self) -> None:
         if not all(line > 0 for line in self.lines.values()):
             raise ValueError("a priority line is out of range")
+
+    @property
+    def squamous(self) -> int:
+        return self.cells - self.not_squamous
 
     @property
     def mostly_obscured(self) -> bool:
@@ -136,6 +141,7 @@ class Tally:
         return replace(
             self,
             cells=self.cells + count(COUNTED),
+            not_squamous=self.not_squamous + count(NOT_SQUAMOUS),
             judged=self.judged + count(JUDGED),
             unusual=self.unusual + count(UNUSUAL),
             flagged=max(0, self.flagged + count(flag)),

@@ -38,14 +38,15 @@ def debris_chance(
 
 @dataclass(frozen=True, eq=False)
 class Examined:
-    """A crop's `features` by the FMMN's member, and the bundle's own verdict on it.
+    """A crop's `features` by the FMMN's member, and the verdict on it.
 
-    No site may lower its abnormality past `least_score`.
+    No site may lower its abnormality past `least_score`. One `like_debris` is kept for safety.
     """
 
     features: np.ndarray
     verdict: Verdict
     least_score: float
+    like_debris: bool
 
 
 class Ensemble:
@@ -65,11 +66,12 @@ class Ensemble:
         self, crops: Sequence[Pixels], stain: Stain | None = None, site: AnySite | None = None
     ) -> list[Verdict]:
         """`stain` is that of the frame from which they were cut, if it is known."""
-        return [v for v in self.sift(crops, stain, site, [False] * len(crops)) if v]
+        return [cell.verdict for cell in self.examine(crops, stain, site)]
 
-    def examine(self, crops: Sequence[Pixels], stain: Stain | None = None) -> list[Examined]:
-        """All that learning needs to know of each crop."""
-        return [*self._examine(crops, stain, None, [False] * len(crops))[0].values()]
+    def examine(
+        self, crops: Sequence[Pixels], stain: Stain | None = None, site: AnySite | None = None
+    ) -> list[Examined]:
+        return [*self.sift(crops, stain, site, [False] * len(crops)).values()]
 
     def sift(
         self,
@@ -77,25 +79,13 @@ class Ensemble:
         stain: Stain | None,
         site: AnySite | None,
         may_be_debris: Sequence[bool],
-    ) -> list[Verdict | None]:
-        """Like `judge`, with None for each crop that `may_be_debris` and is."""
-        cells, shifts = self._examine(crops, stain, site, may_be_debris)
-        return [
-            self._moved(cells[at], shifts[at]) if at in cells else None for at in range(len(crops))
-        ]
-
-    def _examine(
-        self,
-        crops: Sequence[Pixels],
-        stain: Stain | None,
-        site: AnySite | None,
-        may_be_debris: Sequence[bool],
-    ) -> tuple[dict[int, Examined], np.ndarray]:
-        """Those that are no debris, by their places, and the site's shift of every crop."""
+    ) -> dict[int, Examined]:
+        """By their places, without each crop that `may_be_debris` and is."""
         source, shifts = self._manifest.fmmn.member, np.zeros(len(crops))
         fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
         votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
         pending, features, opinions = list(votes), np.empty(0), {}
+        like_debris = np.zeros(len(crops), bool)
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
         for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
@@ -110,12 +100,19 @@ class Ensemble:
                 votes[at][name] = vote
             if name == source:
                 features = outputs["features"]
+                if "debris" in outputs:
+                    like_debris = outputs["debris"][:, 0] > 0
                 pending = list(compress(pending, ~(self._is_debris(outputs) & may_be_debris)))
                 opinions = {at: self._opinion(features[at]) for at in pending}
                 if site and pending:
                     memberships = np.array([opinion.membership for opinion in opinions.values()])
                     shifts[pending] = site.shifts(features[pending], memberships)
-        return {at: self._fused(votes[at], features[at], opinions[at]) for at in opinions}, shifts
+        cells = {}
+        for at, opinion in opinions.items():
+            verdict, least = self._fused(votes[at], opinion)
+            moved = self._moved(verdict, least, shifts[at])
+            cells[at] = Examined(features[at], moved, least, bool(like_debris[at]))
+        return cells
 
     def _is_settled(self, probabilities: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """A shift moves the score at which a cell is flagged, so it must be clear of that too."""
@@ -142,9 +139,8 @@ class Ensemble:
         best = round(float(memberships.max()), DECIMALS)
         return FmmnOpinion(self._manifest.classes[memberships.argmax()], best)
 
-    def _fused(
-        self, votes: dict[str, np.ndarray], features: np.ndarray, opinion: FmmnOpinion
-    ) -> Examined:
+    def _fused(self, votes: dict[str, np.ndarray], opinion: FmmnOpinion) -> tuple[Verdict, float]:
+        """The bundle's own verdict, and its least score."""
         classes, names = self._manifest.classes, [name for name in self._members if name in votes]
         probabilities = np.array([votes[name] for name in names])
         score = round(float(abnormality(probabilities, self._manifest.is_abnormal)), DECIMALS)
@@ -158,13 +154,10 @@ class Ensemble:
             },
             fmmn=opinion,
         )
-        return Examined(features, verdict, least_score(probabilities, self._manifest))
+        return verdict, least_score(probabilities, self._manifest)
 
-    def _moved(self, cell: Examined, shift: np.ndarray) -> Verdict:
+    def _moved(self, verdict: Verdict, least: float, shift: np.ndarray) -> Verdict:
         if not shift:
-            return cell.verdict
-        score = round(float(shifted(cell.verdict.abnormality, shift)), DECIMALS)
-        score = max(score, cell.least_score)
-        return replace(
-            cell.verdict, abnormality=score, flagged=score >= self._manifest.flag_threshold
-        )
+            return verdict
+        score = max(round(float(shifted(verdict.abnormality, shift)), DECIMALS), least)
+        return replace(verdict, abnormality=score, flagged=score >= self._manifest.flag_threshold)

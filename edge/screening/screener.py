@@ -194,7 +194,9 @@ class Screener:
         judged = self._ensemble.sift(
             [crops[at] for at in doubtful], detections.stain, site, may_be_debris
         )
-        verdicts = cleared | dict(zip(doubtful, judged, strict=True))
+        verdicts = cleared | {doubtful[n]: cell.verdict for n, cell in judged.items()}
+        # Not of those that triage would clear, so that all modes count alike.
+        like_debris = {doubtful[n] for n, c in judged.items() if c.like_debris and may_be_debris[n]}
         certainties = detections.certainties.astype(float).round(DECIMALS).tolist()
         return [
             Cell(
@@ -203,8 +205,10 @@ class Screener:
                 y=ys[at],
                 certainty=certainties[at],
                 audited=at in audited,
+                # A fainter one was picked only because it may be abnormal.
+                squamous=certainties[at] >= self.finder_spec.threshold and at not in like_debris,
             )
-            if (verdict := verdicts[at])
+            if (verdict := verdicts.get(at))
             else None
             for at in wanted
         ]

@@ -25,7 +25,9 @@ from edge.store.writing import Values, as_json, changing, insert
 
 def _cell_values(cell: Cell) -> Values:
     values = vars(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
-    del values["fmmn"]
+    # Mostly NULL, as in every row that release 0.2.0 stored.
+    values["not_squamous"] = None if cell.squamous else True
+    del values["fmmn"], values["squamous"]
     if cell.fmmn:
         values |= {"fmmn_label": cell.fmmn.label, "fmmn_membership": cell.fmmn.membership}
     return values
@@ -43,6 +45,7 @@ def _cell_from(row: sqlite3.Row) -> Cell:
         certainty=row["certainty"],
         second_look=bool(row["second_look"]),
         audited=bool(row["audited"]),
+        squamous=not dict(row).get("not_squamous"),
     )
 
 

@@ -91,7 +91,8 @@ CREATE TABLE cells (
     fmmn_membership REAL,
     certainty REAL NOT NULL DEFAULT 1, -- the finder's, that this is a nucleus
     audited INTEGER NOT NULL DEFAULT 0, -- the members judged it, though triage would have cleared it
-    second_look INTEGER NOT NULL DEFAULT 0 -- counted in an earlier frame, whose edge had cut it
+    second_look INTEGER NOT NULL DEFAULT 0, -- counted in an earlier frame, whose edge had cut it
+    not_squamous INTEGER -- 1 if it does not count toward adequacy
 ) STRICT;
 CREATE INDEX cells_of_frame ON cells (frame_id);
 

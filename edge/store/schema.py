@@ -63,6 +63,7 @@ def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, sound: bool) 
             check_layout(db)
             for column in ("fault", "effect", "position"):
                 db.execute(f"ALTER TABLE frames ADD COLUMN {column} TEXT")
+            db.execute("ALTER TABLE cells ADD COLUMN not_squamous INTEGER")
         for name in _NEW_SCRIPTS if version else (*_SCRIPTS, *_NEW_SCRIPTS):
             _run_script(db, name)
         if sound:

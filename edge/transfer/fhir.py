@@ -65,6 +65,7 @@ def _ranking(summary: SlideSummary) -> Json:
     parts: dict[str, Json] = {
         "score": {"valueQuantity": {"value": slide.score}},
         "cell_count": {"valueInteger": slide.cell_count},
+        "squamous_count": {"valueInteger": slide.squamous_count},
         "flagged_count": {"valueInteger": slide.flagged_count},
         "gap_count": {"valueInteger": slide.gap_count},
         "withdrawn_count": {"valueInteger": slide.withdrawn_count},

@@ -97,6 +97,7 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "laboratory": _signed(lambda s: as_text(s.laboratory)),
     "superseded_result": _superseded(_results_or_adequacy),
     "superseded_signed_at": _superseded(lambda s: s.signed_at),
+    "squamous_count": lambda s: s.slide.squamous_count,
 }
 
 

@@ -41,6 +41,9 @@ def cell(hsil, certainty=1.0):
         ({"cells": 9000, "fields": 100, "odd": {Oddity.COLOURS_SWAPPED: 3}}, "unfamiliar"),
         ({"cells": 100, "unusual": 99}, "unfamiliar"),
         ({"cells": 7999}, "insufficient"),
+        ({"cells": 20000, "not_squamous": 12001}, "insufficient"),
+        ({"cells": 20000, "not_squamous": 12000}, "routine-review"),
+        ({"cells": 100, "not_squamous": 100, "high": 9}, "priority-review"),
         ({"cells": 0}, "insufficient"),
         ({"cells": 8000, "fields": 300, "obscured": 901}, "insufficient"),
         ({"cells": 8000, "fields": 300, "obscured": 900}, "routine-review"),
@@ -110,6 +113,16 @@ def test_a_second_look_adds_its_evidence_and_no_cell():
     )
     tally = ledger.tally
     assert (tally.cells, tally.flagged, tally.suspicious["high-grade"]) == (0, 1, 1)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans())), st.booleans())
+def test_each_squamous_cell_counts_once_unless_its_frame_is_withdrawn(kinds, withdrawn):
+    cells = tuple(replace(cell(0.9), squamous=a, second_look=b) for a, b in kinds)
+    effect = Effect(tuple(cell_effect(c, RULE.tally_bits(c), RULE) for c in cells))
+    ledger = Ledger(RULE, withdrawn=[0] * withdrawn)
+    ledger.enter(Frame("a", Status.SCREENED, cells), effect)
+    assert ledger.tally.squamous == (0 if withdrawn else kinds.count((True, False)))
+    assert ledger.tally.flagged == (0 if withdrawn else len(cells))
 
 
 def test_only_obscured_frames_count_against_adequacy():
