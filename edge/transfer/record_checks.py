@@ -6,6 +6,7 @@ Each check raises ValueError.
 import io
 import re
 from datetime import datetime
+from functools import lru_cache
 
 from PIL import Image
 
@@ -22,10 +23,15 @@ def _require(holds: object, complaint: str) -> None:
         raise ValueError(complaint)
 
 
+@lru_cache(1)
+def _classes_in(manifest: str) -> frozenset[str]:
+    return frozenset(parse_manifest(manifest.encode()).classes)
+
+
 def check_scan(uid: str, scan: ScanRecord) -> None:
     _require(re.fullmatch("[0-9a-f]{32}", uid), "its uid is malformed")
     _require(re.fullmatch("[0-9a-f]{64}", scan.slide.bundle), "its bundle is malformed")
-    parse_manifest(scan.manifest.encode())
+    _classes_in(scan.manifest)
     _check_scale(scan.um_per_px)
     datetime.fromisoformat(scan.started_at)
 
@@ -37,6 +43,11 @@ def checked_frame(copy: SlideCopy, at: int, fields_before: int) -> FrameRecord:
     effect, screened = record.effect or Effect(), frame.status is Status.SCREENED
     _require((screened or effect.gap) == bool(field), "a field lacks its pictures")
     _require(screened or not frame.cells, "a frame that was set aside has cells")
+    classes = _classes_in(copy.record.scan.manifest) if copy.record.scan else None
+    votes = (vote for cell in frame.cells for vote in cell.members.values())
+    _require(
+        all(vote.keys() == classes for vote in votes), "a vote is not for its bundle's classes"
+    )
     if record.effect:
         _check_effect(effect, at, len(frame.cells))
     _require(len(frame.cells) == len(field.crops if field else ()), "a cell lacks its crop")

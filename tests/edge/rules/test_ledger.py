@@ -35,7 +35,7 @@ def slides(draw):
         earlier = draw(st.sets(st.integers(0, at - 1), max_size=2)) if at else ()
         boxes, wrong_scale = st.sampled_from([WHOLE, LEFT, RIGHT]), draw(st.integers(0, 4)) == 0
         effect = Effect(
-            cells=tuple(draw(st.lists(st.integers(0, 31), max_size=4))),
+            cells=tuple(draw(st.lists(st.integers(0, 63), max_size=4))),
             area_mm2=1.0,
             gap=wrong_scale,
             covers=tuple(Cover(n, at, draw(boxes)) for n in earlier if frames[n][1].gap),
@@ -56,7 +56,7 @@ def test_the_counts_are_those_of_the_cells_and_gaps_that_still_stand(frames, wit
         if number not in ledger.state(at).dropped
     ]
     assert ledger.tally.cells == sum(cell & 1 for cell in standing)
-    assert ledger.tally.suspicious.get("high-grade", 0) == sum(cell >> 4 for cell in standing)
+    assert ledger.tally.suspicious.get("high-grade", 0) == sum(cell >> 5 for cell in standing)
     open_gaps = {at for at, state in ledger.states.items() if state.open_gap}
     assert (sum(ledger.tally.gaps.values()), {*ledger.open_gaps}) == (len(open_gaps), open_gaps)
     assert not open_gaps & withdrawn

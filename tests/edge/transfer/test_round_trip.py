@@ -249,6 +249,15 @@ def places(value):
             yield from places(item)
 
 
+def test_a_vote_that_lacks_a_class_is_refused(store, laptop):
+    def edit(value):
+        votes = next(cell["members"] for cell in value["frame"]["cells"] if cell["members"])
+        del next(iter(votes.values()))["HSIL"]
+
+    (receipt,) = receive(laptop, edited(packed(store, "slides", 2), "0/0.json", edit))
+    assert (receipt.slide_id, laptop.slides.ids()) == (None, [])
+
+
 @settings(with_fixtures, max_examples=120)
 @given(
     st.sampled_from(["0.json", "0/0.json"]),
