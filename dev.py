@@ -3,7 +3,7 @@
 python3 dev.py demo                  screen a synthetic smear
 python3 dev.py test [PYTEST ARGS]    run the tests
 python3 dev.py lint                  run ruff, mypy and the check of the packages' order
-python3 dev.py bundle CRIC_DATA...   train and convert the default bundle again
+python3 dev.py bundle DATA           train and convert the default bundle again
 """
 
 import hashlib
@@ -15,7 +15,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-CRIC_UM_PER_PX = "0.228"
+CRIC_UM_PER_PX, LBC_UM_PER_PX, BTTFA_UM_PER_PX = "0.228", "0.47", "0.7"
 
 
 def call(*command: str | Path) -> None:
@@ -41,12 +41,16 @@ def workstation() -> Path:
     return environment(".venv", "[convert,dev]")
 
 
-def rebuild_bundle(folders: list[str]) -> None:
+def rebuild_bundle(data: Path) -> None:
     """The shipped bundle is replaced only once the new one has been written."""
-    python, data = workstation(), [Path(folder).resolve() for folder in folders]
+    convert, cric = (workstation(), "-m", "convert"), (data / "cric", data / "cric-cells")
+    slides = "--slides", data / "lbc", LBC_UM_PER_PX
+    masks = "--masks", data / "bttfa", BTTFA_UM_PER_PX
     run, fresh, shipped = ROOT / "runs/default", ROOT / "runs/bundle", ROOT / "edge/default_bundle"
-    call(python, "-m", "convert", "train", *data, "--out", run, "--um-per-px", CRIC_UM_PER_PX)
-    call(python, "-m", "convert", "convert", run, *(f"--data={d}" for d in data), "--out", fresh)
+    call(*convert, "train", *cric, "--um-per-px", CRIC_UM_PER_PX, *slides, *masks, "--out", run)
+    call(
+        *convert, "convert", run, *(f"--data={folder}" for folder in cric), *slides, "--out", fresh
+    )
     shutil.rmtree(shipped, ignore_errors=True)
     fresh.rename(shipped)
 
@@ -62,8 +66,8 @@ def main(task: str = "", *arguments: str) -> None:
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
             call(workstation(), "-m", *tool)
         call(workstation().with_name("lint-imports"))
-    elif task == "bundle" and arguments:
-        rebuild_bundle(list(arguments))
+    elif task == "bundle" and len(arguments) == 1:
+        rebuild_bundle(Path(arguments[0]).resolve())
     else:
         print(__doc__, file=sys.stderr)
         sys.exit(2)

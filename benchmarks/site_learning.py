@@ -21,7 +21,7 @@ import numpy as np
 
 from benchmarks import teaching_sets
 from benchmarks.labs import Sample, lbc_slides, scanned, sipakmed_fields, unseen_cric
-from benchmarks.other_labs import Row, auc, share
+from benchmarks.other_labs.rows import Row, auc, share
 from convert.data.datasets import Dataset
 from edge.base.records import Outcome
 from edge.bundle.files import load_bundle

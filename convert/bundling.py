@@ -1,7 +1,7 @@
 """From Keras models to a bundle: quantize, fit the FMMN, set thresholds, measure."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, astuple, replace
 from importlib.metadata import version
 
@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from convert.data import seen
 from convert.data.datasets import Dataset, evenly_spaced
+from convert.data.partly_labelled import PartlyLabelledField, shaping_fingerprints
 from convert.evaluation.evaluate import EvaluatedCells, evaluate
 from convert.evaluation.heat_maps import heat_maps
 from convert.networks.finder import TILE_SHAPE
@@ -25,6 +26,7 @@ from convert.tuning.finder_threshold import TUNING_FIELDS, finder_threshold
 from convert.tuning.fmmn import choose_fmmn
 from convert.tuning.record import Conversion
 from convert.tuning.settings import CutCells, with_settings
+from edge.base.errors import CallError
 from edge.bundle.files import Bundle, seal
 from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
 from edge.bundle.selftest import PICTURE
@@ -47,8 +49,12 @@ def _quantized_finder(
     return spec, quantized
 
 
-def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, EvaluatedCells]:
+def build_bundle(
+    models: ModelSet, data: Dataset, slides: Sequence[PartlyLabelledField] = ()
+) -> tuple[Bundle, Conversion, EvaluatedCells]:
     """Every choice is made on the validation set. The test set is only measured."""
+    if slides and not models.finder:
+        raise CallError("--slides sets the slide rule, and a bundle with no finder has none.")
 
     def labels_of(part: Dataset) -> np.ndarray:
         return np.array([models.classes.index(label) for label in part.labels])
@@ -73,12 +79,12 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
     # From the quantized member, because those are the features that it will meet on the rig.
     source = members[-1].name
     learnt, checked = (
-        CutCells(part, crops, run_member(quantized[source].model, crops)["features"])
-        for part, crops in ((train, train_crops), (validation, validation_crops))
+        run_member(quantized[source].model, crops)["features"]
+        for crops in (train_crops, validation_crops)
     )
     network, theta, thetas = choose_fmmn(
-        (learnt.features, labels_of(train)),
-        (checked.features, labels_of(validation)),
+        (learnt, labels_of(train)),
+        (checked, labels_of(validation)),
         len(models.classes),
     )
     log.info("The FMMN has %d hyperboxes at θ %g.", theta.hyperboxes, theta.theta)
@@ -95,7 +101,10 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
 
     picture = synthetic_picture()
     self_tests = {name: record_self_test(content, picture) for name, content in files.items()}
-    files |= {PICTURE: picture, seen.FILE_NAME: seen.encode(models.seen)}
+    files |= {
+        PICTURE: picture,
+        seen.FILE_NAME: seen.encode(models.seen | shaping_fingerprints(slides)),
+    }
     manifest = Manifest(
         classes=models.classes,
         abnormal=models.abnormal,
@@ -116,8 +125,8 @@ def build_bundle(models: ModelSet, data: Dataset) -> tuple[Bundle, Conversion, E
         measured={},
         normalized=models.normalized,
     )
-    own_finder = isinstance(models.finder, Finder)
-    bundle = with_settings(seal(manifest, files), learnt, checked, own_finder)
+    cut = CutCells(train, train_crops), CutCells(validation, validation_crops)
+    bundle = with_settings(seal(manifest, files), *cut, models, slides)
 
     log.info("Measuring the bundle on the test groups.")
     same_label, accuracy = {}, {}

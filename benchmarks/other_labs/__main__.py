@@ -13,7 +13,7 @@ import click
 from benchmarks.labs import HALVES, lbc_slides, sipakmed_fields, unseen_cric
 from benchmarks.other_labs.album import Album
 from benchmarks.other_labs.cric import cric_crops, cric_fields
-from benchmarks.other_labs.masks import bttfa, herlev
+from benchmarks.other_labs.masks import adequacy, bttfa, herlev
 from benchmarks.other_labs.slides import lbc, sipakmed, unaltered
 from edge.bundle.files import load_bundle
 from edge.cli import options
@@ -39,6 +39,7 @@ def main(
     parts["Herlev cells"] = herlev(bundle, screener.crop_um, folder / "herlev", half)
     parts["LBC slides"] = lbc(screener, lbc_slides(folder / "lbc", half), album)
     parts["LBC unaltered"] = unaltered(screener, folder / "lbc-unaltered", album)
+    parts["LBC adequacy"] = adequacy(screener, folder / "lbc")
     parts["BTTFA fields"] = bttfa(screener, folder / "bttfa", half)
     click.echo(
         f"Bundle {bundle.identity[:12]}, {half} half\n\n| Data | Measure | Value (95% interval) |"

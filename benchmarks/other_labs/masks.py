@@ -1,4 +1,4 @@
-"""The two sets that have masks of nuclei: Herlev's cells and BTTFA's fields."""
+"""The sets whose nuclei are known: Herlev's cells, BTTFA's fields and some of LBC's."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.labs import HALVES
+from benchmarks.labs import HALVES, LBC_UM_PER_PX
 from benchmarks.other_labs.rows import Row, auc, share
 from convert.data.classes import known_abnormal
 from convert.data.datasets import CellImage
@@ -63,3 +63,16 @@ def bttfa(screener: Screener, root: Path, half: str) -> Iterator[Row]:
     for name, pairs in (("Picks that are a nucleus, once", picks), ("Large nuclei found", nuclei)):
         groups, hits = map(np.array, zip(*pairs, strict=True))
         yield share(name, hits, groups)
+
+
+def adequacy(screener: Screener, root: Path) -> Iterator[Row]:
+    """On LBC's normal validation slides, against the model-labelled nuclei."""
+    labelled, cells, counted = 0, 0, list[tuple[str, bool]]()
+    for field in read_partly_labelled([(root, LBC_UM_PER_PX)]):
+        if field.use is Use.VALIDATION and (known := field.nuclei((pixels := field.read()).shape)):
+            found = screener.screen(pixels, field.um_per_px).cells
+            labelled, cells = labelled + len(known.sure), cells + len(found)
+            counted += [(field.slide.name, known.possible[c.y, c.x]) for c in found if c.squamous]
+    yield "Plainly squamous nuclei; cells; cells counted", f"{labelled}; {cells}; {len(counted)}"
+    groups, hits = map(np.array, zip(*counted, strict=True))
+    yield share("Counted cells that may be squamous", hits, groups)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import platform
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -58,6 +59,20 @@ labs = click.option(
     metavar="NAME",
     help="The laboratory: once for all the data, or once for each folder in their order. Slides of"
     " one name are one slide only within a laboratory.  [default: one for each folder]",
+)
+slides = click.option(
+    "--slides",
+    type=(PATH, float),
+    multiple=True,
+    metavar="FOLDER F",
+    help="Fields as DIAGNOSIS/SLIDE/image, and their micrometres per pixel; repeatable.",
+)
+masks = click.option(
+    "--masks",
+    type=(PATH, float),
+    multiple=True,
+    metavar="FOLDER F",
+    help="Fields in images/, every nucleus in masks/, and their micrometres per pixel; repeatable.",
 )
 abnormal = click.option(
     "--abnormal",
@@ -135,6 +150,9 @@ def for_task(
 
 def import_tensorflow() -> None:
     """Without the notices that it prints as it starts, or its warnings about tracing."""
+    # TensorFlow leaves it off on some processors, where it trains up to twice as fast.
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with native_logs_hidden():
         tensorflow = import_module("tensorflow")
         tensorflow.constant(0)

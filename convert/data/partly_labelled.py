@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 
 from convert.data.classes import canonical, known_abnormal
+from convert.data.datasets import Field
 from convert.data.seen import fingerprint
 from edge.base.errors import CallError, DataError
-from edge.imaging.decoding import Pixels, read_colour_image, read_image
+from edge.imaging.decoding import Pixels, read_image
 from edge.imaging.folders import images_in, visible_in
 from edge.imaging.scaling import known_scale
-from edge.imaging.stain import measure_stain, normalized
 
 MODEL_LABELS = Path(__file__).with_name("model_labelled_nuclei.csv")
 # Masks hold leukocytes too, and a smaller nucleus may be one's.
@@ -61,17 +61,20 @@ class PartlyLabelledField:
     def is_normal(self) -> bool:
         return self.diagnosis is not None and not known_abnormal(self.diagnosis)
 
+    @property
+    def unlabelled(self) -> Field:
+        return Field(self.path, str(self.slide), (), self.um_per_px)
+
     def read(self) -> Pixels:
-        return read_colour_image(self.path)
+        return self.unlabelled.read()
 
     def read_normalized(self) -> Pixels:
-        pixels = self.read()
-        return normalized(pixels, measure_stain(pixels))
+        return self.unlabelled.read_normalized()
 
     def nuclei(self, shape: tuple[int, ...]) -> KnownNuclei | None:
         """In a picture of `shape`, which is this field's. None where nothing is known of them."""
         if self.mask:
-            masked = read_image(self.mask).any(axis=2)
+            masked = read_image(self.mask).max(axis=2) > 0
             if masked.shape != shape[:2]:
                 raise DataError(f"{self.mask} is not the size of {self.path}.")
             return _in_mask(masked, self.um_per_px)

@@ -96,6 +96,10 @@ BACKBONES: dict[str, _Timm | _Application] = {
     "resnet18": _Timm("timm/resnet18.tv_in1k", "imagenet", timm_nets.resnet18),
     "resnet50": _Timm("timm/resnet50.a1_in1k", "imagenet", timm_nets.resnet50),
     "efficientnet_b0": _Timm("timm/efficientnet_b0.ra_in1k", "imagenet", timm_nets.efficientnet_b0),
+    "efficientnet_lite0": _Timm(
+        "timm/efficientnet_lite0.ra_in1k", "imagenet", timm_nets.efficientnet_lite0
+    ),
+    "mobilenetv2": _Timm("timm/mobilenetv2_100.ra_in1k", "imagenet", timm_nets.mobilenetv2),
     "mobilenetv3": _Timm("timm/mobilenetv3_large_100.ra_in1k", "imagenet", timm_nets.mobilenetv3),
     "keras-inception-v3": _Application("InceptionV3", "-1..1", ("mixed2", "mixed4")),
     "keras-xception": _Application(

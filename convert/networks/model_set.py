@@ -51,3 +51,4 @@ class ModelSet:
     split: Split
     seen: frozenset[str]
     provenance: dict[str, Any]
+    learnt_from_slides: bool = False

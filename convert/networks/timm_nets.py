@@ -156,6 +156,16 @@ mobilenetv3 = partial(
 )
 
 
+def _relu6_mobile(*blocks: int) -> partial[Iterator[KerasTensor]]:
+    """With no gates and no smooth activations, which is what int8 needs."""
+    stages = tuple(zip(blocks, (1, 2, 2, 2, 1, 2, 1), ["relu6"] * 7, strict=True))
+    return partial(_mobile, stages=stages, stem="relu6", gating=("", ""), head=("conv_head", "bn2"))
+
+
+efficientnet_lite0 = _relu6_mobile(1, 2, 2, 3, 3, 4, 1)
+mobilenetv2 = _relu6_mobile(1, 2, 3, 4, 3, 3, 1)
+
+
 def densenet121(x: KerasTensor, tensors: Tensors) -> Iterator[KerasTensor]:
     make = _Layers(tensors)
 

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from convert.data.datasets import Field
 from convert.data.matching import positions
 from convert.networks.finder import TILE_SHAPE
+from convert.training.pools import Lesson, Pool
 from convert.training.spots import LARGE_UM, SMALL_UM, clear_of, unlabelled_spots
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.decoding import Pixels
@@ -37,6 +38,16 @@ class UnlabelledCrops:
     large: list[Pixels] = field(default_factory=list)
     places: list[Pixels] = field(default_factory=list)
     normal: list[Pixels] = field(default_factory=list)
+
+    @property
+    def pools(self) -> list[Pool]:
+        return [
+            Pool(self.small, Lesson.DEBRIS, 0.09),
+            Pool(self.large, Lesson.DEBRIS, 0.08),
+            Pool(self.places, Lesson.DEBRIS, 0.05),
+            Pool(self.places, Lesson.UNDER_A_CLUMP, 0.06),
+            Pool(self.normal, Lesson.NORMAL_CELL, 0.02),
+        ]
 
 
 def mine_unlabelled(

@@ -9,6 +9,7 @@ from edge.screening.finder import TRIAGE, ZOOM, ZOOM_UNIT, ZOOM_WEIGHT
 # In the loss, beside finding. Triage is taught at nuclei only, which are a hundredth of a patch.
 TRIAGE_LOSS_WEIGHT = 4.0
 ZOOM_LOSS_WEIGHT = 0.04
+TARGET_ZOOM = 4
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,17 @@ class Phase:
     abnormal_share: float
 
     def loss(self, target: KerasTensor, logits: KerasTensor) -> KerasTensor:
-        """`target` has the two heat maps, 1 where they are known and 0 where not, and the zoom."""
-        heat, known, zoom = target[..., :2], target[..., 2], target[:, 0, 0, 3]
+        """`target` has the two heat maps; for each, 1 where it is known; and the zoom."""
+        heat, known, zoom = target[..., :2], target[..., 2:4], target[:, 0, 0, TARGET_ZOOM]
         errors = ops.binary_crossentropy(heat, logits[..., :2], from_logits=True)
-        finding = known * ops.mean((1 + self.nucleus_weight * heat) * errors, axis=-1)
+        finding = ops.mean(known * (1 + self.nucleus_weight * heat) * errors, axis=-1)
         is_abnormal = heat[..., 1] / (heat[..., 0] + 1e-6)
         triage = ops.binary_crossentropy(is_abnormal, logits[..., TRIAGE], from_logits=True)
         weight = ops.sigmoid(logits[..., ZOOM_WEIGHT])
         estimate = ops.sum(weight * logits[..., ZOOM], axis=(1, 2)) / (
             ops.sum(weight, axis=(1, 2)) + 1e-3
         )
-        by_cell = finding + TRIAGE_LOSS_WEIGHT * heat[..., 0] * triage
+        by_cell = finding + TRIAGE_LOSS_WEIGHT * heat[..., 0] * known[..., 1] * triage
         return (
             ops.mean(by_cell, axis=(1, 2)) + ZOOM_LOSS_WEIGHT * (estimate / ZOOM_UNIT - zoom) ** 2
         )

@@ -4,7 +4,7 @@ Single-cell images hold far more abnormal nuclei than the fields do. Debris is p
 the seam alone would give a nucleus away. A few patches are at a wrong scale, for it to estimate.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,10 +12,11 @@ import numpy as np
 from numpy.random import Generator
 
 from convert.data.datasets import Dataset
-from convert.data.matching import positions
+from convert.data.partly_labelled import PartlyLabelledField
 from convert.training.augment import degrade, random_pose, restain, warp
 from convert.training.clumps import with_clump
-from convert.training.finder_loss import Phase
+from convert.training.finder_fields import FinderField, of_labelled, of_partly_labelled
+from convert.training.finder_loss import TARGET_ZOOM, Phase
 from convert.training.fitting import Batch, PendingBatch
 from convert.training.spots import LARGE_UM, SMALL_UM, unlabelled_spots
 from edge.imaging.crops import window
@@ -32,6 +33,8 @@ PASTED_DEBRIS_SHARE = 0.45
 DRAWN_CLUMP_SHARE = 0.4
 # Patches at a wrong scale: their share, how many are cut from each field, and the most doublings.
 MISSCALED_SHARE, MISSCALED_EACH, MISSCALED_BY = 0.125, 16, 1.7
+# Of patches, from fields that have only a mask or their slide's diagnosis.
+PARTLY_LABELLED_SHARE = 0.25
 # So that the training images' own look is learnt too.
 UNCHANGED_SHARE = 0.2
 # Beyond this a pasted picture may show other nuclei, so the loss passes over the rest of it.
@@ -68,28 +71,28 @@ class PatchBatches:
         abnormal: Collection[str],
         finder_um_per_px: float,
         batch_size: int,
+        partly_labelled: Sequence[PartlyLabelledField] = (),
     ) -> None:
-        self._batch_size = batch_size
-        self._pictures: list[Pixels] = []
+        self._batch_size, rng = batch_size, np.random.default_rng(0)
+        self._fields = [of_labelled(field, abnormal, finder_um_per_px) for field in data.fields]
         self._misscaled: list[tuple[Pixels, float]] = []
-        self._points: list[np.ndarray] = []
-        rng = np.random.default_rng(0)
         for field in data.fields:
             pixels, factor = field.read_normalized(), field.um_per_px / finder_um_per_px
-            self._pictures.append(rescale(pixels, factor))
             self._misscaled += [_misscaled(pixels, factor, rng) for _ in range(MISSCALED_EACH)]
-            self._points.append(positions(field.nuclei) * factor)
-        self._abnormal = [np.array([n.label in abnormal for n in f.nuclei]) for f in data.fields]
+        # Each kind gets as many patches, however few its fields are.
+        kinds: dict[bool, list[FinderField]] = {}
+        for other in partly_labelled:
+            if taught := of_partly_labelled(other, finder_um_per_px):
+                kinds.setdefault(other.mask is None, []).append(taught)
+        self._others = list(kinds.values())
         self._abnormal_nuclei = [
-            (field, point)
-            for field, points in enumerate(self._points)
-            for point in points[self._abnormal[field]]
+            (field, point) for field in self._fields for point in field.points[field.is_abnormal]
         ]
         self._spots = [
-            _Cutout(picture, spot, False, False)
-            for picture, points in zip(self._pictures, self._points, strict=True)
+            _Cutout(field.picture, spot, False, False)
+            for field in self._fields
             for size_um in (SMALL_UM, LARGE_UM)
-            for spot in unlabelled_spots(picture, points, finder_um_per_px, size_um)
+            for spot in unlabelled_spots(field.picture, field.points, finder_um_per_px, size_um)
         ]
         self._cells = []
         for cell in data.cell_images:
@@ -99,15 +102,17 @@ class PatchBatches:
             self._cells.append(_Cutout(picture, middle, True, cell.label in abnormal))
 
     def __call__(self, phase: Phase, rng: Generator) -> list[PendingBatch]:
-        area = sum(picture.shape[0] * picture.shape[1] for picture in self._pictures)
+        area = sum(field.picture[..., 0].size for field in self._fields)
         return [partial(self._batch, phase, rng)] * max(1, area // (PATCH_PX**2 * self._batch_size))
 
     def _batch(self, phase: Phase, rng: Generator) -> Batch:
         patches = np.empty((self._batch_size, PATCH_PX, PATCH_PX, 3), np.float32)
-        targets = np.zeros((self._batch_size, *[PATCH_PX // CELL_PX] * 2, 4), np.float32)
+        targets = np.zeros((self._batch_size, *[PATCH_PX // CELL_PX] * 2, 5), np.float32)
         for patch, target in zip(patches, targets, strict=True):
             if rng.random() < MISSCALED_SHARE:
-                plain, target[..., 3] = self._misscaled[rng.integers(len(self._misscaled))]
+                plain, target[..., TARGET_ZOOM] = self._misscaled[
+                    rng.integers(len(self._misscaled))
+                ]
                 plain = np.rot90(plain, int(rng.integers(4)))[:: rng.choice([-1, 1])].copy()
             else:
                 plain, target[:] = self._patch(phase, rng)
@@ -115,26 +120,32 @@ class PatchBatches:
             patch[:] = plain if unchanged else restain(degrade(plain, rng), rng)
         return patches, targets
 
-    def _place(self, phase: Phase, rng: Generator) -> tuple[int, np.ndarray]:
-        if self._abnormal_nuclei and rng.random() < phase.abnormal_share:
+    def _place(self, phase: Phase, rng: Generator) -> tuple[FinderField, np.ndarray]:
+        fields = self._fields
+        if self._others and rng.random() < PARTLY_LABELLED_SHARE:
+            fields = self._others[rng.integers(len(self._others))]
+        elif self._abnormal_nuclei and rng.random() < phase.abnormal_share:
             field, point = self._abnormal_nuclei[rng.integers(len(self._abnormal_nuclei))]
             return field, point + rng.uniform(-0.4, 0.4, 2) * PATCH_PX
-        field = int(rng.integers(len(self._pictures)))
-        return field, rng.uniform(0.05, 0.95, 2) * self._pictures[field].shape[1::-1]
+        field = fields[rng.integers(len(fields))]
+        return field, rng.uniform(0.05, 0.95, 2) * field.picture.shape[1::-1]
 
     def _patch(self, phase: Phase, rng: Generator) -> Batch:
         field, centre = self._place(phase, rng)
-        picture, pose = self._pictures[field], random_pose(rng, ZOOM)
-        patch = warp(picture, centre[0], centre[1], pose, PATCH_PX).copy()
+        pose, side = random_pose(rng, ZOOM), PATCH_PX // CELL_PX
+        patch = warp(field.picture, centre[0], centre[1], pose, PATCH_PX).copy()
+        known = np.ones((side, side, 2))
+        if field.known is not None:
+            known *= warp(field.known, centre[0], centre[1], pose * CELL_PX, side)
 
         # Past its edges a field is mirrored, and so are its nuclei.
-        (height, width), (x, y) = picture.shape[:2], self._points[field].T
+        (height, width), (x, y) = field.picture.shape[:2], field.points.T
         mirrors = [(a, b) for a in (-x, x, 2 * width - x) for b in (-y, y, 2 * height - y)]
         points = (np.hstack(mirrors).T - centre) @ np.linalg.inv(pose).T + PATCH_PX / 2
         near = (np.abs(points - PATCH_PX / 2) < PATCH_PX * 0.6).all(axis=1)
-        points, abnormal = points[near], np.tile(self._abnormal[field], len(mirrors))[near]
+        points, abnormal = points[near], np.tile(field.is_abnormal, len(mirrors))[near]
 
-        taken, known = points, np.ones((PATCH_PX // CELL_PX,) * 2)
+        taken = points
         for _ in range(PASTES if self._cells and self._spots else 0):
             at = rng.integers(PASTE_PX // 2, PATCH_PX - PASTE_PX // 2 + 1, 2)
             if (np.hypot(*(taken - at).T) < PASTE_PX * 0.7).any():
@@ -146,7 +157,7 @@ class PatchBatches:
             if pasted.is_nucleus:
                 points, abnormal = np.vstack([points, at]), np.append(abnormal, pasted.is_abnormal)
         heat = [target_heat(kept, PATCH_PX, phase.sigma) for kept in (points, points[abnormal])]
-        zoom = np.full_like(known, -np.log2(abs(np.linalg.det(pose))) / 2)
+        zoom = np.full((side, side), -np.log2(abs(np.linalg.det(pose))) / 2)
         return patch, np.dstack([*heat, known, zoom])
 
 
@@ -170,4 +181,5 @@ def _paste(what: _Cutout, at: np.ndarray, patch: Pixels, known: np.ndarray, rng:
     centres = (np.arange(len(known)) + 0.5) * CELL_PX
     distance = np.hypot(centres - at[0], centres[:, None] - at[1])
     if what.is_nucleus:
+        known[distance <= KNOWN_PX] = 1
         known[(distance > KNOWN_PX) & (distance < PASTE_PX / 2)] = 0

@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from convert.training.loss_curve import LossCurve
+from convert.training.optimizers import annealed_adamw
 from convert.training.recipes import Schedule
 from edge.base.durable import write_atomically
 from edge.base.errors import DataError
@@ -20,22 +22,6 @@ from edge.base.errors import DataError
 Batch = tuple[np.ndarray, np.ndarray]
 PendingBatch = Callable[[], Batch]
 Loss = Callable[[keras.KerasTensor, keras.KerasTensor], keras.KerasTensor]
-
-WEIGHT_DECAY = 0.05
-WARMUP_SHARE = 0.06
-
-
-def annealed_adamw(learning_rate: float, steps: int) -> Optimizer:
-    warmup = int(steps * WARMUP_SHARE)
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0 if warmup else learning_rate,
-        steps - warmup,
-        warmup_target=learning_rate,
-        warmup_steps=warmup,
-    )
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=WEIGHT_DECAY)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    return optimizer
 
 
 def shuffled_batches(count: int, batch_size: int, rng: Generator) -> list[np.ndarray]:
@@ -74,9 +60,9 @@ def fit(model: keras.Model, plan: FitPlan, seed: int, checkpoint: Path | None) -
     with tqdm(desc=model.name, total=steps * epochs, initial=steps * done, mininterval=2) as bar:
         for epoch in range(done, epochs):
             losses = []
-            for batch in plan.batches(np.random.default_rng([seed, epoch])):
+            for batch in _one_ahead(plan.batches(np.random.default_rng([seed, epoch]))):
                 model.reset_metrics()
-                losses.append(float(model.train_on_batch(*batch())))
+                losses.append(float(model.train_on_batch(*batch)))
                 bar.update()
             watched = [_loss_on(model, plan.validation)] if plan.validation else []
             curve = LossCurve(
@@ -86,6 +72,16 @@ def fit(model: keras.Model, plan: FitPlan, seed: int, checkpoint: Path | None) -
                 _save(checkpoint, variables, curve)
             bar.set_postfix(epoch=f"{epoch + 1}/{epochs}", loss=f"{curve.training[-1]:.4f}")
     return curve
+
+
+def _one_ahead(batches: list[PendingBatch]) -> Iterator[Batch]:
+    """Each is made while the one before is learnt. They share a generator, so in their order."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(batches[0])
+        for batch in batches[1:]:
+            ready, coming = coming.result(), maker.submit(batch)
+            yield ready
+        yield coming.result()
 
 
 def _loss_on(model: keras.Model, cells: Batch) -> float:

@@ -24,7 +24,7 @@ class Recipe:
     backbones: tuple[str, ...]
     input_px: int
     members: Schedule
-    finder: Schedule = Schedule(epochs=120, batch_size=16, learning_rate=3e-3)
+    finder: Schedule = Schedule(epochs=120, batch_size=16, learning_rate=8e-3)
     # 96 pixels of CRIC, whose single-cell images have 100.
     crop_um: float = 21.9
     # Half of CRIC's resolution, at which a normal nucleus is still some 15 pixels across.

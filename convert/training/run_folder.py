@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 
+from convert.data.classes import is_high_grade
 from convert.data.datasets import Dataset
 from convert.data.laboratories import group_in_lab
 from convert.data.layouts import read_datasets
-from convert.data.seen import fingerprints
+from convert.data.partly_labelled import PartlyLabelledField, shaping_fingerprints
+from convert.data.seen import fingerprint, fingerprints
 from convert.data.splits import Split, split_by_group
 from convert.training.recipes import Recipe
 from edge.base.durable import write_atomically
@@ -34,7 +36,8 @@ class TrainingRun:
     """All that decides the weights. `crop_um` is None where there were no fields, so no finder.
 
     `um_per_px` is the scale that all its data shared, if there was one. `folders` may be moved
-    between two calls, so they are not compared.
+    between two calls, so they are not compared. `partly_labelled` is a digest of what was said
+    of the fields that have only a diagnosis or a mask.
     """
 
     recipe: Recipe
@@ -47,6 +50,8 @@ class TrainingRun:
     cells: tuple[str, ...]
     seen: tuple[str, ...]
     folders: tuple[RecordedFolder, ...] = field(default=(), compare=False)
+    partly_labelled: str = ""
+    has_slides: bool = False
 
     @property
     def model_names(self) -> tuple[str, ...]:
@@ -90,10 +95,33 @@ def _path_digest(folder: Path) -> str:
     return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
 
 
-def plan_run(data: Dataset, recipe: Recipe, abnormal: tuple[str, ...], seed: int) -> TrainingRun:
+def _check_partly_labelled(
+    others: Sequence[PartlyLabelledField], data: Dataset, recipe: Recipe
+) -> None:
+    if others and not (data.fields and recipe.learner == "fine-tuned"):
+        raise CallError("--slides and --masks need labelled fields, and the default recipe.")
+    diagnoses = [other.diagnosis for other in others if other.diagnosis]
+    has_both = any(map(is_high_grade, diagnoses)) and any(other.is_normal for other in others)
+    if diagnoses and not has_both:
+        raise DataError(
+            "--slides needs both normal and high-grade slides. From normal ones alone, the models"
+            " learn to take a crowded lesion for debris."
+        )
+
+
+def plan_run(
+    data: Dataset,
+    recipe: Recipe,
+    abnormal: tuple[str, ...],
+    seed: int,
+    others: Sequence[PartlyLabelledField] = (),
+) -> TrainingRun:
+    _check_partly_labelled(others, data, recipe)
+    said = ascii([(other.um_per_px, other.diagnosis, other.use.value) for other in others])
     split = split_by_group(data, abnormal, seed)
     if data.fields and not (data.only(split.train).fields and data.only(split.validation).fields):
         raise DataError(f"{len(data.fields)} labelled fields are too few to train a finder on.")
+    seen = fingerprints(data.only(split.train + split.validation)) | shaping_fingerprints(others)
     scales = {image.um_per_px for image in data.images}
     return TrainingRun(
         recipe=recipe,
@@ -104,10 +132,12 @@ def plan_run(data: Dataset, recipe: Recipe, abnormal: tuple[str, ...], seed: int
         crop_um=recipe.crop_um if data.fields else None,
         split=split,
         cells=tuple(sorted(data.cell_digests)),
-        seen=tuple(sorted(fingerprints(data.only(split.train + split.validation)))),
+        seen=tuple(sorted(seen)),
         folders=tuple(
             RecordedFolder(_path_digest(f.path), f.um_per_px, f.lab) for f in data.folders
         ),
+        partly_labelled=fingerprint(said.encode()) if others else "",
+        has_slides=any(other.diagnosis for other in others),
     )
 
 
@@ -132,8 +162,8 @@ def check_folder(folder: Path, run: TrainingRun) -> None:
         earlier = read_run(folder)
         if (earlier, earlier.mixed_scales) != (run, run.mixed_scales):
             raise CallError(
-                f"{folder} holds a run with other data or settings: repeat those to resume it,"
-                " or name a new folder."
+                f"{folder} holds a run with other data or settings, or of another release: repeat"
+                " those to resume it, or name a new folder."
             )
     elif any(folder.glob("*.keras")) or any(folder.glob("*.npz")):
         raise CallError(f"{folder} already holds models: name a new folder.")

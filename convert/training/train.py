@@ -12,14 +12,18 @@ import keras
 import numpy as np
 
 from convert.data.datasets import Dataset
+from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.networks.finder import build_finder
-from convert.training.debris import UnlabelledCrops, mine_unlabelled
+from convert.training.debris import mine_unlabelled
 from convert.training.finder_loss import PHASES
 from convert.training.finder_patches import PatchBatches
 from convert.training.fitting import FitPlan, fit
 from convert.training.learners import LEARNERS
 from convert.training.learners.base import TrainingInputs
 from convert.training.loss_curve import LossCurve
+from convert.training.optimizers import annealed_muon
+from convert.training.other_fields import mine_partly_labelled
+from convert.training.pools import Pool
 from convert.training.recipes import Schedule
 from convert.training.run_folder import FINDER, TrainingRun, begin_or_resume, model_path
 from convert.training.trained_models import load_finder
@@ -36,12 +40,14 @@ def train(
     weights: Path | None,
     cache: Path,
     only: Sequence[str] = (),
+    partly_labelled: Sequence[PartlyLabelledField] = (),
 ) -> None:
     """Train those of the run's models, or of the `only` ones, that `folder` does not yet hold."""
     if not set(only) <= set(run.model_names):
         raise CallError(f"--only takes one of {', '.join(run.model_names)}.")
     missing = [name for name in run.model_names if not model_path(folder, name).exists()]
     pending = [name for name in missing if name in only or not only]
+    others = [field for field in partly_labelled if field.use is Use.TRAIN]
     cells = data.only(run.split.train + run.split.validation)
     inputs = TrainingInputs(
         run.recipe,
@@ -50,9 +56,10 @@ def train(
         [name in run.abnormal for name in run.classes],
         weights,
         cache,
-        memoized(partial(_unlabelled_crops, run, data, folder))
+        memoized(partial(_unlabelled_crops, run, data, others, folder))
         if FINDER in run.model_names
         else None,
+        run.classes,
     )
     # Made first, so that missing weights stop the run before it has spent any time.
     learners = {n: LEARNERS[run.recipe.learner](n, inputs) for n in pending if n != FINDER}
@@ -67,7 +74,7 @@ def train(
         keras.utils.set_random_seed(run.seed)
         checkpoint = folder / f"{name}.checkpoint.npz"
         if name == FINDER:
-            model, curve = _train_finder(run, data.only(run.split.train), checkpoint)
+            model, curve = _train_finder(run, data.only(run.split.train), others, checkpoint)
         else:
             # A seed for each member, or all would meet the same cells with the same augmentation.
             seed = run.seed + run.recipe.backbones.index(name)
@@ -80,26 +87,31 @@ def train(
             used.unlink()
 
 
-def _unlabelled_crops(run: TrainingRun, data: Dataset, folder: Path) -> UnlabelledCrops:
+def _unlabelled_crops(
+    run: TrainingRun, data: Dataset, others: Sequence[PartlyLabelledField], folder: Path
+) -> list[Pool]:
     if not model_path(folder, FINDER).exists():
         raise CallError(f"Members learn from what the finder picks: train --only {FINDER} first.")
     recipe, fields = run.recipe, data.only(run.split.train).fields
     finder = load_finder(folder, recipe).network()
-    return mine_unlabelled(finder, fields, run.abnormal, recipe.crop_um, recipe.finder_um_per_px)
+    sizes = recipe.crop_um, recipe.finder_um_per_px
+    mined = mine_unlabelled(finder, fields, run.abnormal, *sizes)
+    return mined.pools + mine_partly_labelled(finder, others, *sizes)
 
 
 def _train_finder(
-    run: TrainingRun, data: Dataset, checkpoint: Path
+    run: TrainingRun, data: Dataset, others: Sequence[PartlyLabelledField], checkpoint: Path
 ) -> tuple[keras.Model, LossCurve]:
     model, schedule = build_finder(), run.recipe.finder
-    patches = PatchBatches(data, run.abnormal, run.recipe.finder_um_per_px, schedule.batch_size)
+    patches = PatchBatches(
+        data, run.abnormal, run.recipe.finder_um_per_px, schedule.batch_size, others
+    )
     losses: list[float] = []
     for number, phase in enumerate(PHASES):
         epochs = max(1, round(schedule.epochs * phase.epochs))
         rate = schedule.learning_rate * phase.learning_rate
-        plan = FitPlan(
-            phase.loss, partial(patches, phase), Schedule(epochs, schedule.batch_size, rate)
-        )
+        part = Schedule(epochs, schedule.batch_size, rate)
+        plan = FitPlan(phase.loss, partial(patches, phase), part, optimizer=annealed_muon)
         losses += fit(
             model, plan, run.seed + number, checkpoint.with_suffix(f".{number}.npz")
         ).training

@@ -70,4 +70,5 @@ def load_trained(folder: Path, data: Dataset) -> ModelSet:
         split=split,
         seen=fingerprints(data.only(split.train + split.validation)) | set(run.seen),
         provenance={"recipe": asdict(run.recipe), "seed": run.seed},
+        learnt_from_slides=run.has_slides,
     )

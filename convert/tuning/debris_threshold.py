@@ -1,26 +1,57 @@
-"""The threshold above which something that the finder picked is dropped as debris."""
+"""The thresholds above which something that the finder picked is dropped as debris."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from convert.data.classes import is_high_grade
 from convert.data.matching import f1
 from convert.tuning.accepted_fields import LocatedField
+from edge.bundle.files import Bundle
 from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import crop_nucleus
+from edge.imaging.decoding import Pixels
 from edge.imaging.stain import normalized
+from edge.rules.fusion import sigmoid
 from edge.screening.ensemble import debris_chance, run_member
 from edge.screening.screener import Screener
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+# For what looks abnormal too. The least leaves room for stains that the member has not seen.
+SURE_THRESHOLDS = (0.7, 0.8, 0.9, 0.95)
+MOST_LOST_SHARE = 0.005
+
+
+def _sifting_member(bundle: Bundle) -> TfliteModel | None:
+    manifest = bundle.manifest
+    (file,) = (member.file for member in manifest.members if member.name == manifest.fmmn.member)
+    member = TfliteModel(bundle.files[file])
+    return member if "debris" in member.output_shapes else None
+
+
+def sure_threshold(chances: np.ndarray, high_grade: np.ndarray) -> float | None:
+    """The lowest that drops hardly any of the abnormal cells with these chances of being debris."""
+    for threshold in SURE_THRESHOLDS:
+        lost = chances > threshold
+        if lost.mean() <= MOST_LOST_SHARE and not lost[high_grade].any():
+            return threshold
+    return None
+
+
+def sure_debris_threshold(
+    bundle: Bundle, labels: Sequence[str], crops: Sequence[Pixels]
+) -> float | None:
+    if not (member := _sifting_member(bundle)):
+        return None
+    abnormal = [at for at, label in enumerate(labels) if label in bundle.manifest.abnormal]
+    chances = sigmoid(run_member(member, [crops[at] for at in abnormal])["debris"][:, 0])
+    return sure_threshold(chances, np.array([is_high_grade(labels[at]) for at in abnormal]))
 
 
 def debris_threshold(screener: Screener, fields: Sequence[LocatedField]) -> float | None:
     """The best F1 of those that drop no labelled abnormal nucleus, if any beats dropping none."""
-    manifest = screener.bundle.manifest
-    (file,) = (member.file for member in manifest.members if member.name == manifest.fmmn.member)
-    member, rows = TfliteModel(screener.bundle.files[file]), []
-    if "debris" not in member.output_shapes:
+    manifest, rows = screener.bundle.manifest, []
+    if not (member := _sifting_member(screener.bundle)):
         return None
     for located in fields:
         field, found = located.field, located.detections.nuclei

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from convert.data.datasets import Dataset, evenly_spaced
+from convert.data.partly_labelled import PartlyLabelledField, Use
+from convert.networks.model_set import Finder, ModelSet
 from convert.tuning.accepted_fields import locate_in_accepted
-from convert.tuning.debris_threshold import debris_threshold
+from convert.tuning.debris_threshold import debris_threshold, sure_debris_threshold
 from convert.tuning.familiar_ranges import FAMILIAR_FIELDS, familiar_ranges
 from convert.tuning.flag_threshold import flag_threshold
 from convert.tuning.reference_cells import reference_cells
@@ -25,15 +25,20 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class CutCells:
-    """For each cell of `data`: its crop, and what the FMMN sees of it."""
+    """With a crop for each cell of `data`."""
 
     data: Dataset
     crops: Sequence[Pixels]
-    features: np.ndarray
 
 
-def with_settings(draft: Bundle, train: CutCells, validation: CutCells, own_finder: bool) -> Bundle:
-    """Another bundle's finder has other classes in mind, so only an `own_finder` may triage."""
+def with_settings(
+    draft: Bundle,
+    train: CutCells,
+    validation: CutCells,
+    models: ModelSet,
+    slides: Sequence[PartlyLabelledField] = (),
+) -> Bundle:
+    """`draft` holds the quantized `models`."""
     log.info("Setting the thresholds on the validation groups.")
     ensemble, abnormal = Ensemble(draft), draft.manifest.abnormal
     verdicts = ensemble.judge(validation.crops)
@@ -43,9 +48,13 @@ def with_settings(draft: Bundle, train: CutCells, validation: CutCells, own_find
         return bundle
 
     plain, held_out = Screener(bundle), validation.data.fields
-    sample = evenly_spaced((*train.data.fields, *held_out), FAMILIAR_FIELDS)
+    slides = [field for field in slides if field.use is not Use.TEST]
+    known = (*train.data.fields, *held_out, *(field.unlabelled for field in slides))
+    sample = evenly_spaced(known, FAMILIAR_FIELDS)
     located = locate_in_accepted(plain, list(dict.fromkeys((*sample, *held_out))))
     located_held_out = [each for each in located if each.field in held_out]
+    # Another bundle's finder has other classes in mind, so it may not triage.
+    own_finder = isinstance(models.finder, Finder)
     cell_images = validation.data.cell_images
     manifest = replace(
         bundle.manifest,
@@ -53,9 +62,13 @@ def with_settings(draft: Bundle, train: CutCells, validation: CutCells, own_find
         debris_above=debris_threshold(plain, located_held_out),
         triage=fit_triage(plain, cell_images, located_held_out) if own_finder else None,
     )
+    # Only a member that has learnt from real slides' debris may overrule a suspicion.
+    if models.learnt_from_slides:
+        sure = sure_debris_threshold(bundle, validation.data.labels, validation.crops)
+        manifest = replace(manifest, sure_debris_above=sure)
     # The slide rule counts what the rig would count, so it comes after triage and debris.
     screener = Screener(seal(manifest, bundle.files))
-    rule = derive_slide_rule(screener, validation.data, verdicts, train.data.fields)
+    rule = derive_slide_rule(screener, validation.data, verdicts, train.data.fields, slides)
 
     reference = reference_cells(
         bundle, (train.data, train.crops), (validation.data, validation.crops)

@@ -7,6 +7,7 @@ import numpy as np
 
 from convert.data.classes import class_key, is_high_grade
 from convert.data.datasets import Dataset, Field
+from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.evaluation.scored_fields import ScoredField, score_field
 from edge.base.records import Cell, Verdict
 from edge.rules.fusion import sigmoid
@@ -109,6 +110,7 @@ def derive_slide_rule(
     validation: Dataset,
     verdicts: Sequence[Verdict],
     training: Sequence[Field] = (),
+    slides: Sequence[PartlyLabelledField] = (),
 ) -> SlideRule:
     """`verdicts` are those of the labelled cells. They stand in for what the fields lack.
 
@@ -121,6 +123,8 @@ def derive_slide_rule(
     stand_ins = _as_fields(validation, verdicts)
     normal = (field for field in training if field.is_normal(abnormal))
     background = fields + [score_field(screener, field) for field in normal]
+    held_out = [field for field in slides if field.is_normal and field.use is Use.VALIDATION]
+    background += [score_field(screener, field.unlabelled) for field in held_out]
     if not any(field.healthy(abnormal) for field in background):
         background = stand_ins
 

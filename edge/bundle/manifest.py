@@ -11,7 +11,8 @@ from edge.rules.familiarity import Range
 from edge.rules.outcome import SlideRule
 from edge.rules.triage import Triage
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+OLDEST_VERSION = 2
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
 
@@ -71,7 +72,8 @@ class Manifest:
     """Without a finder there is no `crop_um` or `slide_rule`, and the bundle only classifies.
 
     The members of a `normalized` bundle take crops of frames whose background has been made white.
-    What the FMMN's member takes for debris with a chance over `debris_above` is no cell.
+    What the FMMN's member takes for debris with a chance over `debris_above` is no cell, unless
+    it suspects it too. Over `sure_debris_above` it is none even then.
     """
 
     classes: tuple[str, ...]
@@ -88,6 +90,7 @@ class Manifest:
     measured: dict[str, Any]
     normalized: bool = False
     debris_above: float | None = None
+    sure_debris_above: float | None = None
     triage: Triage | None = None
     familiar: dict[str, Range] = field(default_factory=dict)
 
@@ -96,6 +99,7 @@ class Manifest:
         _require(len(set(self.classes)) == len(self.classes), "a class is named twice")
         _require(set() < set(self.abnormal) < set(self.classes), "its abnormal classes are wrong")
         _require(0 <= self.flag_threshold <= 1, "the flag threshold is out of range")
+        _require(0.5 <= (self.sure_debris_above or 1) <= 1, "it is too sure of debris")
         _require(self.crop_um is None or 1 <= self.crop_um <= 200, "the crop size is out of range")
         _require(len(set(names)) == len(names), "a member is named twice")
         _require(self.fmmn.member in names, "the FMMN names no member")
@@ -137,7 +141,7 @@ def parse_manifest(text: bytes) -> Manifest:
             f"The bundle has format {version} and this edge-screen reads up to {FORMAT_VERSION}:"
             " update edge-screen."
         )
-    _require(type(version) is int and version == FORMAT_VERSION, "its format version is unknown")
+    _require(type(version) is int and version >= OLDEST_VERSION, "its format version is unknown")
     return from_json(Manifest, content)
 
 

@@ -129,10 +129,11 @@ class Ensemble:
 
     def _is_debris(self, outputs: dict[str, np.ndarray]) -> np.ndarray:
         manifest = self._manifest
-        if manifest.debris_above is None or "debris" not in outputs:
+        if "debris" not in outputs:
             return np.zeros(len(outputs["logits"]), bool)
-        chance = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
-        return chance > manifest.debris_above
+        harmless = debris_chance(outputs, manifest.is_abnormal, manifest.flag_threshold)
+        is_sure = sigmoid(outputs["debris"][:, 0]) > (manifest.sure_debris_above or 1)
+        return np.asarray(is_sure | (harmless > (manifest.debris_above or 1)))
 
     def _opinion(self, features: np.ndarray) -> FmmnOpinion:
         memberships = self._fmmn(features)["memberships"]

@@ -5,7 +5,13 @@ from safetensors.numpy import save_file
 from convert.cli.main import main
 from convert.data.layouts import read_datasets
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
-from tests.support.labelled_data import COARSE_UM_PER_PX, write_cells, write_fields
+from tests.support.labelled_data import (
+    COARSE_UM_PER_PX,
+    write_cells,
+    write_fields,
+    write_masked,
+    write_slides,
+)
 
 
 @pytest.fixture(scope="session")
@@ -24,13 +30,16 @@ def scratch(tmp_path, monkeypatch):
 def labelled(tmp_path_factory):
     """One laboratory's `fields` and `cells`, and another's `coarse` fields of the same names.
 
-    Half of the cells were cut from those fields.
+    Half of the cells were cut from those fields. There are `slides` and `masked` fields too.
     """
     root = tmp_path_factory.mktemp("labelled")
     smears = [draw_smear(720, 560, 100 + number, abnormal_share=0.5) for number in range(21)]
     write_cells(root / "cells", smears[:14])
     write_fields(root / "fields", smears[:7])
     write_fields(root / "coarse", smears[14:], COARSE_UM_PER_PX)
+    healthy = {f"NILM/{n}": [draw_smear(720, 560, 200 + n, 0)] for n in range(3)}
+    write_slides(root / "slides", healthy | {"HSIL/0": [draw_smear(1100, 900, 203, 1)]})
+    write_masked(root / "masked", [draw_smear(720, 560, 204, 0.5)])
     return root
 
 
@@ -66,6 +75,7 @@ def train(edge_convert, labelled, narrow_weights):
         *(labelled / "fields", "--um-per-px", UM_PER_PX),
         *(labelled / "cells", "--um-per-px", UM_PER_PX),
         *(labelled / "coarse", "--um-per-px", COARSE_UM_PER_PX),
+        *("--slides", labelled / "slides", UM_PER_PX, "--masks", labelled / "masked", UM_PER_PX),
     )
     settings = "--backbones", "resnet18", "--weights", narrow_weights, "--epochs", 20
     return lambda out, *more: edge_convert("train", *data, "--out", out, *settings, *more)
@@ -82,6 +92,7 @@ def trained(train, tmp_path_factory):
 def converted(edge_convert, labelled, trained):
     """With the folders in another order and no scales, since the run knows each one's."""
     data = (f"--data={labelled / name}" for name in ("coarse", "cells", "fields"))
-    result = edge_convert("convert", trained, *data, "--out", trained / "bundle")
+    slides = "--slides", labelled / "slides", UM_PER_PX
+    result = edge_convert("convert", trained, *data, *slides, "--out", trained / "bundle")
     assert result.status == 0, result.err
     return trained / "bundle"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.scaling import rescale
@@ -39,6 +39,27 @@ def write_cells(folder, smears, um_per_px=UM_PER_PX):
             path.parent.mkdir(parents=True, exist_ok=True)
             crop = crop_nucleus(smear.pixels, cell.x, cell.y, 24, UM_PER_PX)
             Image.fromarray(rescale(crop, UM_PER_PX / um_per_px)).save(path)
+    return folder
+
+
+def write_slides(folder, slides):
+    """`slides` maps a path such as `NILM/a` to its smears."""
+    for name, smears in slides.items():
+        (folder / name).mkdir(parents=True)
+        for number, smear in enumerate(smears):
+            Image.fromarray(smear.pixels).save(folder / name / f"{number}.jpg", quality=92)
+    return folder
+
+
+def write_masked(folder, smears):
+    for part in ("images", "masks"):
+        (folder / part).mkdir(parents=True)
+    for number, smear in enumerate(smears):
+        mask = Image.new("L", smear.pixels.shape[1::-1])
+        for cell in smear.cells:
+            ImageDraw.Draw(mask).circle((cell.x, cell.y), 26 if cell.abnormal else 12, 255)
+        mask.save(folder / "masks" / f"{number}.png")
+        Image.fromarray(smear.pixels).save(folder / "images" / f"{number}.jpg", quality=92)
     return folder
 
 

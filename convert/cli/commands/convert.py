@@ -7,6 +7,7 @@ import click
 from convert.cli import options
 from convert.cli.printing import print_conversion
 from convert.data.classes import abnormal_classes
+from convert.data.partly_labelled import read_partly_labelled
 from convert.training.run_folder import holds_run
 from edge.base.errors import CallError
 from edge.bundle.files import check_destination, save_bundle
@@ -20,6 +21,7 @@ from edge.bundle.files import check_destination, save_bundle
 @click.option("--out", required=True, type=options.PATH, help="A new folder for the bundle.")
 @options.scales
 @options.labs
+@options.slides
 @options.task
 @options.abnormal
 @options.pixels
@@ -42,6 +44,7 @@ def command(
     out: Path,
     scales: tuple[float, ...],
     labs: tuple[str, ...],
+    slides: tuple[tuple[Path, float], ...],
     task: str,
     abnormal: tuple[str, ...],
     pixels: tuple[str, ...],
@@ -60,6 +63,7 @@ def command(
     if run and (len(models) > 1 or pixels or classes or input_px or default_finder or crop_px):
         raise CallError("A folder from `train` goes alone, without the options for own models.")
     labelled = options.read_data(data, scales, labs, run)
+    diagnosed = read_partly_labelled(slides)
     if task == options.TWO_CLASS:
         labelled, abnormal = options.for_task(labelled, task, abnormal)
     options.import_tensorflow()
@@ -76,7 +80,7 @@ def command(
         stated = OwnModelOptions(pixels, classes, abnormal, input_px, default_finder, crop_px)
         model_set = load_own_models(models, labelled, stated)
 
-    bundle, measured, evaluated = build_bundle(model_set, labelled)
+    bundle, measured, evaluated = build_bundle(model_set, labelled, diagnosed)
     save_bundle(bundle, out)
     # Beside the bundle and not in it, because it shows patients' cells.
     page = out.resolve().with_name(f"{out.resolve().name}-report.html")

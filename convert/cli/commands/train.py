@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from convert.cli import options
+from convert.data.partly_labelled import read_partly_labelled
 from convert.training.recipes import RECIPES
 from convert.training.run_folder import check_folder, holds_run, plan_run
 
@@ -16,6 +17,8 @@ from convert.training.run_folder import check_folder, holds_run, plan_run
 @options.backbones
 @options.scales
 @options.labs
+@options.slides
+@options.masks
 @options.task
 @options.abnormal
 @options.epochs
@@ -30,6 +33,8 @@ def command(
     backbones: tuple[str, ...],
     scales: tuple[float, ...],
     labs: tuple[str, ...],
+    slides: tuple[tuple[Path, float], ...],
+    masks: tuple[tuple[Path, float], ...],
     task: str,
     abnormal: tuple[str, ...],
     epochs: int | None,
@@ -44,10 +49,11 @@ def command(
     """
     labelled = options.read_data(data, scales, labs, out if holds_run(out) else None)
     labelled, abnormal = options.for_task(labelled, task, abnormal)
-    run = plan_run(labelled, RECIPES[recipe].adjusted(backbones, epochs), abnormal, seed)
+    others = read_partly_labelled(slides, masks)
+    run = plan_run(labelled, RECIPES[recipe].adjusted(backbones, epochs), abnormal, seed, others)
     check_folder(out, run)
     options.import_tensorflow()
     from convert.training.train import train
 
-    train(run, labelled, out, weights, cache, only)
+    train(run, labelled, out, weights, cache, only, others)
     click.echo(f"The models are in {out}. Make them a bundle with `edge-convert convert`.")

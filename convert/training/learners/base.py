@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers
 
-from convert.training.debris import UnlabelledCrops
 from convert.training.loss_curve import LossCurve
+from convert.training.pools import Pool
 from convert.training.recipes import Recipe
 from edge.imaging.decoding import Pixels
 
@@ -20,6 +20,7 @@ class TrainingInputs:
     """`labels` indexes `is_abnormal`, for each crop. `weights` is a folder of backbones' files.
 
     `unlabelled` cuts crops from the training fields, and can be called once the finder is trained.
+    It needs the names of the `classes`.
     """
 
     recipe: Recipe
@@ -28,7 +29,8 @@ class TrainingInputs:
     is_abnormal: Sequence[bool]
     weights: Path | None
     cache: Path
-    unlabelled: Callable[[], UnlabelledCrops] | None = None
+    unlabelled: Callable[[], list[Pool]] | None = None
+    classes: Sequence[str] = ()
 
     def one_hot(self, cells: np.ndarray) -> np.ndarray:
         return np.asarray(np.eye(len(self.is_abnormal))[self.labels[cells]], np.float32)

@@ -15,6 +15,7 @@ from convert.training.augment import degrade, detail, random_pose, restain, warp
 from convert.training.clumps import with_clump
 from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, shuffled_batches
 from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
+from convert.training.pools import UNKNOWN, Lesson, truth_of
 from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import resize
 
@@ -32,9 +33,6 @@ UNCHANGED_SHARE = 0.3
 LABEL_SOFTENING = 0.7
 # Most normal cells are easy, so an epoch takes only this share of them.
 NORMAL_SHARE = 0.55
-# For each labelled cell in an epoch: small spots, large ones, other places, drawn clumps, and the
-# finder's unlabelled picks in normal fields.
-UNLABELLED_SHARES = (0.09, 0.08, 0.05, 0.06, 0.02)
 
 
 def member_loss(is_abnormal: Sequence[bool]) -> Loss:
@@ -51,6 +49,7 @@ def member_loss(is_abnormal: Sequence[bool]) -> Loss:
         is_abnormal = ops.sum(truth[:, :count] * abnormal, axis=-1)
         seems_abnormal = ops.sum(ops.softmax(logits[:, :count]) * abnormal, axis=-1)
         debris = ops.binary_crossentropy(truth[:, count:], logits[:, count:], from_logits=True)
+        debris = ops.where(truth[:, count:] == UNKNOWN, 0.0, debris)
         flagging = ops.binary_crossentropy(is_abnormal, seems_abnormal)
         return by_class + flagging + DEBRIS_WEIGHT * ops.sum(debris, axis=-1)
 
@@ -73,9 +72,8 @@ class FineTuned:
         self._backbone = load_backbone(name, self._side, inputs.weights)
         self._pretrained = self._backbone.network.get_weights()
         self._columns = len(inputs.is_abnormal) + bool(inputs.unlabelled)
-        is_normal = [not abnormal for abnormal in inputs.is_abnormal]
-        self._normal = np.zeros(self._columns, np.float32)
-        self._normal[: len(is_normal)] = np.divide(is_normal, sum(is_normal))
+        self._is_abnormal = np.array(inputs.is_abnormal)
+        self._normal = truth_of(Lesson.NORMAL_CELL, (), inputs.is_abnormal)[: self._columns]
 
     def fit(
         self, training: np.ndarray, validation: np.ndarray, seed: int, checkpoint: Path | None
@@ -116,18 +114,15 @@ class FineTuned:
     @cached_property
     def _unlabelled(self) -> list[tuple[list[_Example], float]]:
         """Pools of examples, each with its share."""
-        if not self._inputs.unlabelled:
-            return []
-        mined, normal = self._inputs.unlabelled(), self._normal
-        debris = np.append(normal[:-1], np.float32(1))
-        small, large, places = (
-            [_Example(self._enlarged(crop), debris) for crop in crops]
-            for crops in (mined.small, mined.large, mined.places)
-        )
-        clumps = [_Example(place.enlarged, debris, under_a_clump=True) for place in places]
-        picks = [_Example(self._enlarged(crop), normal) for crop in mined.normal]
-        pools = zip((small, large, places, clumps, picks), UNLABELLED_SHARES, strict=True)
-        return [(pool, share) for pool, share in pools if pool]
+        inputs, pools = self._inputs, []
+        for pool in inputs.unlabelled() if inputs.unlabelled else ():
+            if pool.only_for_sifting and self._backbone.name != inputs.recipe.backbones[-1]:
+                continue
+            truth = truth_of(pool.lesson, inputs.classes, inputs.is_abnormal)
+            drawn = pool.lesson is Lesson.UNDER_A_CLUMP
+            if examples := [_Example(self._enlarged(crop), truth, drawn) for crop in pool.crops]:
+                pools.append((examples, pool.share))
+        return pools
 
     def _unaugmented(self, cells: np.ndarray) -> np.ndarray:
         crops = (self._inputs.crops[at] for at in cells)
@@ -135,7 +130,7 @@ class FineTuned:
 
     def _batches(self, cells: np.ndarray, rng: Generator) -> list[PendingBatch]:
         inputs = self._inputs
-        is_abnormal = np.array(inputs.is_abnormal)[inputs.labels[cells]]
+        is_abnormal = self._is_abnormal[inputs.labels[cells]]
         # But never fewer normal cells than abnormal ones, where the data has as many.
         count = max(round(NORMAL_SHARE * (~is_abnormal).sum()), is_abnormal.sum())
         chosen = [*cells[is_abnormal], *rng.permutation(cells[~is_abnormal])[:count]]
@@ -157,8 +152,7 @@ class FineTuned:
         posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
         if rng.random() < UNCHANGED_SHARE:
             return posed, example.truth
-        changed, is_normal = restain(degrade(posed, rng), rng), example.truth @ self._normal > 0
-        softening = (
-            0 if is_normal else LABEL_SOFTENING * max(0, 1 - detail(changed) / detail(posed))
-        )
+        changed = restain(degrade(posed, rng), rng)
+        is_abnormal = any(example.truth[: len(self._is_abnormal)][self._is_abnormal])
+        softening = is_abnormal * LABEL_SOFTENING * max(0, 1 - detail(changed) / detail(posed))
         return changed, (1 - softening) * example.truth + softening * self._normal

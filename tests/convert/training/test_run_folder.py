@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -52,12 +53,12 @@ def test_moved_folders_must_be_given_their_scales_again(run, labs, tmp_path):
         )
 
 
-def test_a_run_that_release_0_2_0_began_is_resumed_with_its_own_split(labs, tmp_path):
+def test_a_run_that_release_0_2_0_made_keeps_its_own_split(labs, tmp_path):
     """It was begun on these three folders with `--um-per-px 0.25`."""
     folders = [field_tree(tmp_path / "fields", *(f"field{n}" for n in range(7))), *labs]
     folder = shutil.copytree(RELEASED_RUN, tmp_path / "run")
     run = read_run(folder)
     for scales in ([0.25], []):
-        assert planned(run.read_data(folders, scales, ())) == run
+        assert replace(planned(run.read_data(folders, scales, ())), recipe=run.recipe) == run
     with pytest.raises(CallError, match="other data or settings"):
         check_folder(folder, planned(run.read_data(folders, [0.3], ())))

@@ -3,6 +3,7 @@ import pytest
 
 from convert.data.datasets import CellImage, Dataset, Field
 from convert.data.label_table import Nucleus
+from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.evaluation.evaluate import judge_cells
 from convert.tuning.slide_rule import SignSpec, derive_slide_rule, fit_sign
 from edge.imaging.synthetic import UM_PER_PX
@@ -71,3 +72,19 @@ def test_where_every_field_is_rejected_the_labelled_cells_set_the_rule(
     cells = Dataset(tuple(CellImage(tmp_path, *pair) for pair in pairs))
     rule = derive_slide_rule(screener, rejected, verdicts)
     assert rule == derive_slide_rule(screener, cells, verdicts)
+
+
+def test_false_alarms_on_held_out_normal_slides_move_the_rule(screener, bundle, two_scales):
+    data = Dataset(fields=two_scales.fields[:3])
+    verdicts, alarming = judge_cells(bundle, data), two_scales.fields[3:6]
+
+    def healthy_shares(use, diagnosis="NILM"):
+        slides = [
+            PartlyLabelledField(f.path, f.path, f.um_per_px, use, diagnosis) for f in alarming
+        ]
+        rule = derive_slide_rule(screener, data, verdicts, slides=slides)
+        return np.array([sign.healthy_share for sign in rule.signs])
+
+    plain = healthy_shares(Use.TEST)
+    assert healthy_shares(Use.VALIDATION)[-1] > 2 * plain[-1]
+    assert (healthy_shares(Use.VALIDATION, "HSIL") == plain).all()
