@@ -60,5 +60,6 @@ def test_a_run_that_release_0_2_0_made_keeps_its_own_split(labs, tmp_path):
     run = read_run(folder)
     for scales in ([0.25], []):
         assert replace(planned(run.read_data(folders, scales, ())), recipe=run.recipe) == run
+    rescaled = replace(planned(run.read_data(folders, [0.3], ())), recipe=run.recipe)
     with pytest.raises(CallError, match="other data or settings"):
-        check_folder(folder, planned(run.read_data(folders, [0.3], ())))
+        check_folder(folder, rescaled)
