@@ -1,3 +1,4 @@
+import csv
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,6 +45,12 @@ def call():
 @pytest.fixture
 def edge_screen(call):
     return lambda *arguments: call(main, *arguments)
+
+
+@pytest.fixture(autouse=True)
+def usual_csv_limit():
+    """SciPy's ARFF reader lifts Python's limit on a field for the whole process."""
+    csv.field_size_limit(131_072)
 
 
 @pytest.fixture(autouse=True)
