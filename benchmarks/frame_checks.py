@@ -17,6 +17,7 @@ import click
 import numpy as np
 
 from benchmarks import labs, spoiling
+from benchmarks.labs import BTTFA_UM_PER_PX, UNALTERED_UM_PER_PX
 from edge.base.errors import ImageError
 from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell
@@ -77,8 +78,8 @@ def real_fields(folder: Path, half: str) -> dict[str, list[Field]]:
             for slide in labs.lbc_slides(folder / "lbc", half)
             for path in slide.paths
         ],
-        "LBC, unaltered": of("lbc-unaltered/*/*", 0.16),
-        "BTTFA": of("bttfa/images/*", 0.7),
+        "LBC, unaltered": of("lbc-unaltered/*/*", UNALTERED_UM_PER_PX),
+        "BTTFA": of("bttfa/images/*", BTTFA_UM_PER_PX),
     }
 
 

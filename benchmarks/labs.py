@@ -17,9 +17,11 @@ from edge.screening.screener import Screener
 from edge.store.store import Store
 
 CRIC_UM_PER_PX = 0.228
-# Both are estimates, from the size of cells.
+# These are estimates, from the size of cells.
 SIPAKMED_UM_PER_PX = 0.177
 LBC_UM_PER_PX = 0.47
+UNALTERED_UM_PER_PX = 0.16
+BTTFA_UM_PER_PX = 0.7
 # Of 512. The mirror turned the abnormal images only, which left streaks along their borders.
 LBC_KEPT_PX = 400
 HALVES = ("choosing", "reported")

@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import click
@@ -21,7 +22,7 @@ import numpy as np
 
 from benchmarks import teaching_sets
 from benchmarks.labs import Sample, lbc_slides, scanned, sipakmed_fields, unseen_cric
-from benchmarks.other_labs.rows import Row, auc, share
+from benchmarks.other_labs.rows import Row, auc, flagged, share
 from convert.data.datasets import Dataset
 from edge.base.records import Outcome
 from edge.bundle.files import load_bundle
@@ -82,13 +83,11 @@ def measured(store: Store, screener: Screener, samples: Sequence[Sample], mark: 
     worst = [sum(found.cell.abnormality for found in store.frames.cells(top)) for top in tops]
     sick = np.array([sample.abnormal for sample in samples])
     priority = np.array([slide.outcome is Outcome.PRIORITY_REVIEW for slide in slides])
-    flagged = np.concatenate([np.arange(s.cell_count) < s.flagged_count for s in slides])
-    of = np.repeat(np.arange(len(slides)), [slide.cell_count for slide in slides])
     return [
         auc("AUC by the worst cell", sick, worst, None),
         auc("AUC by score", sick, [slide.score for slide in slides], None),
-        share("Normal ones' cells flagged", flagged[~sick[of]], of[~sick[of]]),
-        share("Abnormal ones' cells flagged", flagged[sick[of]], of[sick[of]]),
+        flagged("Normal ones' cells flagged", list(compress(slides, ~sick))),
+        flagged("Abnormal ones' cells flagged", list(compress(slides, sick))),
         share("Normal ones with priority", priority[~sick]),
         share("Abnormal ones with priority", priority[sick]),
     ]
@@ -98,8 +97,8 @@ def sensitivity(store: Store, screener: Screener, lesions: Dataset) -> Row:
     bundle = screener.bundle
     site = store.learned.site(store.learned.in_use(bundle.identity))
     verdicts = Ensemble(bundle).judge([*lesions.crops(bundle.manifest.crop_um)], site=site)
-    flagged = [verdict.flagged for verdict in verdicts]
-    return share("CRIC's abnormal test crops flagged", flagged, np.array(lesions.groups))
+    hits = [verdict.flagged for verdict in verdicts]
+    return share("CRIC's abnormal test crops flagged", hits, np.array(lesions.groups))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.labs import HALVES, LBC_UM_PER_PX
+from benchmarks.labs import BTTFA_UM_PER_PX, HALVES, LBC_UM_PER_PX
 from benchmarks.other_labs.rows import Row, auc, share
 from convert.data.classes import known_abnormal
 from convert.data.datasets import CellImage
@@ -20,8 +20,6 @@ from edge.screening.screener import Screener
 
 HERLEV_UM_PER_PX = 0.201
 HERLEV_NUCLEUS = (0, 0, 255)
-# An estimate, from the size of cells.
-BTTFA_UM_PER_PX = 0.7
 # A pick is on a nucleus if it is within this many pixels of its mask, each way.
 REACH_PX = 2
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from convert.evaluation.intervals import auc_interval, rate
+from edge.base.records import Slide
 
 Row = tuple[str, str]
 
@@ -22,3 +23,8 @@ def auc(name: str, truth: np.ndarray, scores: Sequence[float], groups: np.ndarra
         f"{name}, of {len(truth)}",
         f"{roc_auc_score(truth, scores):.3f} ({low:.3f} to {high:.3f})",
     )
+
+
+def flagged(name: str, slides: Sequence[Slide]) -> Row:
+    hits = [at < slide.flagged_count for slide in slides for at in range(slide.cell_count)]
+    return share(name, hits, np.repeat(np.arange(len(slides)), [s.cell_count for s in slides]))

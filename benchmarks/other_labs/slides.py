@@ -7,20 +7,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.labs import Sample, scanned
+from benchmarks.labs import UNALTERED_UM_PER_PX, Sample, scanned
 from benchmarks.other_labs.album import Album
-from benchmarks.other_labs.rows import Row, auc, share
+from benchmarks.other_labs.rows import Row, auc, flagged, share
 from edge.base.records import Outcome, Slide
 from edge.imaging.folders import images_in
 from edge.screening.screener import Screener
 from edge.store.store import scratch_store
-
-UNALTERED_UM_PER_PX = 0.16
-
-
-def flagged(name: str, slides: Sequence[Slide]) -> Row:
-    hits = [at < slide.flagged_count for slide in slides for at in range(slide.cell_count)]
-    return share(name, hits, np.repeat(np.arange(len(slides)), [s.cell_count for s in slides]))
 
 
 def screened(

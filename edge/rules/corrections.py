@@ -1,16 +1,14 @@
 """Putting a slide's record right. Corrections are only ever added, and each can be reversed."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
 
-from edge.base.clock import TIME_FORMAT
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH
 from edge.base.records import Specimen
+from edge.rules.entries import check_time, check_uid
 
 MAX_REASON_LENGTH = 200
 
@@ -56,10 +54,8 @@ class Correction:
     frames: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        if datetime.fromisoformat(self.at).strftime(TIME_FORMAT) != self.at:
-            raise ValueError("the time of a correction is not in UTC")
-        if not re.fullmatch("[0-9a-f]{32}", self.uid):
-            raise ValueError("the uid of a correction is malformed")
+        check_time(self.at, "a correction")
+        check_uid(self.uid, "a correction")
         if self.change is Change.SPECIMEN:
             Specimen(self.before), Specimen(self.after)
         named = 0 < len(self.after) <= MAX_BARCODE_LENGTH and self.after.isprintable()

@@ -3,14 +3,12 @@
 Entries are only ever added. What stands follows from the set of them, never from their order.
 """
 
-import re
 from dataclasses import dataclass
-from datetime import datetime
 
-from edge.base.clock import TIME_FORMAT
 from edge.base.names import MAX_NAME_LENGTH
 from edge.rules.bethesda import Result
 from edge.rules.corrections import History
+from edge.rules.entries import check_time, check_uid
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,8 @@ class DiagnosisEntry:
     renames: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if datetime.fromisoformat(self.at).strftime(TIME_FORMAT) != self.at:
-            raise ValueError("the time of a known diagnosis is not in UTC")
-        if not re.fullmatch("[0-9a-f]{32}", self.uid):
-            raise ValueError("the uid of a known diagnosis is malformed")
+        check_time(self.at, "a known diagnosis")
+        check_uid(self.uid, "a known diagnosis")
         if len(self.by or "") > MAX_NAME_LENGTH:
             raise ValueError("the name on a known diagnosis is malformed")
 

@@ -4,11 +4,11 @@ Marks are only ever added, and each names those that it replaces. So two stores 
 marks agree on every cell, in whatever order the marks reached them.
 """
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from edge.rules.bethesda import Result
+from edge.rules.entries import check_uid
 
 # What a reviewer may call a cell besides the bundle's classes.
 OTHER_ABNORMAL = "other-abnormal"
@@ -46,8 +46,7 @@ class Mark:
     signatures: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not re.fullmatch("[0-9a-f]{32}", self.uid):
-            raise ValueError("the uid of a mark is malformed")
+        check_uid(self.uid, "a mark")
 
 
 def grade_of(label: str | None, abnormal: Collection[str]) -> int:

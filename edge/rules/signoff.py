@@ -1,14 +1,12 @@
 """A signature, and which of a slide's signatures stands."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from enum import StrEnum
 
-from edge.base.clock import TIME_FORMAT
 from edge.rules.bethesda import Statement
 from edge.rules.corrections import History
+from edge.rules.entries import check_time, check_uid
 from edge.rules.marks import CellKey
 
 
@@ -72,10 +70,8 @@ class Signoff:
     elsewhere: bool | None = None
 
     def __post_init__(self) -> None:
-        if datetime.fromisoformat(self.signed_at).strftime(TIME_FORMAT) != self.signed_at:
-            raise ValueError("the time of a sign-off is not in UTC")
-        if not re.fullmatch("[0-9a-f]{32}", self.uid):
-            raise ValueError("the uid of a sign-off is malformed")
+        check_time(self.signed_at, "a sign-off")
+        check_uid(self.uid, "a sign-off")
 
 
 @dataclass(frozen=True)
