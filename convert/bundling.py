@@ -23,9 +23,10 @@ from convert.quantizing.self_tests import record_self_test, synthetic_picture
 from convert.training.run_folder import FINDER
 from convert.tuning.accepted_fields import accepted_fields
 from convert.tuning.finder_threshold import TUNING_FIELDS, finder_threshold
-from convert.tuning.fmmn import choose_fmmn
+from convert.tuning.fmmn import SLACK, choose_fmmn
 from convert.tuning.record import Conversion
 from convert.tuning.settings import CutCells, with_settings
+from convert.tuning.slide_cells import slide_cells
 from edge.base.errors import CallError
 from edge.bundle.files import Bundle, seal
 from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
@@ -78,14 +79,16 @@ def build_bundle(
 
     # From the quantized member, because those are the features that it will meet on the rig.
     source = members[-1].name
+    more_crops, more_labels = slide_cells(models, slides)
     learnt, checked = (
         run_member(quantized[source].model, crops)["features"]
-        for crops in (train_crops, validation_crops)
+        for crops in (train_crops + more_crops, validation_crops)
     )
     network, theta, thetas = choose_fmmn(
-        (learnt, labels_of(train)),
+        (learnt, np.array([*labels_of(train), *more_labels])),
         (checked, labels_of(validation)),
         len(models.classes),
+        slack=SLACK,
     )
     log.info("The FMMN has %d hyperboxes at θ %g.", theta.hyperboxes, theta.theta)
     fmmn = FmmnSpec("fmmn.tflite", source, theta.theta, theta.hyperboxes)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge.imaging.crops import window
 from edge.imaging.decoding import Pixels
 
 _GREY = np.full((3, 3), 1 / 3)
@@ -34,6 +35,13 @@ def warp(pixels: Pixels, x: float, y: float, pose: NDArray[np.float64], side: in
     return np.asarray(
         cv2.warpAffine(pixels, affine, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
     )
+
+
+def at_an_edge(crop: Pixels, rng: Generator) -> Pixels:
+    """As the rig cuts a square near its frame's edge, where a nucleus meets its own reflection."""
+    side = len(crop)
+    inside = crop[:, : int(side * rng.uniform(0.52, 0.8))]
+    return np.ascontiguousarray(np.rot90(window(inside, 0, 0, side, side), int(rng.integers(4))))
 
 
 def _dye_mixing(rng: Generator, strength: float) -> NDArray[np.float32]:

@@ -24,20 +24,16 @@ class Recipe:
     backbones: tuple[str, ...]
     input_px: int
     members: Schedule
-    finder: Schedule = Schedule(epochs=120, batch_size=16, learning_rate=8e-3)
+    finder: Schedule = Schedule(epochs=100, batch_size=16, learning_rate=8e-3)
     # 96 pixels of CRIC, whose single-cell images have 100.
     crop_um: float = 21.9
     # Half of CRIC's resolution, at which a normal nucleus is still some 15 pixels across.
     finder_um_per_px: float = 0.456
-    # For backbones that differ from `input_px` or `members`.
+    # For backbones that differ from `input_px`.
     smaller_px: dict[str, int] = field(default_factory=dict)
-    schedules: dict[str, Schedule] = field(default_factory=dict)
 
     def side_of(self, backbone: str) -> int:
         return self.smaller_px.get(backbone, self.input_px)
-
-    def schedule_of(self, backbone: str) -> Schedule:
-        return self.schedules.get(backbone, self.members)
 
     def adjusted(self, backbones: Sequence[str], epochs: int | None) -> "Recipe":
         if len(set(backbones)) < len(backbones):
@@ -46,7 +42,6 @@ class Recipe:
             self,
             backbones=tuple(backbones) or self.backbones,
             members=replace(self.members, epochs=epochs or self.members.epochs),
-            schedules={n: replace(s, epochs=epochs or s.epochs) for n, s in self.schedules.items()},
             finder=replace(self.finder, epochs=epochs or self.finder.epochs),
         )
 
@@ -54,16 +49,12 @@ class Recipe:
 RECIPES = {
     "default": Recipe(
         learner="fine-tuned",
-        backbones=("efficientnet_b0", "resnet18", "mobilenetv3"),
+        # None has squeeze-and-excitation or swish, which int8 ruins.
+        backbones=("efficientnet_lite0", "resnet18", "mobilenetv2"),
         input_px=64,
-        members=Schedule(epochs=10, batch_size=32, learning_rate=7e-4),
+        members=Schedule(epochs=10, batch_size=32, learning_rate=8e-4),
         # It costs more than the other two together, and is hardly better at 64 px.
         smaller_px={"resnet18": 48},
-        # Longer and gentler, these two learn their training fields and do worse elsewhere.
-        schedules={
-            "efficientnet_b0": Schedule(5, 32, 8e-4),
-            "mobilenetv3": Schedule(8, 32, 1.5e-3),
-        },
     ),
     # Manna et al. (2021), Table 1. The input size is from the authors' code.
     "paper": Recipe(

@@ -1,6 +1,7 @@
 """Deriving the slide rule from validation data: which cells count, and how many are too many."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from convert.data.classes import class_key, is_high_grade
 from convert.data.datasets import Dataset, Field
 from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.evaluation.scored_fields import ScoredField, score_field
+from convert.tuning.faint_sign import faint_sign
 from edge.base.records import Cell, Verdict
 from edge.rules.fusion import sigmoid
 from edge.rules.outcome import HIGH_GRADE_SIGN, Sign, SlideRule, evidence
@@ -105,6 +107,24 @@ def _weights(fields: Sequence[ScoredField], abnormal: Collection[str]) -> list[f
     return [heavy if is_normal else light for is_normal in normal]
 
 
+def _scored(screener: Screener, fields: Iterable[PartlyLabelledField]) -> list[list[ScoredField]]:
+    """Slide by slide."""
+    slides = defaultdict(list)
+    for field in fields:
+        slides[field.slide].append(score_field(screener, field.unlabelled))
+    return list(slides.values())
+
+
+def _evidence(classes: tuple[str, ...], slides: list[list[ScoredField]]) -> list[list[float]]:
+    return [[evidence(classes, cell) for f in slide for cell in f.found] for slide in slides]
+
+
+def _unusual_below(*laboratories: Sequence[Verdict]) -> float:
+    """A membership that few cells fall under, in each laboratory that the FMMN knows."""
+    memberships = ([cell.fmmn.membership for cell in cells if cell.fmmn] for cells in laboratories)
+    return min(float(np.quantile(each, UNUSUAL_SHARE)) for each in memberships if each)
+
+
 def derive_slide_rule(
     screener: Screener,
     validation: Dataset,
@@ -123,8 +143,8 @@ def derive_slide_rule(
     stand_ins = _as_fields(validation, verdicts)
     normal = (field for field in training if field.is_normal(abnormal))
     background = fields + [score_field(screener, field) for field in normal]
-    held_out = [field for field in slides if field.is_normal and field.use is Use.VALIDATION]
-    background += [score_field(screener, field.unlabelled) for field in held_out]
+    held_out = _scored(screener, (f for f in slides if f.is_normal and f.use is Use.VALIDATION))
+    background += [field for slide in held_out for field in slide]
     if not any(field.healthy(abnormal) for field in background):
         background = stand_ins
 
@@ -139,7 +159,7 @@ def derive_slide_rule(
     # Where the classes do not tell grades apart, any abnormal cell may be high-grade.
     if not (diseased(stand_ins, high_grade) and high_grade != abnormal):
         wanted[:2] = [(replace(ABNORMAL, disease_share=HIGH_GRADE.disease_share), abnormal)]
-    signs = (
+    signs = [
         fit_sign(
             spec,
             classes,
@@ -148,6 +168,13 @@ def derive_slide_rule(
             _weights(background, abnormal),
         )
         for spec, classes in wanted
-    )
-    memberships = [verdict.fmmn.membership for verdict in verdicts if verdict.fmmn]
-    return SlideRule(tuple(signs), float(np.quantile(memberships, UNUSUAL_SHARE)))
+    ]
+    # The validation set's normal fields stand for one more slide, of their own laboratory.
+    healthy = [*held_out, [field for field in fields if field.is_normal(abnormal)]]
+    sick = _scored(screener, (f for f in slides if not f.is_normal and f.use is not Use.TEST))
+    if faint := faint_sign(
+        abnormal, _evidence(abnormal, healthy), _evidence(abnormal, sick), DEVIATIONS
+    ):
+        signs.append(faint)
+    of_slides = [cell for slide in held_out for field in slide for cell in field.found]
+    return SlideRule(tuple(signs), _unusual_below(verdicts, of_slides))

@@ -11,7 +11,7 @@ from keras import KerasTensor, layers, ops
 from numpy.random import Generator
 
 from convert.networks.backbones import load_backbone
-from convert.training.augment import degrade, detail, random_pose, restain, warp
+from convert.training.augment import at_an_edge, degrade, detail, random_pose, restain, warp
 from convert.training.clumps import with_clump
 from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, shuffled_batches
 from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
@@ -26,6 +26,8 @@ ZOOM = 0.25
 POSITION_ERROR = 0.035
 # Cells are kept larger than the input, so that turning them does not blur it.
 ENLARGEMENT = 1.5
+# Without these, a nucleus and its reflection pass for one large or double nucleus.
+EDGE_SHARE = 0.1
 # So that the training images' own look is learnt too.
 UNCHANGED_SHARE = 0.3
 # Dark, coarse chromatin is a sign of disease. Where augmentation washes all of it out, this much of
@@ -68,7 +70,7 @@ class FineTuned:
 
     def __init__(self, name: str, inputs: TrainingInputs) -> None:
         self._inputs, self._side = inputs, inputs.recipe.side_of(name)
-        self._schedule = inputs.recipe.schedule_of(name)
+        self._schedule = inputs.recipe.members
         self._backbone = load_backbone(name, self._side, inputs.weights)
         self._pretrained = self._backbone.network.get_weights()
         self._columns = len(inputs.is_abnormal) + bool(inputs.unlabelled)
@@ -150,6 +152,8 @@ class FineTuned:
         crop = with_clump(example.enlarged, rng) if example.under_a_clump else example.enlarged
         x, y = len(crop) * rng.normal(0.5, POSITION_ERROR, 2)
         posed = resize(warp(crop, x, y, random_pose(rng, ZOOM), len(crop)), self._side, self._side)
+        if rng.random() < EDGE_SHARE:
+            posed = at_an_edge(posed, rng)
         if rng.random() < UNCHANGED_SHARE:
             return posed, example.truth
         changed = restain(degrade(posed, rng), rng)

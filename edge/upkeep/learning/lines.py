@@ -22,10 +22,11 @@ def priority_lines(scores: Mapping[KnownSlide, np.ndarray], rule: SlideRule) -> 
     counts = sum(slide.counts(scores[slide], rule) for slide in normal) + 1
     cells = sum(slide.cell_count for slide in normal)
     top = np.maximum(top, counts / np.array([sign.tolerated_share * cells for sign in rule.signs]))
-    # A lesion unlike those taught is not raised, and shows only in the sign that needs least
-    # evidence. So that line comes as low as the normal slides let it.
-    faintest = min(filter(rule.follows_site, rule.signs), key=lambda sign: sign.at_least)
-    lines = np.array([LOWEST if sign is faintest else 1.0 for sign in rule.signs])
+    # A lesion unlike those taught is not raised, and shows only in the signs that need less
+    # evidence. So those lines come as low as the normal slides let them.
+    following = sorted(filter(rule.follows_site, rule.signs), key=lambda sign: sign.at_least)
+    fainter = following[:-1] or following
+    lines = np.array([LOWEST if sign in fainter else 1.0 for sign in rule.signs])
     if any(slide.high_grade for slide in scores):
         lines = (CLEARANCE * top).clip(lines, HIGHEST)
     for slide in scores:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass
 
-from convert.training.augment import degrade, detail, random_pose, warp
+from convert.training.augment import at_an_edge, degrade, detail, random_pose, warp
 from edge.imaging.crops import window
 
 
@@ -28,3 +28,14 @@ def test_a_warp_puts_a_spot_where_the_finders_target_expects_it(seed):
     weights = warp(pixels, 30.3, 29.6, pose, 32)[..., 0].astype(float)
     found = np.array(center_of_mass(weights))[::-1] + 0.5
     assert found == pytest.approx(np.linalg.inv(pose) @ (35 - 30.3, 27 - 29.6) + 16, abs=0.1)
+
+
+@given(st.integers(0, 99))
+def test_a_crop_at_an_edge_keeps_its_middle_and_mirrors_one_side(seed):
+    rng = np.random.default_rng(seed)
+    crop = rng.integers(256, size=(40, 40, 3), dtype=np.uint8)
+    turns = [np.rot90(at_an_edge(crop, np.random.default_rng(seed)), n) for n in range(4)]
+    (upright,) = (turned for turned in turns if (turned[:, :20] == crop[:, :20]).all())
+    edge = int((upright != crop).any(axis=(0, 2)).argmax())
+    assert 20 <= edge < 32
+    assert (upright[:, edge:] == crop[:, :edge][:, ::-1][:, : 40 - edge]).all()

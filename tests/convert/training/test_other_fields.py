@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from convert.data.partly_labelled import read_partly_labelled
+from convert.data.partly_labelled import Use, read_partly_labelled
+from convert.data.splits import Split
+from convert.networks.model_set import Finder, ModelSet
 from convert.training.finder_fields import of_partly_labelled
 from convert.training.learners.fine_tuned import member_loss
 from convert.training.other_fields import mine_partly_labelled
 from convert.training.pools import Lesson, truth_of
 from convert.training.recipes import RECIPES
 from convert.training.run_folder import plan_run
+from convert.tuning.slide_cells import slide_cells
 from edge.base.errors import CallError, DataError
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.screening.ensemble import Ensemble
@@ -68,3 +73,17 @@ def test_a_run_refuses_normal_slides_alone_and_remembers_its_slides(others, two_
         planned(others, "paper")
     assert set(planned(others).seen) > set(planned([]).seen)
     assert (planned(others).has_slides, planned(others[-1:]).has_slides) == (True, False)
+
+
+def test_the_fmmn_learns_the_classed_cells_of_slides_that_the_members_learnt(others, screener):
+    class Ready(Finder):
+        def network(self):
+            return screener.finder
+
+    finder, split = Ready(None, screener.finder_spec.um_per_px), Split((), (), ())
+    models = ModelSet((), finder, CLASSES, CLASSES[:2], screener.crop_um, True, split, set(), {})
+    assert slide_cells(models, others) == ([], [])
+    taught = replace(models, learnt_from_slides=True)
+    crops, labels = slide_cells(taught, others)
+    assert len(crops) == labels.count(CLASSES.index("HSIL")) > 0
+    assert slide_cells(taught, [replace(field, use=Use.TEST) for field in others]) == ([], [])

@@ -86,5 +86,5 @@ def test_false_alarms_on_held_out_normal_slides_move_the_rule(screener, bundle, 
         return np.array([sign.healthy_share for sign in rule.signs])
 
     plain = healthy_shares(Use.TEST)
-    assert healthy_shares(Use.VALIDATION)[-1] > 2 * plain[-1]
+    assert healthy_shares(Use.VALIDATION)[2] > 2 * plain[2]
     assert (healthy_shares(Use.VALIDATION, "HSIL") == plain).all()
