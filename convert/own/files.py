@@ -14,13 +14,15 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from convert.own.embedded_code import refuse_code_in_config, refuse_code_in_graph
+from convert.own.embedded_code import EXPORT, refuse_code_in_config, refuse_code_in_graph
+from convert.own.keras_config import NAMED_FUNCTION, mend, named_function_layer
+from convert.own.randomness import without_random_layers
 from edge.base.errors import CallError, ConversionError
 from edge.bundle.interpreter import native_logs_hidden
 
 Function = Callable[[tf.Tensor], Any]
 GRAPH_FILE = "saved_model.pb"
-MAX_CONFIG_MB = 50
+MAX_CONFIG_MB, MAX_MODEL_MB = 50, 4000
 
 
 def model_paths(paths: tuple[Path, ...]) -> Iterator[Path]:
@@ -52,18 +54,24 @@ def open_model(path: Path) -> tuple[Function, tf.TensorSpec]:
         *(TypeError, ValueError, tf.errors.OpError, zipfile.BadZipFile),
     ) as error:
         cause = " ".join(str(error).split())[:200]
-        raise ConversionError(
-            f"{path} cannot be opened as a model ({cause}): export it as a SavedModel where it"
-            " was trained."
-        ) from error
+        raise ConversionError(f"{path} cannot be opened as a model ({cause}): {EXPORT}.") from error
     if len(inputs) != 1:
-        raise ConversionError(f"{path} has {len(inputs)} inputs, and a member takes one image.")
+        raise ConversionError(
+            f"{path} has {len(inputs)} inputs, and a member takes one image: give it constants"
+            " for the others, inside a keras.Model of the image alone."
+        )
     return function, inputs[0]
 
 
 def _saved_model(path: Path) -> tuple[Function, list[tf.TensorSpec]]:
-    refuse_code_in_graph(path, SavedModel.FromString((path / GRAPH_FILE).read_bytes()))
-    loaded = tf.saved_model.load(str(path))
+    saved = SavedModel.FromString((path / GRAPH_FILE).read_bytes())
+    without_random_layers(saved)
+    refuse_code_in_graph(path, saved)
+    with TemporaryDirectory() as folder:
+        Path(folder, GRAPH_FILE).write_bytes(saved.SerializeToString())
+        if (path / "variables").is_dir():
+            shutil.copytree(path / "variables", Path(folder, "variables"))
+        loaded = tf.saved_model.load(folder)
     name = "serving_default" if "serving_default" in loaded.signatures else min(loaded.signatures)
     specs = loaded.signatures[name].structured_input_signature[1]
     # Through `loaded`, whose variables live only as long as it does.
@@ -74,14 +82,33 @@ def _keras_file(path: Path) -> tuple[Function, list[tf.TensorSpec]]:
     # Keras goes by the suffix, and Keras 2 wrote HDF5 under either.
     is_hdf5 = h5py.is_hdf5(path)
     version, config = _describe_hdf5(path) if is_hdf5 else _describe_archive(path)
+    is_keras_2 = version.startswith("2.")
+    mend(config, is_keras_3=not is_keras_2)
     refuse_code_in_config(path, config)
     # Keras 3 fails on much that Keras 2 wrote, nested models above all.
-    library = import_module("tf_keras" if version.startswith("2.") else "keras")
+    library = import_module("tf_keras" if is_keras_2 else "keras")
+    ours = {NAMED_FUNCTION: named_function_layer(library)}
     with TemporaryDirectory() as folder:
-        copy = shutil.copyfile(path, Path(folder, "model.h5" if is_hdf5 else "model.keras"))
-        model = library.models.load_model(str(copy), compile=False, safe_mode=True)
+        copy = (_copy_hdf5 if is_hdf5 else _copy_archive)(path, Path(folder), json.dumps(config))
+        model = library.models.load_model(str(copy), ours, compile=False, safe_mode=True)
     specs = [tf.TensorSpec((None, *given.shape[1:]), given.dtype) for given in model.inputs]
     return (lambda x: model(x, training=False)), specs
+
+
+def _copy_hdf5(path: Path, folder: Path, config: str) -> Path:
+    copy = shutil.copyfile(path, folder / "model.h5")
+    with h5py.File(copy, "r+") as file:
+        file.attrs["model_config"] = config
+    return copy
+
+
+def _copy_archive(path: Path, folder: Path, config: str) -> Path:
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(folder / "model.keras", "w") as copy:
+        if sum(part.file_size for part in archive.infolist()) > MAX_MODEL_MB * 1e6:
+            raise ConversionError(f"{path} unpacks to more than {MAX_MODEL_MB} MB.")
+        for name in archive.namelist():
+            copy.writestr(name, config if name == "config.json" else archive.read(name))
+    return folder / "model.keras"
 
 
 def _describe_archive(path: Path) -> tuple[str, Any]:

@@ -13,12 +13,13 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from convert.networks.float_model import FloatModel
 from convert.networks.pixel_scaling import SCALINGS
 from convert.own.files import open_model
+from convert.own.precision import in_float32
+from convert.own.randomness import RANDOM_OPERATOR
 from edge.base.errors import CallError, ConversionError
 from edge.bundle.interpreter import native_logs_hidden
 
 _PASSING_ON = {"Identity", "Cast", "Reshape", "Squeeze"}
 _WEIGHTED = {"MatMul", "BatchMatMulV2", "Conv2D"}
-_HALF_PRECISION = (tf.float16, tf.bfloat16)
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -26,10 +27,16 @@ def load_own_model(path: Path, name: str, input_px: int | None) -> FloatModel:
     """It takes pixels as its file does, so needs `with_scaling`."""
     function, spec = open_model(path)
     if spec.shape.rank != 4 or spec.shape[3] != 3:
-        raise ConversionError(f"{path} takes {spec.shape}, and not (batch, height, width, 3) RGB.")
+        raise ConversionError(
+            f"{path} takes {spec.shape}, and not (batch, height, width, 3) RGB: put an input of"
+            " that shape in front of it, with a Permute layer if its channels come first."
+        )
     batch, *sides, _ = spec.shape
     if batch not in (None, 1):
-        raise ConversionError(f"{path} takes only batches of {batch}: export it for any size.")
+        raise ConversionError(
+            f"{path} takes only batches of {batch}: save it with"
+            " model.save('NAME.keras'), and convert that."
+        )
     shape = (*(side or input_px or 0 for side in sides), 3)
     if not all(shape):
         raise CallError(f"{path} takes images of any size: give the one it learnt as --input-px.")
@@ -37,19 +44,20 @@ def load_own_model(path: Path, name: str, input_px: int | None) -> FloatModel:
     try:
         with native_logs_hidden():
             concrete = traced.get_concrete_function(tf.TensorSpec((batch, *shape)))
-            frozen = convert_variables_to_constants_v2(concrete)
+            frozen = in_float32(convert_variables_to_constants_v2(concrete))
     except (ValueError, tf.errors.OpError) as error:
-        raise ConversionError(
-            f"{path} cannot run on images of {shape[1]}×{shape[0]} pixels: check --input-px."
-        ) from error
-    operations = frozen.graph.get_operations()
-    if any(op.outputs[0].dtype in _HALF_PRECISION for op in operations if op.outputs):
-        raise ConversionError(
-            f"{path} computes in mixed precision, which TFLite cannot: build it again with the"
-            " float32 policy, load its weights and save that."
-        )
+        if not all(sides):
+            raise ConversionError(
+                f"{path} cannot run on images of {shape[1]}×{shape[0]} pixels: check --input-px."
+            ) from error
+        raise _acts_as_in_training(path) from error
+    if any(RANDOM_OPERATOR.fullmatch(op.type) for op in frozen.graph.get_operations()):
+        raise _acts_as_in_training(path)
     if len(frozen.outputs) != 1:
-        raise ConversionError(f"{path} has {len(frozen.outputs)} outputs, and a member has one.")
+        raise ConversionError(
+            f"{path} has {len(frozen.outputs)} outputs, and a member has one: save"
+            " keras.Model(model.input, model.outputs[N]), where N is that of the classes."
+        )
 
     scores = _source(frozen.outputs[0])
     activation = scores.op.type
@@ -69,6 +77,13 @@ def load_own_model(path: Path, name: str, input_px: int | None) -> FloatModel:
         return {"logits": logits, "features": features}
 
     return FloatModel(name, graph, shape, batch)
+
+
+def _acts_as_in_training(path: Path) -> ConversionError:
+    return ConversionError(
+        f"{path} draws random numbers or alters its own weights, as in training: save it with"
+        " model.save('NAME.keras'), and convert that."
+    )
 
 
 def with_scaling(model: FloatModel, pixels: str) -> FloatModel:
