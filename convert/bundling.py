@@ -14,7 +14,7 @@ from convert.data.partly_labelled import PartlyLabelledField, shaping_fingerprin
 from convert.evaluation.evaluate import EvaluatedCells, evaluate
 from convert.evaluation.heat_maps import heat_maps
 from convert.networks.finder import TILE_SHAPE
-from convert.networks.model_set import Finder, ModelSet
+from convert.networks.model_set import Finder, ModelSet, ShippedFinder
 from convert.quantizing.finder import export_finder
 from convert.quantizing.fmmn import export_fmmn
 from convert.quantizing.member import export_member
@@ -23,17 +23,33 @@ from convert.quantizing.self_tests import record_self_test, synthetic_picture
 from convert.training.run_folder import FINDER
 from convert.tuning.accepted_fields import accepted_fields
 from convert.tuning.finder_threshold import TUNING_FIELDS, finder_threshold
+from convert.tuning.flag_threshold import SENSITIVITY
 from convert.tuning.fmmn import SLACK, choose_fmmn
+from convert.tuning.misfit import refuse_a_misfit
+from convert.tuning.parts import as_slides, with_diagnosed
 from convert.tuning.record import Conversion
+from convert.tuning.reference_cells import reference_cells
+from convert.tuning.retuning import retuned
 from convert.tuning.settings import CutCells, with_settings
 from convert.tuning.slide_cells import slide_cells
 from edge.base.errors import CallError
 from edge.bundle.files import Bundle, seal
 from edge.bundle.manifest import FinderSpec, FmmnSpec, Manifest, MemberSpec
 from edge.bundle.selftest import PICTURE
+from edge.imaging.cuts import CellShape, FieldSize
 from edge.screening.ensemble import run_member
+from edge.upkeep.learning.reference_cells import REFERENCE_FILE
 
 log = logging.getLogger(__name__)
+
+_INHERITED = (
+    "flag_threshold",
+    "slide_rule",
+    "debris_above",
+    "sure_debris_above",
+    "triage",
+    "familiar",
+)
 
 
 def _quantized_finder(
@@ -50,8 +66,31 @@ def _quantized_finder(
     return spec, quantized
 
 
+def _with_settings(
+    draft: Bundle,
+    train: CutCells,
+    validation: CutCells,
+    models: ModelSet,
+    slides: Sequence[PartlyLabelledField],
+    sensitivity: float,
+) -> Bundle:
+    if models.base:
+        kept = {name: getattr(models.base.manifest, name) for name in _INHERITED}
+        draft = seal(replace(draft.manifest, **kept), draft.files)
+        bundle = retuned(draft, validation, slides, sensitivity, new_fmmn=True)
+    else:
+        bundle = with_settings(draft, train, validation, models, slides, sensitivity)
+    if not bundle.manifest.finder:
+        return bundle
+    cells = reference_cells(bundle, (train.data, train.crops), (validation.data, validation.crops))
+    return seal(bundle.manifest, {**bundle.files, REFERENCE_FILE: cells.encode()})
+
+
 def build_bundle(
-    models: ModelSet, data: Dataset, slides: Sequence[PartlyLabelledField] = ()
+    models: ModelSet,
+    data: Dataset,
+    slides: Sequence[PartlyLabelledField] = (),
+    sensitivity: float = SENSITIVITY,
 ) -> tuple[Bundle, Conversion, EvaluatedCells]:
     """Every choice is made on the validation set. The test set is only measured."""
     if slides and not models.finder:
@@ -60,9 +99,10 @@ def build_bundle(
     def labels_of(part: Dataset) -> np.ndarray:
         return np.array([models.classes.index(label) for label in part.labels])
 
-    train, validation, test = (data.only(groups) for groups in astuple(models.split))
+    split = with_diagnosed(models.split, data)
+    train, validation, test = (data.only(groups) for groups in astuple(split))
     train_crops, validation_crops, test_crops = (
-        list(part.crops(models.crop_um, normalize=models.normalized))
+        list(part.crops(models.cut, normalize=models.normalized))
         for part in (train, validation, test)
     )
     is_abnormal = [name in models.abnormal for name in models.classes]
@@ -102,11 +142,16 @@ def build_bundle(
         finder = models.finder.spec
         files[finder.file] = models.finder.content
 
+    # Members that judge whole fields have learnt those of the training set.
+    groups = split.validation + split.train * (not isinstance(models.cut, FieldSize))
+    screened = Dataset(diagnosed=data.only(groups).diagnosed)
     picture = synthetic_picture()
     self_tests = {name: record_self_test(content, picture) for name, content in files.items()}
     files |= {
         PICTURE: picture,
-        seen.FILE_NAME: seen.encode(models.seen | shaping_fingerprints(slides)),
+        seen.FILE_NAME: seen.encode(
+            models.seen | seen.fingerprints(screened) | shaping_fingerprints(slides)
+        ),
     }
     manifest = Manifest(
         classes=models.classes,
@@ -127,9 +172,12 @@ def build_bundle(
         },
         measured={},
         normalized=models.normalized,
+        cell_shape=models.cut if isinstance(models.cut, CellShape) else None,
+        field_size=models.cut if isinstance(models.cut, FieldSize) else None,
     )
     cut = CutCells(train, train_crops), CutCells(validation, validation_crops)
-    bundle = with_settings(seal(manifest, files), *cut, models, slides)
+    slides = [*slides, *as_slides(screened, manifest)]
+    bundle = _with_settings(seal(manifest, files), *cut, models, slides, sensitivity)
 
     log.info("Measuring the bundle on the test groups.")
     same_label, accuracy = {}, {}
@@ -140,6 +188,8 @@ def build_bundle(
         right = np.array([before, after]) == labels_of(test)
         accuracy[name] = tuple(right.mean(axis=1).round(4).tolist())
     evaluated = evaluate(bundle, test)
+    if isinstance(models.finder, ShippedFinder) and not models.base:
+        refuse_a_misfit(evaluated)
     measured = Conversion(trials, thetas, same_label, accuracy, evaluated.figures)
     manifest = replace(bundle.manifest, measured=asdict(measured))
     return seal(manifest, bundle.files), measured, evaluated

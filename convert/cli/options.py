@@ -5,6 +5,7 @@ import logging
 import os
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import click
 from convert.data.classes import abnormal_classes
 from convert.data.datasets import Dataset
 from convert.data.layouts import read_datasets
+from convert.data.renaming import renamed
+from convert.data.survey import with_whole_cells_known
 from convert.networks.pixel_scaling import SCALINGS
 from convert.training.recipes import RECIPES
 from convert.training.run_folder import read_run
@@ -31,6 +34,19 @@ def listed(_context: click.Context, _option: click.Parameter, text: str | None) 
 def _scalings(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
     choice = click.Choice(list(SCALINGS), case_sensitive=False)
     return tuple(choice.convert(name, option, context) for name in listed(context, option, text))
+
+
+def sensitivity(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> float | None:
+    """As 0.95, 95 or 95%."""
+    if text is None:
+        return None
+    with suppress(ValueError):
+        share = float(text.strip().removesuffix("%").replace(",", "."))
+        if 0.5 <= (share := share / 100 if share > 1 else share) <= 1:
+            return share
+    raise click.BadParameter("it must be a share from 0.5 to 1, or from 50% to 100%.")
 
 
 def _page(_context: click.Context, _option: click.Parameter, page: Path | None) -> Path | None:
@@ -80,6 +96,13 @@ abnormal = click.option(
     callback=listed,
     help="The abnormal classes, where their names do not say.",
 )
+renames = click.option(
+    "--map",
+    "renames",
+    multiple=True,
+    metavar="NAME=CLASS",
+    help="Another name for a class of the data, or NAME=ignore to leave it out; repeatable.",
+)
 task = click.option(
     "--task",
     type=click.Choice(["all-classes", TWO_CLASS]),
@@ -128,11 +151,15 @@ def page_for(kind: str, figures: object) -> Path:
 
 
 def read_data(
-    roots: Sequence[Path], scales: Sequence[float], labs: Sequence[str], run: Path | None = None
+    roots: Sequence[Path],
+    scales: Sequence[float],
+    labs: Sequence[str],
+    run: Path | None = None,
+    renames: Sequence[str] = (),
 ) -> Dataset:
     """`run` is the folder of the training run that the data is for, if that has begun."""
     read = read_run(run).read_data if run else read_datasets
-    labelled = read(roots, scales, labs)
+    labelled = with_whole_cells_known(renamed(read(roots, scales, labs), renames))
     # Options pair with folders by their order, so a slip must be seen before the work begins.
     for folder in labelled.folders if run or len(labelled.folders) > 1 else ():
         scale = f"{folder.um_per_px:g} µm per pixel" if folder.um_per_px else "no scale"

@@ -6,7 +6,13 @@ from itertools import repeat
 
 import click
 
-from convert.evaluation.figures import CellFigures, Evaluation, FieldFigures
+from convert.evaluation.figures import (
+    CellFigures,
+    Difference,
+    Evaluation,
+    FieldFigures,
+    SampleFigures,
+)
 from convert.studies.scores import Scores
 from convert.tuning.record import Conversion
 from edge.bundle.manifest import Manifest
@@ -42,6 +48,33 @@ def _print_fields(fields: FieldFigures) -> None:
     )
 
 
+def _print_samples(samples: SampleFigures, kind: str, score: str, alert: str) -> None:
+    auc = "n/a" if samples.auc is None else f"{samples.auc:.3f}"
+    click.echo(
+        f"\n{samples.count} {kind} of known class, {samples.with_no_cell} of them rejected or with"
+        f" no cell\nAUC by {score} {auc}"
+    )
+    for name, rate in (("abnormal", samples.abnormal_alerted), ("normal", samples.normal_alerted)):
+        if rate:
+            click.echo(f"Of {rate.count} {name} {kind}, {rate.share:.1%} had {alert}")
+
+
+def print_differences(rows: Sequence[Difference], other: str) -> None:
+    click.echo(f"\nAgainst bundle {other[:12]}, on the same items:")
+    print_table(
+        ("On", "Measure", "Of", "This", "Other", "Difference (95% interval)", "This one is"),
+        [
+            (
+                *(row.level, row.measure, str(row.count), f"{row.value:.3f}", f"{row.other:.3f}"),
+                f"{row.difference:+.3f}"
+                + (" ({:+.3f} to {:+.3f})".format(*row.interval) if row.interval else ""),
+                row.verdict,
+            )
+            for row in rows
+        ],
+    )
+
+
 def print_evaluation(evaluation: Evaluation) -> None:
     for caveat in evaluation.caveats:
         click.echo(caveat)
@@ -49,6 +82,13 @@ def print_evaluation(evaluation: Evaluation) -> None:
         _print_cells(evaluation.cells)
     if evaluation.fields:
         _print_fields(evaluation.fields)
+    if fields := evaluation.diagnosed_fields:
+        _print_samples(fields, "fields", "the worst cell", "a flagged cell")
+        rates = fields.cells_flagged_by_class.items()
+        rows = [(name, str(rate.count), _percent(rate.share)) for name, rate in rates]
+        print_table(("In fields of class", "Cells", "Flagged"), rows)
+    if evaluation.slides:
+        _print_samples(evaluation.slides, "slides", "score", "priority")
 
 
 def print_conversion(manifest: Manifest, conversion: Conversion) -> None:

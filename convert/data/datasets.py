@@ -1,14 +1,21 @@
 """Labelled data: single-cell images, and fields with the positions of their nuclei."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
+
+from convert.data.classes import is_high_grade
+from convert.data.dark_spot import around_dark_spot
 from convert.data.label_table import Nucleus
 from edge.base.errors import CallError, DataError
-from edge.imaging.crops import crop_nucleus, crop_single_cell
+from edge.imaging.crops import crop_single_cell
+from edge.imaging.cuts import Cut, cut_out
 from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.scaling import known_scale
 from edge.imaging.stain import measure_stain, normalized
 
 
@@ -25,7 +32,8 @@ class LabelledFolder:
 class CellImage:
     """A picture of one cell. Cells of one `group` share a field or slide, so are never parted.
 
-    It needs no scale where the members take each image whole.
+    It needs no scale where the members take each image whole. One that is `off_centre` is a box
+    around a whole cell. `high_grade` is set once its label is no longer the one that it came with.
     """
 
     path: Path
@@ -33,10 +41,30 @@ class CellImage:
     label: str
     um_per_px: float | None = None
     lab: str = ""
+    off_centre: bool = False
+    high_grade: bool | None = None
 
     def crop(self, crop_um: float | None) -> Pixels:
         """As `edge-screen classify` cuts it. A lone cell shows too little glass to normalize."""
-        return crop_single_cell(read_colour_image(self.path), crop_um, self.um_per_px)
+        pixels = read_colour_image(self.path)
+        if self.off_centre and crop_um:
+            return around_dark_spot(pixels, round(crop_um / known_scale(self.um_per_px)))
+        return crop_single_cell(pixels, crop_um, self.um_per_px)
+
+
+@dataclass(frozen=True)
+class DiagnosedField:
+    """A picture of many cells that has a class as a whole, or whose `slide` has.
+
+    Slides of different classes may have one name, and so one `group`.
+    """
+
+    path: Path
+    group: str
+    slide: str
+    label: str
+    um_per_px: float | None = None
+    lab: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,27 +97,47 @@ class Field:
         return not any(nucleus.label in abnormal for nucleus in self.nuclei)
 
 
-LabelledImage = CellImage | Field
+LabelledImage = CellImage | Field | DiagnosedField
+T = TypeVar("T")
+Labelled = TypeVar("Labelled", CellImage, Nucleus)
 
 
-def evenly_spaced(fields: Sequence[Field], most: int) -> Sequence[Field]:
+def with_label(cell: Labelled, label: str) -> Labelled:
+    return replace(cell, label=label, high_grade=_is_high_grade(cell))
+
+
+def _is_high_grade(cell: CellImage | Nucleus) -> bool:
+    return is_high_grade(cell.label) if cell.high_grade is None else cell.high_grade
+
+
+def evenly_spaced(fields: Sequence[T], most: int) -> Sequence[T]:
     """At `most` so many of the fields, at even steps."""
     return fields[:: max(1, -(-len(fields) // most))]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every cell is counted in one order: the single-cell images, then each field's nuclei."""
+    """Every cell is counted in one order: the single-cell images, then each field's nuclei.
+
+    The `diagnosed` fields have no labelled cells, and are only screened.
+    """
 
     cell_images: tuple[CellImage, ...] = ()
     fields: tuple[Field, ...] = ()
     folder_order: tuple[str, ...] = ()
     """The classes in the order of their folders' names, which is how Keras numbers them."""
     folders: tuple[LabelledFolder, ...] = ()
+    diagnosed: tuple[DiagnosedField, ...] = ()
 
     @property
     def images(self) -> tuple[LabelledImage, ...]:
-        return (*self.cell_images, *self.fields)
+        return (*self.cell_images, *self.fields, *self.diagnosed)
+
+    @property
+    def high_grade(self) -> np.ndarray:
+        """Whether each cell is, by the label that it came with."""
+        in_fields = [_is_high_grade(nucleus) for field in self.fields for nucleus in field.nuclei]
+        return np.array([*map(_is_high_grade, self.cell_images), *in_fields], bool)
 
     @property
     def labels(self) -> list[str]:
@@ -128,6 +176,7 @@ class Dataset:
         return Dataset(
             tuple(cell for cell in self.cell_images if cell.group in wanted),
             tuple(field for field in self.fields if field.group in wanted),
+            diagnosed=tuple(field for field in self.diagnosed if field.group in wanted),
         )
 
     def relabelled(self, new_label: Callable[[str], str]) -> "Dataset":
@@ -139,26 +188,57 @@ class Dataset:
             ),
             tuple(dict.fromkeys(map(new_label, self.folder_order))),
             self.folders,
+            tuple(replace(field, label=new_label(field.label)) for field in self.diagnosed),
+        )
+
+    def with_labels(self, labels: Iterable[str]) -> "Dataset":
+        """One for each cell. Which of them are high-grade stays as it was."""
+        given = iter(labels)
+        return replace(
+            self,
+            cell_images=tuple(with_label(cell, next(given)) for cell in self.cell_images),
+            fields=tuple(
+                replace(field, nuclei=tuple(with_label(n, next(given)) for n in field.nuclei))
+                for field in self.fields
+            ),
+        )
+
+    def without(self, label: str) -> "Dataset":
+        fields = (
+            replace(field, nuclei=tuple(n for n in field.nuclei if n.label != label))
+            for field in self.fields
+        )
+        return Dataset(
+            tuple(cell for cell in self.cell_images if cell.label != label),
+            tuple(field for field in fields if field.nuclei),
+            tuple(name for name in self.folder_order if name != label),
+            self.folders,
+            tuple(field for field in self.diagnosed if field.label != label),
         )
 
     def two_class(self, abnormal: Collection[str]) -> "Dataset":
-        merged = self.relabelled(lambda label: "abnormal" if label in abnormal else "normal")
-        return replace(merged, folder_order=merged.classes)
+        def kind(label: str) -> str:
+            return "abnormal" if label in abnormal else "normal"
+
+        merged = self.with_labels(map(kind, self.labels))
+        diagnosed = tuple(replace(field, label=kind(field.label)) for field in self.diagnosed)
+        return replace(merged, folder_order=merged.classes, diagnosed=diagnosed)
 
     def regrouped(self, new_group: Callable[[LabelledImage], str]) -> "Dataset":
         return replace(
             self,
             cell_images=tuple(replace(cell, group=new_group(cell)) for cell in self.cell_images),
             fields=tuple(replace(field, group=new_group(field)) for field in self.fields),
+            diagnosed=tuple(replace(field, group=new_group(field)) for field in self.diagnosed),
         )
 
-    def crops(self, crop_um: float | None, *, normalize: bool = True) -> Iterator[Pixels]:
-        """Each cell as the rig would cut it: `crop_um` wide, at its own image's resolution."""
+    def crops(self, cut: Cut | None, *, normalize: bool = True) -> Iterator[Pixels]:
+        """Each cell as the rig would cut it, at its own image's resolution."""
         for cell in self.cell_images:
-            yield cell.crop(crop_um)
+            yield cell.crop(cut if isinstance(cut, float | int) else None)
         for field in self.fields:
-            if crop_um is None:
+            if cut is None:
                 raise CallError("These models take whole single-cell images, not labelled fields.")
             pixels = field.read_normalized() if normalize else field.read()
-            for at in field.nuclei:
-                yield crop_nucleus(pixels, at.x, at.y, crop_um, field.um_per_px).copy()
+            nuclei = np.array([(at.x, at.y) for at in field.nuclei], int).reshape(-1, 2)
+            yield from (crop.copy() for crop in cut_out(pixels, nuclei, field.um_per_px, cut))

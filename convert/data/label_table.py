@@ -19,9 +19,12 @@ _WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 
 @dataclass(frozen=True)
 class Nucleus:
+    """`high_grade` is set once its label is no longer the one that it came with."""
+
     x: int
     y: int
     label: str
+    high_grade: bool | None = None
 
 
 def read_label_table(path: Path) -> dict[str, list[Nucleus]]:

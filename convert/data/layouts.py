@@ -1,15 +1,16 @@
 """Reading labelled data as it lies on disk, the public data sets just as they are downloaded."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TypeVar
 
-from convert.data.classes import canonical, class_key, known_abnormal, plain
-from convert.data.datasets import CellImage, Dataset, Field, LabelledFolder
+from convert.data.annotations import finding
+from convert.data.annotations.fields import nuclei_of, original_stem
+from convert.data.classes import canonical, class_key, known_abnormal
+from convert.data.datasets import CellImage, Dataset, DiagnosedField, Field, LabelledFolder
 from convert.data.label_table import Nucleus, read_label_table
 from convert.data.laboratories import (
     SPLIT_FOLDERS,
@@ -24,6 +25,7 @@ from edge.imaging.scaling import known_scale
 # Also ends a loop of links.
 MAX_FOLDER_DEPTH = 6
 _COLORECTAL_SLIDE = re.compile(r"CRC-Prim-HE-\d+", re.IGNORECASE)
+_NO_CLASSES = {"images", "jpegimages", "masks", "labels", "annotations"}
 
 T = TypeVar("T")
 
@@ -37,7 +39,7 @@ def group_of(stem: str) -> str:
 def read_datasets(
     roots: Sequence[Path], scales: Sequence[float | None] = (), labs: Sequence[str] = ()
 ) -> Dataset:
-    """Read folders of either layout into one data set.
+    """Read folders of any layout into one data set.
 
     `scales`, in µm per pixel, and `labs` each have no entry, one for all, or one for each folder.
     """
@@ -51,11 +53,12 @@ def read_datasets(
         tuple(replace(field, lab=lab) for part, lab in parts for field in part.fields),
         tuple(map(canonical, folder_names)),
         tuple(LabelledFolder(root, scale_of.get(root), lab_of[root]) for root in contents),
+        tuple(replace(field, lab=lab) for part, lab in parts for field in part.diagnosed),
     )
     if not labs:
         warn_of_shared_names(data)
     spelling = {class_key(name): name for name in reversed(data.classes)}
-    return with_labs_apart(data).relabelled(lambda label: spelling[class_key(label)])
+    return with_labs_apart(data).relabelled(lambda label: spelling.get(class_key(label), label))
 
 
 def for_each(roots: Sequence[Path], values: Sequence[T], option: str) -> dict[Path, T]:
@@ -76,14 +79,47 @@ def for_each(roots: Sequence[Path], values: Sequence[T], option: str) -> dict[Pa
 def _read_folder(root: Path, um_per_px: float | None) -> Dataset:
     if not root.exists():
         raise CallError(f"There is no folder of labelled data at {root}.")
-    root = _unwrapped(root)
-    if table := _label_table(root):
-        return Dataset(fields=tuple(_read_fields(table, known_scale(um_per_px))))
+    is_annotation = root.is_file() and root.suffix.lower() in finding.SUFFIXES
+    inner = _unwrapped(root)
+    if not is_annotation and (table := _label_table(inner)):
+        return _of_fields(_in_table(table), known_scale(um_per_px))
+    if annotated := _annotated(root, inner, um_per_px):
+        return annotated
     if um_per_px is not None:
         known_scale(um_per_px)
-    folders = _class_folders(root)
-    cells = (cell for folder in folders for cell in _read_class(folder, um_per_px))
-    return Dataset(tuple(cells), folder_order=tuple(folder.name for folder in folders))
+    folders = _class_folders(inner)
+    return Dataset(
+        tuple(cell for folder in folders for cell in _read_class(folder, um_per_px)),
+        folder_order=tuple(folder.name for folder in folders),
+        diagnosed=tuple(field for folder in folders for field in _beside_cells(folder, um_per_px)),
+    )
+
+
+def _annotated(root: Path, inner: Path, um_per_px: float | None) -> Dataset | None:
+    """`root` may be one annotation file, whose images are beside it or beside its folder."""
+    folders = _with_images(inner) if root.is_dir() else []
+    if folders and all(known_abnormal(canonical(each.name)) is not None for each in folders):
+        return None
+    home = root if root.is_dir() else root.absolute().parent
+    if root.is_file() and not any(map(images_in, _tree(home))):
+        home = home.parent
+    places = list(_tree(home))
+    images = finding.Images([path for place in places for path in images_in(place)])
+    files = [path for place in places for path in visible_in(place) if not path.is_dir()]
+    alone = root.is_file() and root.suffix.lower() not in (".yaml", ".yml")
+    if pictures := finding.labelled_pictures([root] if alone else files, images):
+        scale = known_scale(um_per_px)
+        return _of_fields(nuclei_of(pictures, images, scale), scale)
+    if root.is_file():
+        raise _unknown_layout(root)
+    return None
+
+
+def _unknown_layout(root: Path) -> DataError:
+    return DataError(
+        f"{root} holds no labels. These were looked for: a folder of images for each class; a CSV"
+        f" of nucleus positions beside its images; {finding.LOOKED_FOR}."
+    )
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -129,50 +165,57 @@ def _label_table(root: Path) -> Path | None:
     return named[0]
 
 
-def _read_fields(table: Path, um_per_px: float) -> list[Field]:
-    by_name, by_stem = defaultdict(list), defaultdict(list)
-    for path in _field_images(table.parent):
-        by_name[plain(path.name)].append(path)
-        by_stem[plain(path.stem)].append(path)
-    nuclei_in: dict[Path, list[Nucleus]] = {}
+def _in_table(table: Path) -> dict[Path, list[Nucleus]]:
+    images, nuclei_in = finding.Images(_field_images(table.parent)), dict[Path, list[Nucleus]]()
     for name, nuclei in read_label_table(table).items():
-        named = PureWindowsPath(plain(name))
-        # By stem too, because images are often saved again in another format after labelling.
-        found = by_name[named.name] or by_stem[named.name] or by_stem[named.stem]
+        found = images.named(name)
         if len(found) > 1:
             raise DataError(f"{table} names {name}, which is {found[0]} or {found[1]}: keep one.")
         if not found:
             raise DataError(f"{table} names {name}, which is neither beside it nor in images/.")
         nuclei_in.setdefault(found[0], []).extend(nuclei)
-    return [
-        Field(path, group_of(path.stem), tuple(dict.fromkeys(nuclei)), um_per_px)
-        for path, nuclei in sorted(nuclei_in.items())
-    ]
+    return nuclei_in
+
+
+def _of_fields(nuclei_in: Mapping[Path, Sequence[Nucleus]], um_per_px: float) -> Dataset:
+    fields = (
+        Field(path, group_of(original_stem(path)), (*dict.fromkeys(nuclei_in[path]),), um_per_px)
+        for path in sorted(nuclei_in, key=lambda path: (path.name, path))
+    )
+    return Dataset(fields=tuple(fields))
 
 
 def _class_folders(root: Path) -> list[Path]:
+    """Those of `train`, `valid` and `test` are put together, since their groups may be mixed."""
     folders = _with_images(root)
-    if not folders:
-        raise DataError(
-            f"{root} holds neither a folder of images for each class, nor fields with a CSV of"
-            " nucleus positions."
-        )
     if {folder.name.casefold() for folder in folders} <= SPLIT_FOLDERS:
-        raise DataError(f"{root} is already split: give its subfolders as the data, one by one.")
+        folders = [inner for folder in folders for inner in _with_images(folder)]
+    if {folder.name.casefold() for folder in folders} <= _NO_CLASSES:
+        raise _unknown_layout(root)
     return folders
 
 
+def _cropped(folder: Path) -> list[Path]:
+    """SIPaKMeD keeps its cells in CROPPED, beside their fields, and numbers fields per class."""
+    return [place for place in _tree(folder) if place.name.casefold() == "cropped"]
+
+
+def _beside_cells(folder: Path, um_per_px: float | None) -> Iterator[DiagnosedField]:
+    label = canonical(folder.name)
+    for path in (path for place in _cropped(folder) for path in images_in(place.parent)):
+        group = f"{class_key(label)}/{group_of(path.stem)}"
+        yield DiagnosedField(path, group, group, label, um_per_px)
+
+
 def _read_class(folder: Path, um_per_px: float | None) -> Iterator[CellImage]:
-    label, places = canonical(folder.name), list(_tree(folder))
-    # SIPaKMeD keeps its cells in CROPPED, beside their fields, and numbers fields per class.
-    cropped = [place for place in places if place.name.casefold() == "cropped"]
-    for place in cropped or places:
+    label, cropped = canonical(folder.name), _cropped(folder)
+    for place in cropped or _tree(folder):
         slides = [part for part in place.relative_to(folder).parts if part != folder.name]
         for path in _without_masks(images_in(place)):
             if cropped:
                 group = f"{class_key(label)}/{group_of(path.stem)}"
             else:
-                group = slides[0].casefold() if slides else group_of(path.stem)
+                group = slides[0].casefold() if slides else group_of(original_stem(path))
             yield CellImage(path, group, label, um_per_px)
 
 

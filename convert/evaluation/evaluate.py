@@ -1,8 +1,8 @@
 """Measuring a quantized bundle on labelled data, through the code that runs on the rig."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -12,25 +12,34 @@ from convert.data import seen
 from convert.data.classes import class_key, known_abnormal
 from convert.data.datasets import Dataset, Field
 from convert.data.matching import f1
+from convert.data.survey import with_fields_apart
+from convert.evaluation.diagnosed import Judged, sample_figures, scan_diagnosed
 from convert.evaluation.figures import CellFigures, Evaluation, FieldFigures
 from convert.evaluation.intervals import auc_interval, rate
 from convert.evaluation.scored_fields import ScoredField, score_field
-from edge.base.errors import DataError
+from edge.base.errors import CallError, DataError
 from edge.base.records import Verdict
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import Manifest
 from edge.imaging.decoding import Pixels
+from edge.imaging.scaling import known_scale
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 
 
 @dataclass(frozen=True)
 class EvaluatedCells:
-    """The figures, and behind those for cells, the verdict on each of `cells`."""
+    """The figures, and behind those for cells, the verdict on each of `cells`.
+
+    All that was `judged` is there by level. `found` has each labelled field's group, and how many
+    of its nuclei were found, labelled and picked.
+    """
 
     figures: Evaluation
     cells: Dataset
     verdicts: Sequence[Verdict]
+    judged: dict[str, list[Judged]] = field(default_factory=dict)
+    found: Sequence[tuple[str, int, int, int]] = ()
 
 
 def share(outcomes: np.ndarray) -> float | None:
@@ -50,7 +59,7 @@ def truly_abnormal(labels: Sequence[str], manifest: Manifest) -> np.ndarray:
 
 
 def crops_for(manifest: Manifest, data: Dataset) -> Iterator[Pixels]:
-    return data.crops(manifest.crop_um, normalize=manifest.normalized)
+    return data.crops(manifest.cut, normalize=manifest.normalized)
 
 
 def judge_cells(bundle: Bundle, data: Dataset) -> list[Verdict]:
@@ -87,7 +96,7 @@ def cell_figures(data: Dataset, verdicts: Sequence[Verdict], manifest: Manifest)
 
 
 def field_figures(fields: Sequence[ScoredField], manifest: Manifest) -> FieldFigures:
-    labels, cells = zip(*(pair for field in fields for pair in field.labelled), strict=True)
+    labels, cells = zip(*(pair for each in fields for pair in each.labelled), strict=True)
     found = np.array([cell is not None for cell in cells])
     flagged = np.array([cell is not None and cell.flagged for cell in cells])
     is_abnormal, found_count = truly_abnormal(labels, manifest), sum(len(f.found) for f in fields)
@@ -101,7 +110,7 @@ def field_figures(fields: Sequence[ScoredField], manifest: Manifest) -> FieldFig
         abnormal_found=share(found[is_abnormal]),
         abnormal_found_and_flagged=share(flagged[is_abnormal]),
         normal_flagged=share(flagged[~is_abnormal]),
-        rejected=dict(Counter(sorted(field.fault.value for field in fields if field.fault))),
+        rejected=dict(Counter(sorted(each.fault.value for each in fields if each.fault))),
     )
 
 
@@ -110,22 +119,72 @@ def score_fields(bundle: Bundle, fields: Sequence[Field]) -> list[ScoredField]:
     return [score_field(screener, f) for f in tqdm(fields, "fields", leave=False, disable=None)]
 
 
-def evaluate(bundle: Bundle, data: Dataset) -> EvaluatedCells:
+def as_seen_by(manifest: Manifest, data: Dataset) -> Dataset:
+    """Class folders of fields are screened as fields, by a bundle that can."""
+    if not manifest.finder:
+        return data
+    apart = with_fields_apart(data, also_whole=manifest.field_size is not None)
+    for each in apart.diagnosed[len(data.diagnosed) :]:
+        known_scale(each.um_per_px)
+    if manifest.field_size and (apart.fields or not apart.diagnosed):
+        raise CallError("These members judge whole fields: give a folder of fields for each class.")
+    return apart
+
+
+def _judged(
+    data: Dataset, verdicts: Sequence[Verdict | None], is_abnormal: dict[str, bool]
+) -> list[Judged]:
+    names = [str(cell.path) for cell in data.cell_images]
+    names += [f"{each.path} {nucleus}" for each in data.fields for nucleus in each.nuclei]
+    return [
+        Judged(
+            name,
+            group,
+            label,
+            is_abnormal[label],
+            *((v.abnormality, v.flagged) if v else (0, False)),
+        )
+        for name, group, label, v in zip(names, data.groups, data.labels, verdicts, strict=True)
+    ]
+
+
+def evaluate(bundle: Bundle, data: Dataset, also_seen: Collection[str] = ()) -> EvaluatedCells:
+    """Groups that are `also_seen`, by a bundle that it is compared with, are left out too."""
     manifest = bundle.manifest
-    truly_abnormal(data.classes, manifest)
-    used = seen.groups_seen_by(bundle, data)
-    unseen = set(data.groups) - used
+    names = sorted({*data.classes, *(each.label for each in data.diagnosed)})
+    is_abnormal = dict(zip(names, truly_abnormal(names, manifest).tolist(), strict=True))
+    used = seen.groups_seen_by(bundle, data) | set(also_seen)
+    unseen = {image.group for image in data.images} - used
     data = data.only(unseen) if unseen else data
     scored = score_fields(bundle, data.fields) if data.fields else []
     accepted = tuple(f for f, result in zip(data.fields, scored, strict=True) if not result.fault)
     # Fields' nuclei stand in only where there are no single-cell images, which may repeat them.
     cells = Dataset(data.cell_images) if data.cell_images else Dataset(fields=accepted)
     verdicts = judge_cells(bundle, cells)
+    diagnosed = [each for each in data.diagnosed if manifest.finder and each.um_per_px]
+    whole, slides = (
+        scan_diagnosed(Screener(bundle), diagnosed, is_abnormal) if diagnosed else ([], [])
+    )
     figures = Evaluation(
         groups_left_out=len(used) if unseen else 0,
         on_seen_data=not unseen,
         training_data_known=bool(manifest.provenance.get("recipe")),
         cells=cell_figures(cells, verdicts, manifest) if verdicts else None,
         fields=field_figures(scored, manifest) if scored else None,
+        diagnosed_fields=sample_figures(whole) if whole else None,
+        slides=sample_figures(slides) if slides else None,
+        screens_frames=manifest.finder is not None,
+        recentred=bool(manifest.crop_um) and any(cell.off_centre for cell in cells.cell_images),
     )
-    return EvaluatedCells(figures, cells, verdicts)
+    in_fields = [cell for each in scored for _, cell in each.labelled]
+    judged = {
+        "cells": _judged(cells, verdicts, is_abnormal),
+        "nuclei in fields": _judged(Dataset(fields=data.fields), in_fields, is_abnormal),
+        "fields": whole,
+        "slides": slides,
+    }
+    found = [
+        (each.group, sum(bool(c) for _, c in result.labelled), len(each.nuclei), len(result.found))
+        for each, result in zip(data.fields, scored, strict=True)
+    ]
+    return EvaluatedCells(figures, cells, verdicts, judged, found)

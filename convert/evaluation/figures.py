@@ -57,10 +57,47 @@ class FieldFigures:
 
 
 @dataclass(frozen=True)
+class SampleFigures:
+    """Of fields or slides with a known class. An alert is a field's flag, or a slide's priority."""
+
+    count: int
+    with_no_cell: int
+    auc: float | None
+    auc_interval: tuple[float, ...] | None
+    abnormal_alerted: Rate | None
+    normal_alerted: Rate | None
+    cells_flagged_by_class: dict[str, Rate]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The bundle's `value` less the `other`'s, on `count` items, with a 95% interval.
+
+    With one group there is no interval.
+    """
+
+    level: str
+    measure: str
+    count: int
+    value: float
+    other: float
+    difference: float
+    interval: tuple[float, ...] | None
+    higher_is_better: bool
+
+    @property
+    def verdict(self) -> str:
+        if not self.interval or self.interval[0] <= 0 <= self.interval[1]:
+            return "not shown to differ"
+        return "better" if (self.difference > 0) == self.higher_is_better else "worse"
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Groups that shaped the bundle are left out, unless there are no others: `on_seen_data`.
 
-    There are no `cells` where all were in fields that the rig would reject.
+    There are no `cells` where all were in fields that the rig would reject. Cells that are
+    `recentred` came as boxes around whole cells.
     """
 
     groups_left_out: int
@@ -68,6 +105,14 @@ class Evaluation:
     training_data_known: bool
     cells: CellFigures | None
     fields: FieldFigures | None
+    diagnosed_fields: SampleFigures | None = None
+    slides: SampleFigures | None = None
+    screens_frames: bool = False
+    recentred: bool = False
+
+    @property
+    def tried_on_fields(self) -> bool:
+        return bool(self.fields or self.diagnosed_fields)
 
     @property
     def caveats(self) -> list[str]:
@@ -84,6 +129,15 @@ class Evaluation:
             caveats.append(
                 "The members were trained elsewhere. If these were also their training images, the"
                 " figures are too high."
+            )
+        if self.screens_frames and not self.tried_on_fields:
+            caveats.append(
+                "It was not tried on fields here. A frame also holds debris and crowded cells, so"
+                " these figures do not say how it will screen one: add fields, with their scale."
+            )
+        if self.recentred:
+            caveats.append(
+                "The images are boxes around whole cells, so each was cut around its darkest spot."
             )
         if (fields := self.fields) and fields.rejected:
             caveats.append(

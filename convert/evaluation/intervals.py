@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from convert.evaluation.figures import Rate
 
 RESAMPLES = 500
-_TAILS = (0.025, 0.975)
+TAILS = (0.025, 0.975)
 
 
 def resampled_weights(groups: np.ndarray) -> Iterator[np.ndarray]:
@@ -23,9 +23,7 @@ def resampled_weights(groups: np.ndarray) -> Iterator[np.ndarray]:
 def rate(hits: np.ndarray, groups: np.ndarray) -> Rate:
     """Never narrower than Wilson's interval, as resampling shows no doubt where groups agree."""
     group_count = len(set(groups.tolist()))
-    low, high = np.quantile(
-        [np.average(hits, weights=w) for w in resampled_weights(groups)], _TAILS
-    )
+    low, high = np.quantile([np.average(hits, weights=w) for w in resampled_weights(groups)], TAILS)
     # Then only the groups are evidence, not each of their cells.
     trials = group_count if hits.all() or not hits.any() else len(hits)
     wilson = binomtest(round(hits.mean() * trials), trials).proportion_ci(method="wilson")
@@ -44,4 +42,4 @@ def auc_interval(
         for weights in resampled_weights(groups)
         if weights[truth].any() and weights[~truth].any()
     ]
-    return tuple(np.quantile(areas, _TAILS).round(4).tolist())
+    return tuple(np.quantile(areas, TAILS).round(4).tolist())

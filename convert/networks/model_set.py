@@ -7,8 +7,10 @@ from convert.data.splits import Split
 from convert.networks.finder import TILE_SHAPE
 from convert.networks.float_model import FloatModel
 from convert.networks.tflite import exporter
+from edge.bundle.files import Bundle
 from edge.bundle.interpreter import TfliteModel
 from edge.bundle.manifest import FinderSpec
+from edge.imaging.cuts import Cut
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,36 @@ class Finder:
 
 @dataclass(frozen=True)
 class ShippedFinder:
-    """The finder of the bundle that ships with edge-screen, which is taken as it is."""
+    """Another bundle's finder, which is taken as it is."""
 
     spec: FinderSpec
     content: bytes
 
+    @classmethod
+    def of(cls, bundle: Bundle) -> "ShippedFinder | None":
+        spec = bundle.manifest.finder
+        return cls(spec, bundle.files[spec.file]) if spec else None
+
 
 @dataclass(frozen=True)
 class ModelSet:
-    """`seen` has the fingerprints of the training and validation images of `split`."""
+    """`seen` has the fingerprints of the training and validation images of `split`.
+
+    The members of a `base` were trained further to make these.
+    """
 
     members: tuple[Member, ...]
     finder: Finder | ShippedFinder | None
     classes: tuple[str, ...]
     abnormal: tuple[str, ...]
-    crop_um: float | None
+    cut: Cut | None
     normalized: bool
     split: Split
     seen: frozenset[str]
     provenance: dict[str, Any]
     learnt_from_slides: bool = False
+    base: Bundle | None = None
+
+    @property
+    def crop_um(self) -> float | None:
+        return self.cut if isinstance(self.cut, float | int) else None

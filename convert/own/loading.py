@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,9 @@ from convert.own.assumptions import verified_scaling
 from convert.own.files import model_paths
 from convert.own.graphs import load_own_model, with_scaling
 from convert.training.run_folder import FINDER
-from edge.base.errors import BundleError, CallError, ConversionError
+from edge.base.errors import CallError, ConversionError
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
-from edge.imaging.scaling import known_scale
+from edge.imaging.cuts import Cut
 
 log = logging.getLogger(__name__)
 
@@ -30,23 +30,22 @@ CELLS_CHECKED = 300
 class OwnModelOptions:
     """What no model file records.
 
-    `pixels` has one entry for all members, or one for each. `crop_px` is in pixels of the first
-    folder of images.
+    `pixels` has one entry for all members, or one for each.
     """
 
     pixels: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     abnormal: tuple[str, ...] = ()
     input_px: int | None = None
-    default_finder: bool = False
-    crop_px: int | None = None
+    cut: Cut | None = None
 
 
 def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOptions) -> ModelSet:
     paths = list(model_paths(sources))
     if len(stated.pixels) not in (0, 1, len(paths)):
         raise CallError(f"--pixels takes one scaling, or one for each of the {len(paths)} models.")
-    crop_um = _crop_um(data, stated)
+    if data.fields and stated.cut is None:
+        raise CallError("Labelled fields need --crop, which says what the members are shown.")
     classes = _class_order(data, stated.classes)
     abnormal = abnormal_classes(classes, stated.abnormal)
     split = split_by_group(data, abnormal, seed=0)
@@ -58,7 +57,7 @@ def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOp
     known = data.only(split.train + split.validation)
     labels = np.array([classes.index(label) for label in known.labels])
     chosen = _balanced_sample(labels)
-    crops = [c for at, c in enumerate(known.crops(crop_um, normalize=False)) if at in chosen]
+    crops = [c for at, c in enumerate(known.crops(stated.cut, normalize=False)) if at in chosen]
     _check_class_counts({m.name: m.run(crops[:1], "logits").shape[1] for m in models}, classes)
 
     members = []
@@ -74,16 +73,15 @@ def load_own_models(sources: tuple[Path, ...], data: Dataset, stated: OwnModelOp
             ", ".join(classes),
         )
         members.append(Member(scaled[pixels], pixels))
-    finder, finder_saw = _default_finder() if stated.default_finder else (None, frozenset[str]())
     return ModelSet(
         members=tuple(members),
-        finder=finder,
+        finder=None,
         classes=classes,
         abnormal=abnormal,
-        crop_um=crop_um,
+        cut=stated.cut,
         normalized=False,
         split=split,
-        seen=seen.fingerprints(known) | finder_saw,
+        seen=seen.fingerprints(known),
         provenance={"models": [path.name for path in paths]},
     )
 
@@ -94,24 +92,6 @@ def member_names(paths: Sequence[Path]) -> list[str]:
         f"{stem}-{number}" if [*stems, FINDER].count(stem) > 1 else stem
         for number, stem in enumerate(stems, 1)
     ]
-
-
-def _crop_um(data: Dataset, stated: OwnModelOptions) -> float | None:
-    if stated.default_finder != (stated.crop_px is not None):
-        raise CallError(
-            "--default-finder and --crop-px go together: the finder must know the side of the"
-            " nucleus-centred crops that the members learnt from."
-        )
-    if stated.crop_px is None:
-        if data.fields:
-            raise CallError("Labelled fields need --default-finder and --crop-px.")
-        return None
-    crop_um = stated.crop_px * known_scale(data.folders[0].um_per_px)
-    if not 5 <= crop_um <= 200:
-        raise CallError(
-            f"Crops of {crop_um:g} µm are not of one cell: check --crop-px and the scale."
-        )
-    return crop_um
 
 
 def _class_order(data: Dataset, named: Sequence[str]) -> tuple[str, ...]:
@@ -144,10 +124,9 @@ def _balanced_sample(labels: np.ndarray) -> set[int]:
     }
 
 
-def _default_finder() -> tuple[ShippedFinder, frozenset[str]]:
-    """The shipped finder, and the fingerprints of the images that it learnt from."""
+def with_default_finder(models: ModelSet, cut: Cut) -> ModelSet:
+    """Single images are not made white, so neither are the frames that these members will see."""
     shipped = load_bundle(DEFAULT_BUNDLE)
-    if shipped.manifest.finder is None:
-        raise BundleError("The shipped bundle has no finder: reinstall edge-screen.")
-    finder = ShippedFinder(shipped.manifest.finder, shipped.files[shipped.manifest.finder.file])
-    return finder, seen.decode(shipped.files[seen.FILE_NAME])
+    saw = seen.decode(shipped.files[seen.FILE_NAME])
+    finder = ShippedFinder.of(shipped)
+    return replace(models, finder=finder, cut=cut, normalized=False, seen=models.seen | saw)

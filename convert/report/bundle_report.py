@@ -1,6 +1,6 @@
 """The report on a bundle: how it was quantized, how it does, and where it is most wrong."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from convert.evaluation.evaluate import EvaluatedCells, crops_for, truly_abnormal
+from convert.evaluation.figures import Difference
 from convert.report.pages import write_report
 from convert.report.plots import cell_picture
-from convert.tuning.record import Conversion
-from edge.base.errors import BundleError
-from edge.base.typed_json import from_json
+from convert.tuning.record import conversion_of
 from edge.bundle.files import Bundle
+from edge.bundle.manifest import Manifest
 
 MISTAKES_OF_A_KIND = 12
 
@@ -24,6 +24,19 @@ class Mistake:
     truth: str
     label: str
     abnormality: float
+
+
+def in_words(manifest: Manifest) -> str:
+    """What the members are shown."""
+    if size := manifest.field_size:
+        return f"whole fields of {size.width_um:g} × {size.height_um:g} µm"
+    if shape := manifest.cell_shape:
+        return f"the box around each cell, of {shape.least_um:g} to {shape.most_um:g} µm a side"
+    return (
+        f"a square of {manifest.crop_um:g} µm around each nucleus"
+        if manifest.crop_um
+        else "each image whole"
+    )
 
 
 def _worst(evaluated: EvaluatedCells, is_abnormal: np.ndarray) -> dict[str, list[int]]:
@@ -37,7 +50,13 @@ def _worst(evaluated: EvaluatedCells, is_abnormal: np.ndarray) -> dict[str, list
     }
 
 
-def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -> None:
+def write_bundle_report(
+    page: Path,
+    bundle: Bundle,
+    evaluated: EvaluatedCells,
+    against: str | None = None,
+    differences: Sequence[Difference] = (),
+) -> None:
     manifest, cells, verdicts = bundle.manifest, evaluated.cells, evaluated.verdicts
     labels, sources = cells.labels, cells.sources
     if len(set(cells.labs)) > 1:
@@ -50,10 +69,7 @@ def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -
             "false_flags": false_flags.round(4).tolist(),
             "sensitivity": sensitivity.round(4).tolist(),
         }
-    try:
-        conversion = from_json(Conversion, json.loads(json.dumps(manifest.measured)))
-    except ValueError as error:
-        raise BundleError(f"The bundle's record of its conversion is damaged ({error}).") from error
+    conversion = conversion_of(bundle)
 
     worst = _worst(evaluated, is_abnormal)
     shown = {at for chosen in worst.values() for at in chosen}
@@ -71,6 +87,9 @@ def write_bundle_report(page: Path, bundle: Bundle, evaluated: EvaluatedCells) -
         "caveats": evaluated.figures.caveats,
         "evaluation": evaluated.figures,
         "roc": roc,
+        "crop": in_words(manifest),
+        "against": against,
+        "differences": differences,
         "mistakes": {
             kind: [
                 Mistake(sources[at], labels[at], verdicts[at].label, verdicts[at].abnormality)

@@ -13,6 +13,7 @@ POLYNOMIAL, ROUNDS = (3.4445, -4.775, 2.0315), 5
 STEP_SIZE = 0.2
 # A kernel with fewer outputs is a head or depthwise, and is left to Adam.
 LEAST_OUTPUTS = 8
+BIAS_SIZE = 0.2
 
 
 def orthogonalized(matrix: KerasTensor) -> KerasTensor:
@@ -45,7 +46,25 @@ class ConvolutionMuon(keras.optimizers.AdamW):
         self.assign_sub(variable, size * ops.reshape(step, variable.shape))
 
 
-def _annealed(kind: type[Optimizer], learning_rate: float, steps: int) -> Optimizer:
+class RelativeAdam(keras.optimizers.Adam):
+    """Steps in proportion to each filter's size, which folded normalization makes very unequal."""
+
+    def update_step(
+        self, gradient: KerasTensor, variable: keras.Variable, learning_rate: KerasTensor
+    ) -> None:
+        shape, size = variable.shape, BIAS_SIZE
+        if len(shape) > 1:
+            inputs = len(shape) - 1 - (len(shape) == 4 and shape[-1] == 1)  # Fewer if depthwise.
+            size = ops.sqrt(ops.mean(ops.square(variable), tuple(range(inputs)), keepdims=True))
+        super().update_step(gradient, variable, learning_rate * size)
+
+
+def _annealed(
+    kind: type[Optimizer],
+    learning_rate: float,
+    steps: int,
+    weight_decay: float | None = WEIGHT_DECAY,
+) -> Optimizer:
     warmup = int(steps * WARMUP_SHARE)
     rate = keras.optimizers.schedules.CosineDecay(
         0.0 if warmup else learning_rate,
@@ -53,13 +72,17 @@ def _annealed(kind: type[Optimizer], learning_rate: float, steps: int) -> Optimi
         warmup_target=learning_rate,
         warmup_steps=warmup,
     )
-    optimizer = kind(rate, weight_decay=WEIGHT_DECAY)
+    optimizer = kind(rate, weight_decay=weight_decay)
     optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
     return optimizer
 
 
 def annealed_adamw(learning_rate: float, steps: int) -> Optimizer:
     return _annealed(keras.optimizers.AdamW, learning_rate, steps)
+
+
+def annealed_relative_adam(learning_rate: float, steps: int) -> Optimizer:
+    return _annealed(RelativeAdam, learning_rate, steps, weight_decay=None)
 
 
 def annealed_muon(learning_rate: float, steps: int) -> Optimizer:

@@ -46,6 +46,14 @@ class Recipe:
         )
 
 
+# For members that start from a bundle's. The rate is a share of each filter's own size.
+ADAPTING = Schedule(epochs=10, batch_size=24, learning_rate=6e-3)
+
+
+def adapting(members: Sequence[str], epochs: int | None) -> Recipe:
+    return Recipe("adapted", tuple(members), 0, replace(ADAPTING, epochs=epochs or ADAPTING.epochs))
+
+
 RECIPES = {
     "default": Recipe(
         learner="fine-tuned",

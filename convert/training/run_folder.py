@@ -17,9 +17,11 @@ from convert.training.recipes import Recipe
 from edge.base.durable import write_atomically
 from edge.base.errors import CallError, DataError
 from edge.base.typed_json import from_json
+from edge.bundle.files import Bundle
 
 RECORD = "run.json"
 FINDER = "finder"
+BASE = "base-bundle"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class TrainingRun:
 
     `um_per_px` is the scale that all its data shared, if there was one. `folders` may be moved
     between two calls, so they are not compared. `partly_labelled` is a digest of what was said
-    of the fields that have only a diagnosis or a mask.
+    of the fields that have only a diagnosis or a mask. `base` is the identity of the bundle that
+    it starts from, whose finder it keeps.
     """
 
     recipe: Recipe
@@ -52,10 +55,11 @@ class TrainingRun:
     folders: tuple[RecordedFolder, ...] = field(default=(), compare=False)
     partly_labelled: str = ""
     has_slides: bool = False
+    base: str = ""
 
     @property
     def model_names(self) -> tuple[str, ...]:
-        return (*([] if self.crop_um is None else [FINDER]), *self.recipe.backbones)
+        return (*([] if self.crop_um is None or self.base else [FINDER]), *self.recipe.backbones)
 
     @property
     def mixed_scales(self) -> tuple[float | None, ...]:
@@ -115,11 +119,13 @@ def plan_run(
     abnormal: tuple[str, ...],
     seed: int,
     others: Sequence[PartlyLabelledField] = (),
+    base: Bundle | None = None,
 ) -> TrainingRun:
     _check_partly_labelled(others, data, recipe)
     said = ascii([(other.um_per_px, other.diagnosis, other.use.value) for other in others])
     split = split_by_group(data, abnormal, seed)
-    if data.fields and not (data.only(split.train).fields and data.only(split.validation).fields):
+    needs_fields = data.fields and not base
+    if needs_fields and not (data.only(split.train).fields and data.only(split.validation).fields):
         raise DataError(f"{len(data.fields)} labelled fields are too few to train a finder on.")
     seen = fingerprints(data.only(split.train + split.validation)) | shaping_fingerprints(others)
     scales = {image.um_per_px for image in data.images}
@@ -129,7 +135,7 @@ def plan_run(
         classes=data.classes,
         abnormal=abnormal,
         um_per_px=scales.pop() if len(scales) == 1 else None,
-        crop_um=recipe.crop_um if data.fields else None,
+        crop_um=base.manifest.crop_um if base else recipe.crop_um if data.fields else None,
         split=split,
         cells=tuple(sorted(data.cell_digests)),
         seen=tuple(sorted(seen)),
@@ -138,6 +144,7 @@ def plan_run(
         ),
         partly_labelled=fingerprint(said.encode()) if others else "",
         has_slides=any(other.diagnosis for other in others),
+        base=base.identity if base else "",
     )
 
 

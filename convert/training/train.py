@@ -14,6 +14,8 @@ import numpy as np
 from convert.data.datasets import Dataset
 from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.networks.finder import build_finder
+from convert.training.adapting import Adapting, drawn_crops
+from convert.training.base_bundle import classes_meant, member_files
 from convert.training.debris import mine_unlabelled
 from convert.training.finder_loss import PHASES
 from convert.training.finder_patches import PatchBatches
@@ -25,10 +27,11 @@ from convert.training.optimizers import annealed_muon
 from convert.training.other_fields import mine_partly_labelled
 from convert.training.pools import Pool
 from convert.training.recipes import Schedule
-from convert.training.run_folder import FINDER, TrainingRun, begin_or_resume, model_path
+from convert.training.run_folder import BASE, FINDER, TrainingRun, begin_or_resume, model_path
 from convert.training.trained_models import load_finder
 from edge.base.durable import write_atomically
 from edge.base.errors import CallError
+from edge.bundle.files import Bundle, save_bundle
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +46,7 @@ def train(
     partly_labelled: Sequence[PartlyLabelledField] = (),
 ) -> None:
     """Train those of the run's models, or of the `only` ones, that `folder` does not yet hold."""
-    if not set(only) <= set(run.model_names):
-        raise CallError(f"--only takes one of {', '.join(run.model_names)}.")
-    missing = [name for name in run.model_names if not model_path(folder, name).exists()]
-    pending = [name for name in missing if name in only or not only]
+    pending = _pending(run, folder, only)
     others = [field for field in partly_labelled if field.use is Use.TRAIN]
     cells = data.only(run.split.train + run.split.validation)
     inputs = TrainingInputs(
@@ -81,10 +81,48 @@ def train(
             sets = np.flatnonzero(is_training), np.flatnonzero(~is_training)
             fitted = learners.pop(name).fit(*sets, seed, checkpoint)
             model, curve = fitted.model(), fitted.curve
-        write_atomically(folder / f"{name}.losses.json", json.dumps(asdict(curve)).encode())
-        _save(model, model_path(folder, name))
-        for used in folder.glob(f"{name}.checkpoint.*"):
-            used.unlink()
+        _keep(model, curve, folder, name)
+
+
+def adapt(
+    run: TrainingRun, data: Dataset, folder: Path, base: Bundle, only: Sequence[str] = ()
+) -> None:
+    """Train the members of `base` further, those that `folder` does not yet hold."""
+    manifest, cells, held = base.manifest, *map(data.only, (run.split.train, run.split.validation))
+    meant = classes_meant(cells.labels, manifest, run.abnormal)
+    crops, held_crops = (
+        [*p.crops(manifest.cut, normalize=manifest.normalized)] for p in (cells, held)
+    )
+    drawn, files = drawn_crops(manifest.crop_um or run.recipe.crop_um), member_files(manifest)
+    # Made first, so that a member that cannot be trained stops the run before it has begun.
+    members = {
+        name: Adapting(name, base.files[files[name]], crops, meant, drawn)
+        for name in _pending(run, folder, only)
+    }
+    begin_or_resume(folder, run)
+    if not (folder / BASE).exists():
+        save_bundle(base, folder / BASE)
+    log.info("Training on %d cells in %d groups.", len(crops), len(run.split.train))
+    for name, member in members.items():
+        seed, checkpoint = run.seed + [*files].index(name), folder / f"{name}.checkpoint.npz"
+        model, curve = member.fit(manifest.is_abnormal, run.recipe.members, seed, checkpoint)
+        kept = member.go_back(held_crops, np.isin(held.labels, run.abnormal), manifest.is_abnormal)
+        log.info("%s keeps %.0f%% of the change.", name, 100 * kept)
+        _keep(model, curve, folder, name)
+
+
+def _pending(run: TrainingRun, folder: Path, only: Sequence[str]) -> list[str]:
+    if not set(only) <= set(run.model_names):
+        raise CallError(f"--only takes one of {', '.join(run.model_names)}.")
+    missing = [name for name in run.model_names if not model_path(folder, name).exists()]
+    return [name for name in missing if name in only or not only]
+
+
+def _keep(model: keras.Model, curve: LossCurve, folder: Path, name: str) -> None:
+    write_atomically(folder / f"{name}.losses.json", json.dumps(asdict(curve)).encode())
+    _save(model, model_path(folder, name))
+    for used in folder.glob(f"{name}.checkpoint.*"):
+        used.unlink()
 
 
 def _unlabelled_crops(

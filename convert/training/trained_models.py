@@ -1,19 +1,20 @@
 """Loading the models that `train` wrote, to make a bundle of them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
 
 from convert.data.datasets import Dataset
-from convert.data.seen import fingerprints, seen_groups
+from convert.data.seen import FILE_NAME, decode, fingerprints, seen_groups
 from convert.data.splits import Split, split_by_group
 from convert.networks.finder import TILE_SHAPE
 from convert.networks.float_model import FloatModel
-from convert.networks.model_set import Finder, Member, ModelSet
+from convert.networks.model_set import Finder, Member, ModelSet, ShippedFinder
 from convert.training.recipes import Recipe
-from convert.training.run_folder import FINDER, TrainingRun, model_path, read_run
+from convert.training.run_folder import BASE, FINDER, TrainingRun, model_path, read_run
 from edge.base.errors import CallError, ConversionError
+from edge.bundle.files import load_bundle
 
 
 def _load(path: Path) -> keras.Model:
@@ -33,7 +34,7 @@ def load_finder(folder: Path, recipe: Recipe) -> Finder:
 
 def _split_for(run: TrainingRun, data: Dataset) -> Split:
     """The run's own split for all or part of its data, and a new one for data that it never saw."""
-    remedy = "repeat --data for each folder that it had, and give its --lab, --task and --abnormal"
+    remedy = "repeat each of its --data folders, and its --lab, --map, --task and --abnormal"
     if data.cell_digests <= set(run.cells):
         split = run.split
     elif set(data.classes) <= set(run.classes) and not seen_groups(data, frozenset(run.seen)):
@@ -52,23 +53,37 @@ def _split_for(run: TrainingRun, data: Dataset) -> Split:
 def load_trained(folder: Path, data: Dataset) -> ModelSet:
     """The models in a folder that `train` wrote."""
     run = read_run(folder)
-    split = _split_for(run, data)
+    split, base = _split_for(run, data), load_bundle(folder / BASE) if run.base else None
+    classes = base.manifest.classes if base else run.classes
     members = []
     for name in run.recipe.backbones:
         model = _load(model_path(folder, name))
         outputs = {"logits": model.output, "features": model.layers[-1].input}
-        if model.output.shape[1] > len(run.classes):
+        if model.output.shape[1] > len(classes):
             outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
         members.append(Member(FloatModel.of_keras(name, model.input, **outputs), "0..255"))
-    return ModelSet(
+    models = ModelSet(
         members=tuple(members),
         finder=load_finder(folder, run.recipe) if FINDER in run.model_names else None,
         classes=run.classes,
         abnormal=run.abnormal,
-        crop_um=run.crop_um,
+        cut=run.crop_um,
         normalized=True,
         split=split,
         seen=fingerprints(data.only(split.train + split.validation)) | set(run.seen),
         provenance={"recipe": asdict(run.recipe), "seed": run.seed},
         learnt_from_slides=run.has_slides,
+    )
+    if base is None:
+        return models
+    return replace(
+        models,
+        finder=ShippedFinder.of(base),
+        classes=classes,
+        abnormal=base.manifest.abnormal,
+        cut=base.manifest.cut,
+        normalized=base.manifest.normalized,
+        seen=models.seen | decode(base.files.get(FILE_NAME, b"")),
+        provenance=models.provenance | {"from": base.identity},
+        base=base,
     )

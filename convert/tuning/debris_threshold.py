@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from convert.data.classes import is_high_grade
+from convert.data.datasets import Dataset
 from convert.data.matching import f1
 from convert.tuning.accepted_fields import LocatedField
 from edge.bundle.files import Bundle
@@ -38,14 +38,12 @@ def sure_threshold(chances: np.ndarray, high_grade: np.ndarray) -> float | None:
     return None
 
 
-def sure_debris_threshold(
-    bundle: Bundle, labels: Sequence[str], crops: Sequence[Pixels]
-) -> float | None:
+def sure_debris_threshold(bundle: Bundle, data: Dataset, crops: Sequence[Pixels]) -> float | None:
     if not (member := _sifting_member(bundle)):
         return None
-    abnormal = [at for at, label in enumerate(labels) if label in bundle.manifest.abnormal]
+    abnormal = [at for at, label in enumerate(data.labels) if label in bundle.manifest.abnormal]
     chances = sigmoid(run_member(member, [crops[at] for at in abnormal])["debris"][:, 0])
-    return sure_threshold(chances, np.array([is_high_grade(labels[at]) for at in abnormal]))
+    return sure_threshold(chances, data.high_grade[abnormal])
 
 
 def debris_threshold(screener: Screener, fields: Sequence[LocatedField]) -> float | None:

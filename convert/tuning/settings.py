@@ -11,14 +11,12 @@ from convert.tuning.accepted_fields import locate_in_accepted
 from convert.tuning.debris_threshold import debris_threshold, sure_debris_threshold
 from convert.tuning.familiar_ranges import FAMILIAR_FIELDS, familiar_ranges
 from convert.tuning.flag_threshold import flag_threshold
-from convert.tuning.reference_cells import reference_cells
 from convert.tuning.slide_rule import derive_slide_rule
 from convert.tuning.triage import fit_triage
 from edge.bundle.files import Bundle, seal
 from edge.imaging.decoding import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
-from edge.upkeep.learning.reference_cells import REFERENCE_FILE
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +34,14 @@ def with_settings(
     train: CutCells,
     validation: CutCells,
     models: ModelSet,
-    slides: Sequence[PartlyLabelledField] = (),
+    slides: Sequence[PartlyLabelledField],
+    sensitivity: float,
 ) -> Bundle:
     """`draft` holds the quantized `models`."""
     log.info("Setting the thresholds on the validation groups.")
     ensemble, abnormal = Ensemble(draft), draft.manifest.abnormal
     verdicts = ensemble.judge(validation.crops)
-    threshold = flag_threshold(validation.data, verdicts, abnormal)
+    threshold = flag_threshold(validation.data, verdicts, abnormal, sensitivity)
     bundle = seal(replace(draft.manifest, flag_threshold=threshold), draft.files)
     if not bundle.manifest.finder:
         return bundle
@@ -59,19 +58,14 @@ def with_settings(
     manifest = replace(
         bundle.manifest,
         familiar=familiar_ranges([each for each in located if each.field in sample]),
-        debris_above=debris_threshold(plain, located_held_out),
+        debris_above=debris_threshold(plain, located_held_out) if own_finder else None,
         triage=fit_triage(plain, cell_images, located_held_out) if own_finder else None,
     )
     # Only a member that has learnt from real slides' debris may overrule a suspicion.
     if models.learnt_from_slides:
-        sure = sure_debris_threshold(bundle, validation.data.labels, validation.crops)
+        sure = sure_debris_threshold(bundle, validation.data, validation.crops)
         manifest = replace(manifest, sure_debris_above=sure)
     # The slide rule counts what the rig would count, so it comes after triage and debris.
     screener = Screener(seal(manifest, bundle.files))
     rule = derive_slide_rule(screener, validation.data, verdicts, train.data.fields, slides)
-
-    reference = reference_cells(
-        bundle, (train.data, train.crops), (validation.data, validation.crops)
-    )
-    files = {**bundle.files, REFERENCE_FILE: reference.encode()}
-    return seal(replace(manifest, slide_rule=rule), files)
+    return seal(replace(manifest, slide_rule=rule), bundle.files)

@@ -119,7 +119,7 @@ def _evidence(classes: tuple[str, ...], slides: list[list[ScoredField]]) -> list
     return [[evidence(classes, cell) for f in slide for cell in f.found] for slide in slides]
 
 
-def _unusual_below(*laboratories: Sequence[Verdict]) -> float:
+def unusual_below(*laboratories: Sequence[Verdict]) -> float:
     """A membership that few cells fall under, in each laboratory that the FMMN knows."""
     memberships = ([cell.fmmn.membership for cell in cells if cell.fmmn] for cells in laboratories)
     return min(float(np.quantile(each, UNUSUAL_SHARE)) for each in memberships if each)
@@ -177,4 +177,4 @@ def derive_slide_rule(
     ):
         signs.append(faint)
     of_slides = [cell for slide in held_out for field in slide for cell in field.found]
-    return SlideRule(tuple(signs), _unusual_below(verdicts, of_slides))
+    return SlideRule(tuple(signs), unusual_below(verdicts, of_slides))

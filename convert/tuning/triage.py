@@ -1,11 +1,11 @@
 """Calibrating triage and setting its threshold, on validation cells."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from convert.data.classes import is_high_grade
 from convert.data.datasets import CellImage, Dataset
 from convert.tuning.accepted_fields import LocatedField
 from edge.bundle.interpreter import TfliteModel
@@ -20,6 +20,8 @@ LOST_SHARE = 0.005
 HIGH_GRADE_MARGIN = 0.5
 # With fewer abnormal cells to set it on, there is no triage.
 LEAST_CELLS = 100
+# No cell is cleared that is likelier abnormal than not.
+MOST_CLEARED = 0.5
 
 
 def _of_images(
@@ -56,7 +58,8 @@ def fit_triage(
 ) -> Triage | None:
     """None where the data cannot show that it is safe."""
     manifest, logits = screener.bundle.manifest, triage_logits(screener, cells, fields)
-    labels = np.array(Dataset(tuple(cells), tuple(f.field for f in fields)).labels, str)
+    data = Dataset(tuple(cells), tuple(f.field for f in fields))
+    labels = np.array(data.labels, str)
     found = np.isfinite(logits)
     is_abnormal = np.isin(labels, manifest.abnormal)
     at_stake = found & is_abnormal
@@ -68,10 +71,26 @@ def fit_triage(
     slope, offset = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     if slope <= 0:
         return None
-    high_grade = logits[at_stake & [is_high_grade(label) for label in labels]]
-    limit = min(
-        np.quantile(logits[at_stake], LOST_SHARE, method="lower"),
-        high_grade.min(initial=np.inf) - HIGH_GRADE_MARGIN,
-    )
-    score = float(Triage(slope, offset, 0, normal[0]).scores(np.array(limit)))
-    return Triage(slope, offset, min(round(score, 6), manifest.flag_threshold), normal[0])
+    triage = Triage(slope, offset, MOST_CLEARED, normal[0])
+    return _kept_below(triage, logits, at_stake, data.high_grade, manifest.flag_threshold)
+
+
+def safe_triage(
+    screener: Screener, cells: Sequence[CellImage], fields: Sequence[LocatedField], threshold: float
+) -> Triage:
+    """The bundle's own, clearing less if it would lose these cells or pass a new flag threshold."""
+    manifest, logits = screener.bundle.manifest, triage_logits(screener, cells, fields)
+    assert manifest.triage
+    data = Dataset(tuple(cells), tuple(f.field for f in fields))
+    at_stake = np.isfinite(logits) & np.isin(data.labels, manifest.abnormal)
+    return _kept_below(manifest.triage, logits, at_stake, data.high_grade, threshold)
+
+
+def _kept_below(
+    triage: Triage, logits: np.ndarray, at_stake: np.ndarray, high_grade: np.ndarray, most: float
+) -> Triage:
+    limit = logits[at_stake & high_grade].min(initial=np.inf) - HIGH_GRADE_MARGIN
+    if at_stake.any():
+        limit = min(limit, np.quantile(logits[at_stake], LOST_SHARE, method="lower"))
+    score = round(float(triage.scores(np.array(limit))), 6)
+    return replace(triage, clear_below=min(score, most, triage.clear_below))

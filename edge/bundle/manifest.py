@@ -7,6 +7,7 @@ from typing import Any
 
 from edge.base.errors import BundleError
 from edge.base.typed_json import from_json
+from edge.imaging.cuts import CellShape, Cut, FieldSize
 from edge.rules.familiarity import Range
 from edge.rules.outcome import SlideRule
 from edge.rules.triage import Triage
@@ -69,8 +70,9 @@ class SelfTest:
 
 @dataclass(frozen=True)
 class Manifest:
-    """Without a finder there is no `crop_um` or `slide_rule`, and the bundle only classifies.
+    """Without a finder there is no `slide_rule`, and the bundle only classifies.
 
+    With one, the members see a square of `crop_um`, or else a `cell_shape` or a `field_size`.
     The members of a `normalized` bundle take crops of frames whose background has been made white.
     What the FMMN's member takes for debris with a chance over `debris_above` is no cell, unless
     it suspects it too. Over `sure_debris_above` it is none even then.
@@ -93,6 +95,8 @@ class Manifest:
     sure_debris_above: float | None = None
     triage: Triage | None = None
     familiar: dict[str, Range] = field(default_factory=dict)
+    cell_shape: CellShape | None = None
+    field_size: FieldSize | None = None
 
     def __post_init__(self) -> None:
         names = [member.name for member in self.members]
@@ -103,7 +107,9 @@ class Manifest:
         _require(self.crop_um is None or 1 <= self.crop_um <= 200, "the crop size is out of range")
         _require(len(set(names)) == len(names), "a member is named twice")
         _require(self.fmmn.member in names, "the FMMN names no member")
-        _require(not self.finder or self.crop_um is not None, "its finder has no crop size")
+        _require(not self.finder or self.cut is not None, "its finder has no crop size")
+        cuts = (self.crop_um, self.cell_shape, self.field_size)
+        _require(sum(map(bool, cuts)) <= 1, "it has two kinds of crop")
         signs = self.slide_rule.signs if self.slide_rule else ()
         # A cell's `tally_bits` are kept in 32 bits, of which its flag takes one.
         _require(len(signs) < 32, "the slide rule has too many signs")
@@ -119,6 +125,10 @@ class Manifest:
     @property
     def is_abnormal(self) -> tuple[bool, ...]:
         return tuple(name in self.abnormal for name in self.classes)
+
+    @property
+    def cut(self) -> Cut | None:
+        return self.crop_um or self.cell_shape or self.field_size
 
     @property
     def model_files(self) -> tuple[str, ...]:

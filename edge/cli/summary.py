@@ -12,6 +12,7 @@ from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
 from edge.rules.wording import MEANINGS, causes, correction_text
 from edge.station.review import Review
 from edge.store.records import StoredSlide
+from edge.store.rescreens import Rescreen
 
 NOTICE = "This is a screening aid, not a diagnosis. A person must review every slide."
 CELLS_SHOWN = 10
@@ -78,7 +79,7 @@ def warn_of_shared_pictures(others: Sequence[StoredSlide]) -> None:
         note(f"Warning: some of the very same pictures are in slide {names}. Check both IDs.")
 
 
-def print_slide(review: Review, slide_id: int) -> None:
+def print_slide(review: Review, slide_id: int, rescreens: Sequence[Rescreen] = ()) -> None:
     """Within a snapshot."""
     stored = review.stored(slide_id)
     slide, frames = stored.slide, review.frames(slide_id)
@@ -109,6 +110,11 @@ def print_slide(review: Review, slide_id: int) -> None:
         f"Bundle    {slide.bundle[:12]}"
         + (f", with this site's learned version {slide.learned}" if slide.learned else "")
     )
+    for again in rescreens:
+        click.echo(
+            f"Again     {again.outcome} with bundle {again.bundle[:12]} on {again.at[:10]}: score"
+            f" {again.score:.2f}, {again.flagged_count} of {again.cell_count} cells flagged"
+        )
     if triage["cleared"]:
         click.echo(
             f"Triage    cleared {triage['cleared']} cells; of {triage['audited']:d} more that the"

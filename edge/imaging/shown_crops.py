@@ -20,6 +20,30 @@ def side_of_um(crop: ReviewCrop) -> float:
         return picture.width * crop.um_per_px
 
 
+def _paste(
+    onto: Image.Image,
+    patches: Iterable[Patch],
+    origin: tuple[float, float],
+    zoom: float,
+    um_per_px: float,
+) -> None:
+    for x, y, crop in patches:
+        patch = picture_in(crop.jpeg)
+        side = round(patch.width * crop.um_per_px / um_per_px)
+        corner = round(origin[0] + x * zoom - side / 2), round(origin[1] + y * zoom - side / 2)
+        onto.paste(patch.resize((side, side), Image.Resampling.LANCZOS), corner)
+
+
+def restored_field(
+    field: FieldPicture, patches: Iterable[Patch], zoom: float, um_per_px: float
+) -> Image.Image:
+    """The whole source image, enlarged by `zoom` to `um_per_px`, as sharp as the store has it."""
+    size = round(field.source_width * zoom), round(field.source_height * zoom)
+    whole = picture_in(field.jpeg).resize(size, Image.Resampling.BICUBIC)
+    _paste(whole, patches, (0, 0), zoom, um_per_px)
+    return whole
+
+
 def shown_crop(
     source_size: tuple[int, int],
     field: FieldPicture | None,
@@ -42,11 +66,7 @@ def shown_crop(
         square = picture_in(field.jpeg).transform(
             square.size, Image.Transform.AFFINE, mapping, Image.Resampling.BICUBIC
         )
-    for x, y, crop in patches:
-        patch = picture_in(crop.jpeg)
-        side = round(patch.width * crop.um_per_px / um_per_px)
-        corner = round(left + x * zoom - side / 2), round(top + y * zoom - side / 2)
-        square.paste(patch.resize((side, side), Image.Resampling.LANCZOS), corner)
+    _paste(square, patches, (left, top), zoom, um_per_px)
     edges = left, top, left + source_size[0] * zoom, top + source_size[1] * zoom
     x0, y0, x1, y1 = (min(max(round(edge), 0), side_px) for edge in edges)
     shown = Image.new("RGB", square.size, OUTSIDE_THE_FIELD)

@@ -11,6 +11,8 @@ _BETHESDA = {
     "ascus": "ASC-US",
     "atypicalsquamouscellsofundeterminedsignificance": "ASC-US",
     "asch": "ASC-H",
+    "atypicalsquamouscellscannotexcludehighgradesquamousintraepitheliallesion": "ASC-H",
+    "atypicalsquamouscellscannotexcludeahighgradelesion": "ASC-H",
     "atypicalsquamouscellscannotexcludehsil": "ASC-H",
     "lsil": "LSIL",
     "lowsquamousintraepitheliallesion": "LSIL",
@@ -18,6 +20,10 @@ _BETHESDA = {
     "hsil": "HSIL",
     "highgradesquamousintraepitheliallesion": "HSIL",
     "highsquamousintraepitheliallesion": "HSIL",
+    "lgsil": "LSIL",
+    "lowgradesil": "LSIL",
+    "hgsil": "HSIL",
+    "highgradesil": "HSIL",
     "scc": "SCC",
     "squamouscellcarcinoma": "SCC",
 }
@@ -35,4 +41,7 @@ def class_key(name: str) -> str:
 
 def canonical(name: str) -> str:
     """Bethesda's abbreviation for any spelling of a Bethesda class; other names stay."""
-    return _BETHESDA.get(class_key(name), name.strip())
+    # Such as `2_LSIL`, `ASC.US`, `HSIL cells` or `Low-grade SIL (LSIL)`, whose parts must agree.
+    parts = filter(None, re.split(r"[()]", re.sub(r"^\d+|[./]", "", class_key(name))))
+    meant = {_BETHESDA.get(p) or _BETHESDA.get(re.sub("(cells?|s)$", "", p)) for p in parts}
+    return (meant.pop() if len(meant) == 1 else None) or name.strip()

@@ -12,7 +12,7 @@ from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell, Frame, Status, Verdict
 from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
 from edge.bundle.selftest import tested_model
-from edge.imaging.crops import crop_nucleus
+from edge.imaging.cuts import FieldSize, cut_out
 from edge.imaging.decoding import Pixels, read_image, require_pixels
 from edge.imaging.enlarged import Enlarged
 from edge.imaging.scaling import known_scale
@@ -29,6 +29,7 @@ from edge.rules.familiarity import (
 from edge.rules.triage import is_audited
 from edge.screening import finder
 from edge.screening.ensemble import DECIMALS, Ensemble
+from edge.screening.field_members import distinct, fields_without_nuclei
 from edge.screening.preparing import checked_frame
 from edge.screening.site import AnySite
 
@@ -36,6 +37,8 @@ from edge.screening.site import AnySite
 MAX_ENLARGED_PX = 4_000_000
 # Cells whose crops are in memory at once.
 BATCH = 256
+# What must lie within a frame for a nucleus to count as seen whole, if the members do not say.
+NUCLEUS_SURROUNDINGS_UM = 22.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +70,14 @@ class Screener:
     ) -> None:
         bundle = bundle if isinstance(bundle, Bundle) else load_bundle(Path(bundle))
         manifest = bundle.manifest
-        if manifest.finder is None or manifest.crop_um is None:
+        if manifest.finder is None or manifest.cut is None:
             raise BundleError(
                 "This bundle was made from single cells and has no finder, so it cannot screen"
                 " frames: use it with `edge-screen classify`."
             )
         self.bundle, self._all_models = bundle, all_models
-        self.finder_spec, self.crop_um = manifest.finder, manifest.crop_um
+        self.finder_spec, self._cut = manifest.finder, manifest.cut
+        self.crop_um = manifest.crop_um or NUCLEUS_SURROUNDINGS_UM
         self.finder = tested_model(bundle, manifest.finder.file, threads)
         self._ensemble = Ensemble(bundle, threads, shortcut=not all_models)
 
@@ -122,9 +126,17 @@ class Screener:
         # With one spot or none, the colour may be that of a speck of dirt.
         if views.appearance.swapped > COLOURS_SWAPPED_ABOVE and len(nuclei) > 1:
             found, fault = (*found, Oddity.COLOURS_SWAPPED), FrameFault.COLOURS_SWAPPED
+        certainties = finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS]
+        if isinstance(self._cut, FieldSize):
+            more = fields_without_nuclei(views.cleaned, nuclei, views.um_per_px, self._cut, stain)
+            if views.lit_part:
+                more = more[views.lit_part.holds(more)]
+            # Just too uncertain to count toward adequacy.
+            certainties = np.append(certainties, [0.99 * spec.threshold] * len(more))
+            nuclei = np.vstack([nuclei, more])
         return Detections(
             nuclei,
-            finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS],
+            certainties,
             finder.suspicions_at(maps, nuclei, factor),
             stain,
             traits | size.traits,
@@ -182,7 +194,8 @@ class Screener:
     ) -> list[Cell | None]:
         pixels, um_per_px = views.cleaned, views.um_per_px
         xs, ys = detections.nuclei.T.tolist()
-        crops = {at: crop_nucleus(pixels, xs[at], ys[at], self.crop_um, um_per_px) for at in wanted}
+        cut = cut_out(pixels, detections.nuclei[list(wanted)], um_per_px, self._cut)
+        crops = dict(zip(wanted, cut, strict=True))
         # Where triage is distrusted all are audited, so that learning still sees what it misses.
         distrusted = site is not None and site.distrusts_triage
         audited = {at for at in wanted if at in plain and (distrusted or is_audited(crops[at]))}
@@ -191,9 +204,13 @@ class Screener:
         )
         doubtful = [at for at in wanted if at not in cleared]
         may_be_debris = [at not in plain for at in doubtful]
-        judged = self._ensemble.sift(
-            [crops[at] for at in doubtful], detections.stain, site, may_be_debris
-        )
+        pictures = [crops[at] for at in doubtful]
+        if isinstance(self._cut, FieldSize):
+            fields, places = distinct(pictures)
+            examined = self._ensemble.examine(fields, detections.stain, site)
+            judged = {n: examined[at] for n, at in enumerate(places)}
+        else:
+            judged = self._ensemble.sift(pictures, detections.stain, site, may_be_debris)
         verdicts = cleared | {doubtful[n]: cell.verdict for n, cell in judged.items()}
         # Not of those that triage would clear, so that all modes count alike.
         like_debris = {doubtful[n] for n, c in judged.items() if c.like_debris and may_be_debris[n]}

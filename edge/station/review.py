@@ -19,7 +19,7 @@ from edge.station.gallery import Gallery
 from edge.store.records import StoredCell, StoredField, StoredFrame, StoredSlide
 from edge.store.store import Store
 from edge.store.worklist import Page, Shelf
-from edge.transfer.cell_pictures import cell_picture
+from edge.transfer.cell_pictures import cell_picture, judged_picture
 from edge.transfer.summary import SlideSummary, summary_of
 
 SlideKey = str | int
@@ -178,6 +178,10 @@ class Review:
     def cell_picture(self, cell_id: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
         """A JPEG."""
         return cell_picture(self._store, cell_id, side_um)
+
+    def judged_picture(self, cell_id: CellKey) -> bytes:
+        """A JPEG of what the members judged it by: itself, or its whole field."""
+        return judged_picture(self._store, cell_id)
 
     def field_picture(self, field_id: int) -> bytes:
         """A JPEG."""

@@ -19,6 +19,7 @@ from edge.store.store import Store
 
 if TYPE_CHECKING:
     from edge.station.reference import Reference
+    from edge.station.rescreening import Rescreening
     from edge.station.transfer import Transfer
     from edge.station.upkeep import Upkeep
 
@@ -53,6 +54,12 @@ class Station:
         from edge.station.reference import Reference
 
         return Reference(self._store, self.review)
+
+    @cached_property
+    def rescreening(self) -> "Rescreening":
+        from edge.station.rescreening import Rescreening
+
+        return Rescreening(self._store, self.models)
 
     @cached_property
     def transfer(self) -> "Transfer":

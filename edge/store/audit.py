@@ -23,6 +23,7 @@ _PARTS = {
     Kind.SIGNOFF: "its sign-offs",
     Kind.CORRECTION: "its corrections",
     Kind.DIAGNOSIS: "its known diagnosis",
+    Kind.RESCREEN: "what other bundles made of it",
     Kind.STATE: "its gaps or withdrawn frames",
     Kind.CHOSEN: "the files chosen for it",
     Kind.SLIDE: "its outcome or state",

@@ -27,6 +27,7 @@ class Kind(StrEnum):
     SIGNOFF = "signoff"
     CORRECTION = "correction"
     DIAGNOSIS = "diagnosis"
+    RESCREEN = "rescreen"
     STATE = "state"
     CHOSEN = "chosen"
     SLIDE = "slide"
@@ -58,6 +59,7 @@ _ROWS = {
     Kind.SIGNOFF: ("SELECT * FROM signoffs WHERE id = :key",),
     Kind.CORRECTION: ("SELECT * FROM corrections WHERE id = :key",),
     Kind.DIAGNOSIS: ("SELECT * FROM known_diagnoses WHERE id = :key",),
+    Kind.RESCREEN: ("SELECT * FROM rescreens WHERE id = :key",),
     Kind.STATE: ("SELECT * FROM frame_states WHERE frame_id = :key",),
     Kind.CHOSEN: ("SELECT * FROM chosen_files WHERE slide_id = :key ORDER BY id",),
     Kind.SLIDE: (
@@ -81,6 +83,7 @@ _KEYS = {
     Kind.SIGNOFF: "SELECT id FROM signoffs WHERE slide_id = :slide ORDER BY 1",
     Kind.CORRECTION: "SELECT id FROM corrections WHERE slide_id = :slide ORDER BY 1",
     Kind.DIAGNOSIS: "SELECT id FROM known_diagnoses WHERE slide_id = :slide ORDER BY 1",
+    Kind.RESCREEN: "SELECT id FROM rescreens WHERE slide_id = :slide ORDER BY 1",
     Kind.STATE: "SELECT frame_id FROM frame_states WHERE slide_id = :slide ORDER BY 1",
     Kind.CHOSEN: "SELECT DISTINCT slide_id FROM chosen_files WHERE slide_id = :slide",
     Kind.SLIDE: "SELECT :slide",

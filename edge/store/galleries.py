@@ -7,7 +7,16 @@ from functools import lru_cache
 
 from edge.bundle.manifest import slide_rule_in
 from edge.imaging.registration.positions import lay_out
-from edge.rules.gallery import Candidate, Suspicion, Tile, by_kind, is_cut, suspicion_of, tiles_of
+from edge.rules.gallery import (
+    FARTHEST_UM,
+    Candidate,
+    Suspicion,
+    Tile,
+    by_kind,
+    is_cut,
+    suspicion_of,
+    tiles_of,
+)
 from edge.store.database import Database, Part
 from edge.store.frames import Frames
 from edge.store.records import StoredSlide
@@ -39,12 +48,14 @@ class Galleries(Part):
             field, corner = self._frames.field(field_id), complex(place.x_um, place.y_um)
             turn = cmath.rect(field.um_per_px, math.radians(place.degrees))
             for found in field.cells:
-                if isinstance(found.id, int) and not found.dropped:
-                    yield Candidate(
-                        found.id,
-                        suspicion_of(cell := found.cell, slide.abnormal, rule),
-                        cell.abnormality,
-                        is_cut(cell, field.width, field.height, field.um_per_px),
-                        place.part,
-                        corner + turn * complex(cell.x, cell.y),
-                    )
+                if not isinstance(found.id, int) or found.dropped:
+                    continue
+                cell = found.cell
+                cut = is_cut(cell, field.width, field.height, field.um_per_px)
+                part, at = place.part, corner + turn * complex(cell.x, cell.y)
+                if slide.field_size:
+                    # One verdict is one tile, so a field's cells go to one place, far from others.
+                    box = field.box_around(cell, slide.field_size)
+                    cut, part, at = False, field_id, complex(*box[:2]) * FARTHEST_UM
+                suspicion = suspicion_of(cell, slide.abnormal, rule)
+                yield Candidate(found.id, suspicion, cell.abnormality, cut, part, at)

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge.base.records import Cell, Frame, Origin, Slide, Status
+from edge.imaging.cuts import FieldSize, field_of
 from edge.rules.bethesda import Result
 from edge.rules.corrections import History
 from edge.rules.diagnoses import KnownDiagnosis
@@ -18,6 +21,7 @@ class StoredSlide:
 
     A `received` slide is a copy of one that was scanned into another store. `frames` counts all
     that were ever stored, and `fields_counted` leaves out those that no longer count.
+    It has a `field_size` if its bundle judged whole fields.
     """
 
     id: int
@@ -34,6 +38,7 @@ class StoredSlide:
     history: History
     fields_counted: int
     known: KnownDiagnosis
+    field_size: FieldSize | None = None
 
     @property
     def barcode(self) -> str:
@@ -105,6 +110,11 @@ class StoredField:
     height: int
     um_per_px: float
     cells: tuple[StoredCell, ...]
+
+    def box_around(self, cell: Cell, size: FieldSize) -> list[int]:
+        """Left, top, width and height of the part that members of whole fields judged it by."""
+        boxes = size.boxes(self.width, self.height, self.um_per_px)
+        return [*map(int, boxes[field_of(boxes, np.array([(cell.x, cell.y)]))[0]])]
 
 
 @dataclass(frozen=True)

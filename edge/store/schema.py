@@ -18,6 +18,7 @@ _NEW_SCRIPTS = (
     "marks.sql",
     "laboratory.sql",
     "diagnoses.sql",
+    "rescreens.sql",
 )
 
 FollowUp = Callable[[sqlite3.Connection], None]

@@ -12,6 +12,7 @@ from edge.base.names import barcode_key
 from edge.base.records import Origin, Outcome, Slide, Specimen, Status
 from edge.base.typed_json import from_json
 from edge.capture.setup import Setup
+from edge.imaging.cuts import FieldSize
 from edge.rules.corrections import Correction, History, history_of
 from edge.rules.diagnoses import DiagnosisEntry, KnownDiagnosis
 from edge.rules.outcome import with_counts
@@ -171,6 +172,7 @@ class Slides(Part):
             um_per_px=row["um_per_px"],
             classes=tuple(manifest["classes"]),
             abnormal=tuple(manifest["abnormal"]),
+            field_size=FieldSize(**size) if (size := manifest.get("field_size")) else None,
             frames={Status(status): count for status, count in counts.items()},
             resumable=_keeps_footprints(row) and not history.voided,
             received=received,

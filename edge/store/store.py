@@ -23,6 +23,7 @@ from edge.store.learned import Learned
 from edge.store.location import FILE_NAME
 from edge.store.people import People
 from edge.store.pictures import Pictures
+from edge.store.rescreens import Rescreens
 from edge.store.reviews import Reviews
 from edge.store.slides import Slides
 from edge.store.worklist import Worklist
@@ -43,6 +44,7 @@ class Store:
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
         self.diagnoses = Diagnoses(database, self.slides, self.reviews)
+        self.rescreens = Rescreens(database)
         self.galleries = Galleries(database, self.slides, self.frames)
         self.chosen_files = ChosenFiles(database, self.slides)
         self.worklist = Worklist(database)

@@ -14,12 +14,28 @@ from edge.store.store import Store
 SURROUNDINGS_UM = 180.0
 # A picture from a coarser camera is enlarged to this, more smoothly than a browser would.
 COARSEST_UM_PER_PX = 0.3
+FIELD_PX = 640
 JPEG_QUALITY = 90
 
 
 def cell_picture(store: Store, cell: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
     """A JPEG, as sharp as the store has it."""
     return jpeg_of(np.asarray(cell_square(store, cell, side_um)), JPEG_QUALITY)
+
+
+def judged_picture(store: Store, cell: CellKey) -> bytes:
+    """A square JPEG of the cell, or of its field where the members judged whole fields."""
+    with store.snapshot():
+        (found,) = store.frames.cells([cell])
+        size = store.slides.stored(found.slide_id).field_size
+        if size is None:
+            return cell_picture(store, cell)
+        field, picture = store.frames.field(found.field_id), store.pictures.field(found.field_id)
+    left, top, width, height = field.box_around(found.cell, size)
+    zoom, middle = FIELD_PX / max(width, height), (left + width // 2, top + height // 2)
+    whole = field.width, field.height
+    shown = shown_crop(whole, picture, (), middle, FIELD_PX, zoom, field.um_per_px / zoom)
+    return jpeg_of(np.asarray(shown), JPEG_QUALITY)
 
 
 def cell_square(

@@ -19,5 +19,6 @@ def command(barcode: str, as_json: bool) -> None:
                 json_lines.print_frame(frame)
             json_lines.print_slide(slide)
         else:
-            summary.print_slide(station.review, station.review.id_of(barcode))
+            slide_id = station.review.id_of(barcode)
+            summary.print_slide(station.review, slide_id, station.rescreening.earlier(slide_id))
         summary.warn_of_shared_pictures(station.review.sharing_pictures(barcode))

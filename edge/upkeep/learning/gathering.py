@@ -10,7 +10,8 @@ import numpy as np
 
 from edge.base.records import Cell
 from edge.bundle.files import Bundle
-from edge.imaging.crops import crop_nucleus, crop_single_cell
+from edge.imaging.crops import crop_single_cell
+from edge.imaging.cuts import cut_out
 from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import picture_in
 from edge.imaging.stain import measure_stain
@@ -39,19 +40,23 @@ def sample(ranking: Sequence[CellKey]) -> dict[CellKey, float]:
 def _afresh(
     store: Store, bundle: Bundle, ensemble: Ensemble, cells: list[StoredCell]
 ) -> Iterator[tuple[StoredCell, Examined]]:
-    crop_um = bundle.manifest.crop_um or 0
+    crop_um, cut = bundle.manifest.crop_um, bundle.manifest.cut
+    assert cut
     for field_id, grouped in groupby(cells, lambda found: found.field_id):
         picture, crops = store.pictures.field(field_id), list[tuple[StoredCell, Pixels]]()
         field = np.asarray(picture_in(picture.jpeg))
+        in_field = []
         for found in grouped:
-            if isinstance(found.id, int):
+            if crop_um and isinstance(found.id, int):
                 kept = store.pictures.crop(found.id)
                 pixels = np.asarray(picture_in(kept.jpeg))
                 crops.append((found, crop_single_cell(pixels, crop_um, kept.um_per_px)))
-            elif picture.um_per_px <= COARSEST_UM_PER_PX:
-                zoom = picture.width / picture.source_width
-                x, y = int(found.cell.x * zoom), int(found.cell.y * zoom)
-                crops.append((found, crop_nucleus(field, x, y, crop_um, picture.um_per_px)))
+            elif not crop_um or picture.um_per_px <= COARSEST_UM_PER_PX:
+                in_field.append(found)
+        if in_field:
+            zoom = picture.width / picture.source_width
+            places = (zoom * np.array([(f.cell.x, f.cell.y) for f in in_field])).astype(int)
+            crops += zip(in_field, cut_out(field, places, picture.um_per_px, cut), strict=True)
         examined = ensemble.examine([crop for _, crop in crops], measure_stain(field))
         yield from zip((found for found, _ in crops), examined, strict=True)
 

@@ -34,6 +34,11 @@ def surroundings(cell_id: CellKey) -> Response:
     return Response(station().review.cell_picture(cell_id, SURROUNDINGS_UM), mimetype="image/jpeg")
 
 
+@pages.get("/cells/<cell:cell_id>/judged.jpg")
+def judged(cell_id: CellKey) -> Response:
+    return Response(station().review.judged_picture(cell_id), mimetype="image/jpeg")
+
+
 @pages.get("/fields/<row:field_id>.jpg")
 def field(field_id: int) -> Response:
     return Response(station().review.field_picture(field_id), mimetype="image/jpeg")

@@ -88,11 +88,19 @@ def test_class_order_is_that_of_the_folders_as_keras_sorts_them(tmp_path):
     assert (data.folder_order, data.groups) == (("Normal", "HSIL"), ["s2", "s1"])
 
 
+def test_class_folders_that_are_already_split_are_read_together(tmp_path):
+    names = "train/HSIL/a1_jpg.rf.0a.jpg", "train/NILM/b2.png", "test/HSIL/a1_jpg.rf.1b.jpg"
+    data = read_datasets([tree(tmp_path, *names)])
+    assert sorted(zip(data.groups, data.labels, strict=True)) == [
+        *[("a1", "HSIL")] * 2,
+        ("b2", "NILM"),
+    ]
+    assert data.folder_order == ("HSIL", "NILM")
+
+
 def test_unclear_folders_are_refused(tmp_path):
-    with pytest.raises(DataError, match="neither"):
+    with pytest.raises(DataError, match="looked for"):
         read_datasets([tree(tmp_path / "flat", "a.png")])
-    with pytest.raises(DataError, match="already split"):
-        read_datasets([tree(tmp_path / "split", "train/HSIL/a.png", "test/HSIL/b.png")])
     with pytest.raises(CallError, match="--abnormal"):
         abnormal_classes(("NILM", "odd"))
 

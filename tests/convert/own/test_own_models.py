@@ -7,7 +7,6 @@ import pytest
 import tensorflow as tf
 from keras import layers
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
 
 from convert.data.layouts import read_datasets
 from convert.own.assumptions import verified_scaling
@@ -17,23 +16,9 @@ from edge.bundle.files import load_bundle
 from edge.imaging.scaling import resize
 from edge.imaging.synthetic import UM_PER_PX
 from tests.support.labelled_data import COARSE_UM_PER_PX
+from tests.support.own_models import trained_model
 
 KERAS_2 = Path(__file__).parents[2] / "support/keras2"
-
-
-def trained_model(cells, side, activation):
-    """A nested base that measures how much of a crop is dark, under a fitted head. Takes 0..1."""
-    darkness = layers.Conv2D(2, 1, activation="relu")
-    base = keras.Sequential(
-        [keras.Input((side, side, 3)), darkness, layers.GlobalAveragePooling2D()]
-    )
-    darkness.set_weights([np.full((1, 1, 3, 2), -10.0), np.array([8.0, 10.0])])
-    crops = np.array([resize(crop, side, side) for crop in cells.crops(None)]) / 255
-    solver = LogisticRegression(C=100).fit(base.predict(crops, verbose=0), cells.labels)
-    pixels, head = keras.Input((side, side, 3)), layers.Dense(2, activation)
-    model = keras.Model(pixels, head(base(pixels)))
-    head.set_weights([solver.coef_.T * [-0.5, 0.5], solver.intercept_ * [-0.5, 0.5]])
-    return model
 
 
 def stacked(*stack):
@@ -187,8 +172,3 @@ def test_a_file_written_by_keras_2_answers_as_it_did_there():
         expected, abs=1e-5
     )
     assert model.run([crop], "features").shape == (1, 5)
-
-
-def test_a_mixed_precision_model_is_refused_for_that_reason(convert):
-    stacked(layers.Flatten(), layers.Dense(2, dtype="mixed_float16")).save("mixed.keras")
-    assert "mixed precision" in convert("mixed.keras").err

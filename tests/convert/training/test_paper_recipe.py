@@ -14,8 +14,10 @@ from convert.networks.backbones import BACKBONES
 from convert.training.recipes import RECIPES
 from edge.imaging.decoding import read_image
 from edge.imaging.scaling import resize
+from edge.imaging.synthetic import UM_PER_PX
 
 NAMES = RECIPES["paper"].backbones
+SCALE = "--um-per-px", str(UM_PER_PX)
 
 
 def pixels_of(image):
@@ -43,7 +45,15 @@ def paper_bundle(edge_convert, labelled, tmp_path_factory):
     trained = edge_convert("train", folder / "cells", "--out", folder / "run", *options)
     assert trained.status == 0, trained.err
     converted = edge_convert(
-        "convert", folder / "run", "--data", folder / "cells", "--out", folder / "bundle"
+        "convert",
+        folder / "run",
+        "--data",
+        folder / "cells",
+        "--out",
+        folder / "bundle",
+        *SCALE,
+        "--crop",
+        "nucleus",
     )
     assert converted.status == 0, converted.err
     return folder
@@ -55,7 +65,7 @@ def votes(line):
 
 def test_they_train_convert_and_answer_as_in_keras(paper_bundle, edge_screen):
     folders, bundle = (paper_bundle / "cells").iterdir(), paper_bundle / "bundle"
-    lines = edge_screen("classify", *folders, "--bundle", bundle, "--json").lines
+    lines = edge_screen("classify", *folders, "--bundle", bundle, *SCALE, "--json").lines
     answers = np.array([votes(line) for line in lines])[..., 0]
     assert (np.ptp(answers, axis=0) > 0.02).all()
     xception = keras.saving.load_model(paper_bundle / "run/keras-xception.keras")
@@ -64,12 +74,19 @@ def test_they_train_convert_and_answer_as_in_keras(paper_bundle, edge_screen):
     assert np.corrcoef(answers[:, 1], original[:, 0])[0, 1] > 0.8
 
 
+def test_they_screen_a_frame(paper_bundle, edge_screen, frames):
+    bundle = "--bundle", paper_bundle / "bundle", "--all-models"
+    frame, _ = edge_screen("run", frames / "a.png", "--slide", "S", *SCALE, *bundle, "--json").lines
+    assert {tuple(cell["members"]) for cell in frame["cells"]} == {NAMES}
+
+
 @pytest.mark.skipif(
     "TFLITE_RUNTIME_PYTHON" not in os.environ,
     reason="needs TFLITE_RUNTIME_PYTHON to name a Python with tflite-runtime, as .ci/run does",
 )
 def test_tflite_runtime_gives_the_same_answers(paper_bundle, edge_screen):
     call = "classify", *(paper_bundle / "cells").iterdir(), "--bundle", paper_bundle / "bundle"
+    call += SCALE
     python, root = os.environ["TFLITE_RUNTIME_PYTHON"], Path(__file__).parents[3]
     other = subprocess.check_output([python, "-m", "edge", *call, "--json"], cwd=root)
     ours = np.array([votes(line) for line in edge_screen(*call, "--json").lines])[..., 0]
