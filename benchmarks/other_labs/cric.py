@@ -11,6 +11,7 @@ from convert.data.matching import f1
 from convert.evaluation.evaluate import judge_cells
 from convert.evaluation.intervals import resampled_weights
 from convert.evaluation.scored_fields import score_field
+from convert.tuning.flag_threshold import threshold_for
 from edge.bundle.files import Bundle
 from edge.imaging.views import Views
 from edge.screening.screener import Screener
@@ -25,6 +26,9 @@ def cric_crops(bundle: Bundle, data: Dataset) -> Iterator[Row]:
     yield auc("AUC", sick, [verdict.abnormality for verdict in verdicts], groups)
     yield share("Sensitivity at the flag", flagged[sick], groups[sick])
     yield share("Specificity at the flag", ~flagged[~sick], groups[~sick])
+    scores = np.array([verdict.abnormality for verdict in verdicts])
+    below = scores[~sick] < threshold_for(scores[sick])
+    yield share("Specificity where sensitivity is 93%", below, groups[~sick])
     yield share("ASC-H, HSIL and SCC flagged", flagged[high], groups[high])
 
 

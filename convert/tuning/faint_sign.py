@@ -5,6 +5,7 @@ look a little odd, though, which few cells of a healthy slide do.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,23 +22,34 @@ SAFELY_ABOVE = 0.25
 LEAST_CELLS, LEAST_NORMAL_SLIDES = 30, 3
 
 
-def _shares(slides: Sequence[Sequence[float]]) -> np.ndarray:
-    """(slides, thresholds). Half a cell is added, as none among few is not none among many."""
-    rows = [
-        (np.greater_equal.outer(slide, THRESHOLDS).sum(axis=0) + 0.5) / (len(slide) + 1)
-        for slide in slides
-        if len(slide) >= LEAST_CELLS
-    ]
+@dataclass(frozen=True)
+class Evidence:
+    """That of a slide's cells, field by field. Each field's cells may have a weight."""
+
+    fields: Sequence[Sequence[float]]
+    weights: Sequence[float] | None = None
+
+    @property
+    def shares(self) -> np.ndarray:
+        """At each threshold. Half a cell is added, as none among few is not none among many."""
+        weights = np.ones(len(self.fields)) if self.weights is None else np.array(self.weights)
+        shown = [np.greater_equal.outer(field, THRESHOLDS).sum(axis=0) for field in self.fields]
+        return np.asarray((weights @ shown + 0.5) / (weights @ [*map(len, self.fields)] + 1))
+
+
+def _shares(slides: Sequence[Evidence]) -> np.ndarray:
+    """(slides, thresholds), of those that are large enough."""
+    rows = [slide.shares for slide in slides if sum(map(len, slide.fields)) >= LEAST_CELLS]
     return np.reshape(rows, (-1, len(THRESHOLDS)))
 
 
 def faint_sign(
     classes: tuple[str, ...],
-    normal: Sequence[Sequence[float]],
-    abnormal: Sequence[Sequence[float]],
+    normal: Sequence[Evidence],
+    abnormal: Sequence[Evidence],
     deviations: float,
 ) -> Sign | None:
-    """From the evidence of each slide's cells. None where no line parts the two kinds."""
+    """None where no line parts the two kinds."""
     healthy, diseased = _shares(normal), _shares(abnormal)
     if len(healthy) < LEAST_NORMAL_SLIDES:
         return None

@@ -10,7 +10,7 @@ from convert.data.classes import class_key, is_high_grade
 from convert.data.datasets import Dataset, Field
 from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.evaluation.scored_fields import ScoredField, score_field
-from convert.tuning.faint_sign import faint_sign
+from convert.tuning.faint_sign import Evidence, faint_sign
 from edge.base.records import Cell, Verdict
 from edge.rules.fusion import sigmoid
 from edge.rules.outcome import HIGH_GRADE_SIGN, Sign, SlideRule, evidence
@@ -115,8 +115,8 @@ def _scored(screener: Screener, fields: Iterable[PartlyLabelledField]) -> list[l
     return list(slides.values())
 
 
-def _evidence(classes: tuple[str, ...], slides: list[list[ScoredField]]) -> list[list[float]]:
-    return [[evidence(classes, cell) for f in slide for cell in f.found] for slide in slides]
+def _evidence(classes: tuple[str, ...], slides: list[list[ScoredField]]) -> list[Evidence]:
+    return [Evidence([[evidence(classes, c) for c in f.found] for f in slide]) for slide in slides]
 
 
 def unusual_below(*laboratories: Sequence[Verdict]) -> float:
@@ -169,12 +169,13 @@ def derive_slide_rule(
         )
         for spec, classes in wanted
     ]
-    # The validation set's normal fields stand for one more slide, of their own laboratory.
-    healthy = [*held_out, [field for field in fields if field.is_normal(abnormal)]]
+    healthy = _evidence(abnormal, held_out)
+    # The validation fields stand for one more slide, reactive cells and all, of their laboratory.
+    if any(field.healthy(abnormal) for field in fields):
+        scores = [[evidence(abnormal, cell) for cell in f.healthy(abnormal)] for f in fields]
+        healthy.append(Evidence(scores, _weights(fields, abnormal)))
     sick = _scored(screener, (f for f in slides if not f.is_normal and f.use is not Use.TEST))
-    if faint := faint_sign(
-        abnormal, _evidence(abnormal, healthy), _evidence(abnormal, sick), DEVIATIONS
-    ):
+    if faint := faint_sign(abnormal, healthy, _evidence(abnormal, sick), DEVIATIONS):
         signs.append(faint)
     of_slides = [cell for slide in held_out for field in slide for cell in field.found]
     return SlideRule(tuple(signs), unusual_below(verdicts, of_slides))

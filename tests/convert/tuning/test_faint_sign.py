@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convert.tuning.faint_sign import faint_sign
+from convert.tuning.faint_sign import Evidence, faint_sign
 
 
 def slides(count, mean, cells=400, seed=0):
@@ -11,7 +11,9 @@ def slides(count, mean, cells=400, seed=0):
 
 
 def sign_of(normal, abnormal):
-    return faint_sign(("HSIL",), normal, abnormal, 1.28)
+    return faint_sign(
+        ("HSIL",), *([Evidence([s]) for s in kind] for kind in (normal, abnormal)), 1.28
+    )
 
 
 def has_priority(sign, slide):
@@ -28,6 +30,17 @@ def test_it_parts_new_slides_of_any_size_though_no_cell_is_sure(cells):
 def test_an_abnormal_slide_that_looks_normal_does_not_pull_the_line_down():
     normal, plain = slides(6, 0.08), slides(3, 0.25, seed=1)
     assert sign_of(normal, plain + slides(1, 0.05)) == sign_of(normal, plain)
+
+
+def test_reactive_cells_raise_the_line_by_their_weight():
+    normal, abnormal = ([Evidence([s]) for s in slides(4, mean)] for mean in (0.08, 0.4))
+    fields = slides(1, 0.08) + slides(1, 0.2)
+    light, heavy = (
+        faint_sign(("HSIL",), [*normal, Evidence(fields, weights)], abnormal, 1.28)
+        for weights in ([9, 1], [1, 1])
+    )
+    mixed = fields[0] + fields[1]
+    assert has_priority(light, mixed) and not has_priority(heavy, mixed)
 
 
 def test_there_is_none_without_enough_slides_or_any_difference():
