@@ -33,7 +33,7 @@ from edge.screening.ensemble import run_member
 REHEARSED_SHARE = 0.25
 # How far each weight may end from its old value toward its trained one (Wortsman et al., 2022).
 # The least is taken that brings so much of the best gain, since forgetting grows with it.
-KEPT_CHANGES, ENOUGH_GAIN = (0.0, 0.15, 0.25, 0.35, 0.5, 0.7), 0.85
+KEPT_CHANGES, ENOUGH_GAIN = (0.0, 0.15, 0.25, 0.35), 0.85
 ZOOM, RESTAINED_SHARE = 0.15, 0.5
 DRAWN_SMEARS = 4
 # In logits, on average. Rounding to int8 makes about a third of this.

@@ -60,6 +60,7 @@ def train(
         if FINDER in run.model_names
         else None,
         run.classes,
+        run.crop_um is None and any(cell.off_centre for cell in cells.cell_images),
     )
     # Made first, so that missing weights stop the run before it has spent any time.
     learners = {n: LEARNERS[run.recipe.learner](n, inputs) for n in pending if n != FINDER}

@@ -20,7 +20,7 @@ class TrainingInputs:
     """`labels` indexes `is_abnormal`, for each crop. `weights` is a folder of backbones' files.
 
     `unlabelled` cuts crops from the training fields, and can be called once the finder is trained.
-    It needs the names of the `classes`.
+    It needs the names of the `classes`. The crops of `whole_cells` are the boxes around them.
     """
 
     recipe: Recipe
@@ -31,6 +31,7 @@ class TrainingInputs:
     cache: Path
     unlabelled: Callable[[], list[Pool]] | None = None
     classes: Sequence[str] = ()
+    whole_cells: bool = False
 
     def one_hot(self, cells: np.ndarray) -> np.ndarray:
         return np.asarray(np.eye(len(self.is_abnormal))[self.labels[cells]], np.float32)

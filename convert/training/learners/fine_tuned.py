@@ -16,6 +16,7 @@ from convert.training.clumps import with_clump
 from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, shuffled_batches
 from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
 from convert.training.pools import UNKNOWN, Lesson, truth_of
+from convert.training.rig_boxes import as_the_rig_cuts
 from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import resize
 
@@ -142,11 +143,24 @@ class FineTuned:
                 pool[at] for at in rng.integers(len(pool), size=round(share * len(chosen)))
             ]
         batches = shuffled_batches(len(examples), self._schedule.batch_size, rng)
-        return [partial(self._batch, [examples[at] for at in batch], rng) for batch in batches]
+        normal = [self._cells[at].enlarged for at in cells[~is_abnormal]]
+        return [
+            partial(self._batch, [examples[at] for at in batch], normal, rng) for batch in batches
+        ]
 
-    def _batch(self, examples: Sequence[_Example], rng: Generator) -> Batch:
+    def _batch(
+        self, examples: Sequence[_Example], normal: Sequence[Pixels], rng: Generator
+    ) -> Batch:
+        if self._inputs.whole_cells:
+            examples = [
+                self._as_cut(each, normal[rng.integers(len(normal))], rng) for each in examples
+            ]
         crops, truths = zip(*(self._augmented(example, rng) for example in examples), strict=True)
         return np.array(crops, np.float32), np.array(truths, np.float32)
+
+    def _as_cut(self, example: _Example, normal: Pixels, rng: Generator) -> _Example:
+        is_abnormal = bool(example.truth @ self._is_abnormal)
+        return _Example(as_the_rig_cuts(example.enlarged, is_abnormal, normal, rng), example.truth)
 
     def _augmented(self, example: _Example, rng: Generator) -> tuple[Pixels, np.ndarray]:
         crop = with_clump(example.enlarged, rng) if example.under_a_clump else example.enlarged

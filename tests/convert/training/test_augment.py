@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import center_of_mass
 
 from convert.training.augment import at_an_edge, degrade, detail, random_pose, warp
+from convert.training.rig_boxes import as_the_rig_cuts
 from edge.imaging.crops import window
 
 
@@ -39,3 +40,15 @@ def test_a_crop_at_an_edge_keeps_its_middle_and_mirrors_one_side(seed):
     edge = int((upright != crop).any(axis=(0, 2)).argmax())
     assert 20 <= edge < 32
     assert (upright[:, edge:] == crop[:, :edge][:, ::-1][:, : 40 - edge]).all()
+
+
+def test_a_whole_cell_keeps_its_nucleus_in_a_tighter_box_and_only_darkens_under_another():
+    cell, other = np.full((2, 96, 96, 3), 220, np.uint8)
+    cell[26:38, 56:68], other[:, :48] = 30, 140
+    areas, darkened = [], 0
+    for seed in range(40):
+        cut = as_the_rig_cuts(cell, False, other, np.random.default_rng(seed))
+        areas.append((cut[..., 0] < 60).sum() / 144)
+        darkened += np.median(cut) < 200
+    assert 0.9 < min(areas) < 1.1 and 3 < max(areas) < 7
+    assert 0 < darkened < 30
