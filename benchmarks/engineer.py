@@ -3,6 +3,7 @@
 python -m benchmarks.engineer whole-cells DATA WORK [--recipe paper --backbones A,B,C]
 python -m benchmarks.engineer adapting DATA WORK [--set sipakmed]
 python -m benchmarks.engineer boxes DATA
+python -m benchmarks.engineer again DATA WORK
 
 WORK is a folder for what is made. A step that it already holds is not repeated.
 """
@@ -19,15 +20,23 @@ import click
 import cv2
 import numpy as np
 
-from benchmarks.labs import CRIC_UM_PER_PX, HALVES, SIPAKMED_UM_PER_PX, sipakmed_fields
+from benchmarks.labs import (
+    CRIC_UM_PER_PX,
+    HALVES,
+    SIPAKMED_UM_PER_PX,
+    UNALTERED_UM_PER_PX,
+    sipakmed_fields,
+)
 from benchmarks.other_labs.masks import HERLEV_UM_PER_PX
 from convert.data.classes import class_key
 from convert.data.dark_spot import dark_spot
 from convert.data.datasets import CellImage
 from convert.data.layouts import read_datasets
+from edge.bundle.files import DEFAULT_BUNDLE
 from edge.imaging.cell_boxes import cell_boxes
 from edge.imaging.decoding import read_image
 from edge.imaging.folders import images_in
+from edge.station.station import Station
 
 SCALES = {"herlev": HERLEV_UM_PER_PX, "sipakmed": SIPAKMED_UM_PER_PX}
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
@@ -123,6 +132,29 @@ def boxes(data: Path) -> None:
     click.echo(
         f"{len(overlaps)} cells: mean IoU {estimated:.2f}, and {fixed:.2f} for 30 µm squares"
     )
+
+
+@main.command()
+@data_argument
+@work_argument
+def again(data: Path, work: Path) -> None:
+    """Slides of six fields are scanned, and then screened again with the very same bundle."""
+    station, pairs = Station(work, DEFAULT_BUNDLE), []
+    screeners = station.rescreening.screeners(DEFAULT_BUNDLE)
+    for name, fields, scale in (
+        ("cric", images_in(data / "cric/images")[::4], CRIC_UM_PER_PX),
+        ("lbc", images_in(data / "lbc-unaltered/LSIL"), UNALTERED_UM_PER_PX),
+    ):
+        for start in range(0, len(fields), 6):
+            if not station.review.has(barcode := f"{name}-{start}"):
+                station.scanning.scan(barcode, fields[start : start + 6], um_per_px=scale)
+            pairs.append(station.rescreening.rescreen(station.review.id_of(barcode), screeners))
+    same = sum(pair.first.outcome is pair.second.outcome for pair in pairs)
+    moved = max(abs(pair.first.score - pair.second.score) for pair in pairs)
+    click.echo(f"{same} of {len(pairs)} outcomes are the same; scores move by at most {moved:.2f}")
+    for results in zip(*((pair.first, pair.second) for pair in pairs), strict=True):
+        cells, flagged = np.sum([(each.cell_count, each.flagged_count) for each in results], axis=0)
+        click.echo(f"{flagged} of {cells} cells flagged")
 
 
 def _overlap(a: np.ndarray, b: np.ndarray) -> float:

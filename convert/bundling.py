@@ -86,6 +86,13 @@ def _with_settings(
     return seal(bundle.manifest, {**bundle.files, REFERENCE_FILE: cells.encode()})
 
 
+def _with_seen(bundle: Bundle, finder: Finder | ShippedFinder | None) -> Bundle:
+    if not isinstance(finder, ShippedFinder):
+        return bundle
+    saw = seen.decode(bundle.files[seen.FILE_NAME]) | finder.saw
+    return seal(bundle.manifest, {**bundle.files, seen.FILE_NAME: seen.encode(saw)})
+
+
 def build_bundle(
     models: ModelSet,
     data: Dataset,
@@ -187,9 +194,11 @@ def build_bundle(
         same_label[name] = round(float(np.mean(before == after)), 4)
         right = np.array([before, after]) == labels_of(test)
         accuracy[name] = tuple(right.mean(axis=1).round(4).tolist())
-    evaluated = evaluate(bundle, test)
+    # What only a borrowed finder has seen is still new to the members, so it can measure those.
+    whole = _with_seen(bundle, models.finder)
+    evaluated = evaluate(whole if test.fields else bundle, test)
     if isinstance(models.finder, ShippedFinder) and not models.base:
         refuse_a_misfit(evaluated)
     measured = Conversion(trials, thetas, same_label, accuracy, evaluated.figures)
     manifest = replace(bundle.manifest, measured=asdict(measured))
-    return seal(manifest, bundle.files), measured, evaluated
+    return seal(manifest, whole.files), measured, evaluated

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from convert.data import seen
 from convert.data.splits import Split
 from convert.networks.finder import TILE_SHAPE
 from convert.networks.float_model import FloatModel
@@ -34,15 +35,17 @@ class Finder:
 
 @dataclass(frozen=True)
 class ShippedFinder:
-    """Another bundle's finder, which is taken as it is."""
+    """Another bundle's finder, which is taken as it is. It `saw` images of these fingerprints."""
 
     spec: FinderSpec
     content: bytes
+    saw: frozenset[str]
 
     @classmethod
     def of(cls, bundle: Bundle) -> "ShippedFinder | None":
         spec = bundle.manifest.finder
-        return cls(spec, bundle.files[spec.file]) if spec else None
+        saw = seen.decode(bundle.files.get(seen.FILE_NAME, b""))
+        return cls(spec, bundle.files[spec.file], saw) if spec else None
 
 
 @dataclass(frozen=True)

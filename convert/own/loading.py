@@ -126,7 +126,5 @@ def _balanced_sample(labels: np.ndarray) -> set[int]:
 
 def with_default_finder(models: ModelSet, cut: Cut) -> ModelSet:
     """Single images are not made white, so neither are the frames that these members will see."""
-    shipped = load_bundle(DEFAULT_BUNDLE)
-    saw = seen.decode(shipped.files[seen.FILE_NAME])
-    finder = ShippedFinder.of(shipped)
-    return replace(models, finder=finder, cut=cut, normalized=False, seen=models.seen | saw)
+    finder = ShippedFinder.of(load_bundle(DEFAULT_BUNDLE))
+    return replace(models, finder=finder, cut=cut, normalized=False)

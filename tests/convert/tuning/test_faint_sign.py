@@ -40,7 +40,8 @@ def test_reactive_cells_raise_the_line_by_their_weight():
         for weights in ([9, 1], [1, 1])
     )
     mixed = fields[0] + fields[1]
-    assert has_priority(light, mixed) and not has_priority(heavy, mixed)
+    assert has_priority(light, mixed)
+    assert not has_priority(heavy, mixed)
 
 
 def test_there_is_none_without_enough_slides_or_any_difference():
