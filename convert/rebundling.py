@@ -1,20 +1,22 @@
 """From a bundle to one with the same models, and thresholds set on a laboratory's own data."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from convert.data import seen
 from convert.data.datasets import Dataset
 from convert.data.partly_labelled import PartlyLabelledField, shaping_fingerprints
-from convert.data.splits import split_by_group
+from convert.data.splits import split_unseen
 from convert.evaluation.evaluate import EvaluatedCells, crops_for, evaluate, truly_abnormal
 from convert.training.base_bundle import in_classes_of
 from convert.tuning.parts import as_slides, with_diagnosed
 from convert.tuning.record import Conversion, conversion_of
 from convert.tuning.retuning import retuned
 from convert.tuning.settings import CutCells
-from edge.base.errors import DataError
 from edge.bundle.files import Bundle, seal
+
+log = logging.getLogger(__name__)
 
 
 def rebuild_bundle(
@@ -22,13 +24,13 @@ def rebuild_bundle(
 ) -> tuple[Bundle, Conversion, EvaluatedCells]:
     """No model learns, so all but the test groups serve to set the thresholds."""
     manifest, before = base.manifest, conversion_of(base)
-    data = data.only({image.group for image in data.images} - seen.groups_seen_by(base, data))
-    if not data.labels:
-        raise DataError(
-            "Setting thresholds takes labelled cells that the bundle was not made from."
-        )
+    used = seen.groups_seen_by(base, data)
+    if used:
+        log.info("Left out: %d groups that the bundle was made from.", len(used))
     kinds = zip(data.classes, truly_abnormal(data.classes, manifest), strict=True)
-    split = with_diagnosed(split_by_group(data, [name for name, sick in kinds if sick], 0), data)
+    split = split_unseen(data, [name for name, sick in kinds if sick], 0, used)
+    data = data.only({image.group for image in data.images} - used)
+    split = with_diagnosed(split, data)
     tuning = in_classes_of(base, data.only(split.train + split.validation))
     cells = CutCells(tuning, list(crops_for(manifest, tuning)))
     bundle = retuned(base, cells, [*slides, *as_slides(tuning, manifest)], sensitivity)

@@ -43,7 +43,8 @@ def abnormal_classes(classes: Sequence[str], named: Sequence[str] = ()) -> tuple
         if unknown := [name for name in classes if known_abnormal(name) is None]:
             raise CallError(
                 f"The names {', '.join(unknown)} do not say whether they are abnormal:"
-                " list the abnormal classes with --abnormal, or rename each with --map NAME=CLASS."
+                " list the abnormal classes with --abnormal. `train`, `convert` and `evaluate` can"
+                " also rename each, with --map NAME=CLASS."
             )
         abnormal = tuple(name for name in classes if known_abnormal(name))
     if not 0 < len(abnormal) < len(classes):

@@ -43,6 +43,7 @@ class CellImage:
     lab: str = ""
     off_centre: bool = False
     high_grade: bool | None = None
+    came_as: str = ""
 
     def crop(self, crop_um: float | None) -> Pixels:
         """As `edge-screen classify` cuts it. A lone cell shows too little glass to normalize."""
@@ -102,8 +103,8 @@ T = TypeVar("T")
 Labelled = TypeVar("Labelled", CellImage, Nucleus)
 
 
-def with_label(cell: Labelled, label: str) -> Labelled:
-    return replace(cell, label=label, high_grade=_is_high_grade(cell))
+def _with_label(cell: Labelled, label: str, high_grade: bool) -> Labelled:
+    return replace(cell, label=label, high_grade=bool(high_grade))
 
 
 def _is_high_grade(cell: CellImage | Nucleus) -> bool:
@@ -191,14 +192,16 @@ class Dataset:
             tuple(replace(field, label=new_label(field.label)) for field in self.diagnosed),
         )
 
-    def with_labels(self, labels: Iterable[str]) -> "Dataset":
-        """One for each cell. Which of them are high-grade stays as it was."""
-        given = iter(labels)
+    def with_labels(
+        self, labels: Iterable[str], high_grade: Iterable[bool] | None = None
+    ) -> "Dataset":
+        """One for each cell. Which of them are high-grade stays as it was, unless it is said."""
+        given = zip(labels, self.high_grade if high_grade is None else high_grade, strict=True)
         return replace(
             self,
-            cell_images=tuple(with_label(cell, next(given)) for cell in self.cell_images),
+            cell_images=tuple(_with_label(cell, *next(given)) for cell in self.cell_images),
             fields=tuple(
-                replace(field, nuclei=tuple(with_label(n, next(given)) for n in field.nuclei))
+                replace(field, nuclei=tuple(_with_label(n, *next(given)) for n in field.nuclei))
                 for field in self.fields
             ),
         )

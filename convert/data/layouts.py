@@ -26,6 +26,7 @@ from edge.imaging.scaling import known_scale
 MAX_FOLDER_DEPTH = 6
 _COLORECTAL_SLIDE = re.compile(r"CRC-Prim-HE-\d+", re.IGNORECASE)
 _NO_CLASSES = {"images", "jpegimages", "masks", "labels", "annotations"}
+_NO_SLIDE = re.compile(r"(obj_)?(train|val|test).*|(jpeg)?images?", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -82,7 +83,12 @@ def _read_folder(root: Path, um_per_px: float | None) -> Dataset:
     is_annotation = root.is_file() and root.suffix.lower() in finding.SUFFIXES
     inner = _unwrapped(root)
     if not is_annotation and (table := _label_table(inner)):
-        return _of_fields(_in_table(table), known_scale(um_per_px))
+        try:
+            return _of_fields(_in_table(table), known_scale(um_per_px))
+        except DataError:  # It may be a table of something else, beside annotations.
+            if root.is_file() or not (annotated := _annotated(root, inner, um_per_px)):
+                raise
+            return annotated
     if annotated := _annotated(root, inner, um_per_px):
         return annotated
     if um_per_px is not None:
@@ -97,15 +103,15 @@ def _read_folder(root: Path, um_per_px: float | None) -> Dataset:
 
 def _annotated(root: Path, inner: Path, um_per_px: float | None) -> Dataset | None:
     """`root` may be one annotation file, whose images are beside it or beside its folder."""
-    folders = _with_images(inner) if root.is_dir() else []
-    if folders and all(known_abnormal(canonical(each.name)) is not None for each in folders):
-        return None
     home = root if root.is_dir() else root.absolute().parent
     if root.is_file() and not any(map(images_in, _tree(home))):
         home = home.parent
     places = list(_tree(home))
     images = finding.Images([path for place in places for path in images_in(place)])
     files = [path for place in places for path in visible_in(place) if not path.is_dir()]
+    folders = _with_images(inner) if root.is_dir() else []
+    if folders and all(map(_is_class, folders)):
+        files = [path for path in files if images.named(path.stem)]
     alone = root.is_file() and root.suffix.lower() not in (".yaml", ".yml")
     if pictures := finding.labelled_pictures([root] if alone else files, images):
         scale = known_scale(um_per_px)
@@ -113,6 +119,10 @@ def _annotated(root: Path, inner: Path, um_per_px: float | None) -> Dataset | No
     if root.is_file():
         raise _unknown_layout(root)
     return None
+
+
+def _is_class(folder: Path) -> bool:
+    return known_abnormal(canonical(folder.name)) is not None
 
 
 def _unknown_layout(root: Path) -> DataError:
@@ -141,8 +151,7 @@ def _with_images(root: Path) -> list[Path]:
 def _unwrapped(root: Path) -> Path:
     """Past the lone folders that unpacking an archive leaves around the data."""
     while not _label_table(root) and len(inner := _with_images(root)) == 1:
-        is_class = known_abnormal(canonical(inner[0].name)) is not None
-        if is_class or not (_with_images(inner[0]) or _label_table(inner[0])):
+        if _is_class(inner[0]) or not (_with_images(inner[0]) or _label_table(inner[0])):
             break
         root = inner[0]
     return root
@@ -178,8 +187,16 @@ def _in_table(table: Path) -> dict[Path, list[Nucleus]]:
 
 
 def _of_fields(nuclei_in: Mapping[Path, Sequence[Nucleus]], um_per_px: float) -> Dataset:
+    homes = {path.parent for path in nuclei_in if not _NO_SLIDE.fullmatch(path.parent.name)}
+    slides = {home for home in homes if not _is_class(home)}
+
+    def group(path: Path) -> str:
+        """One folder alone is the data set's own, and no slide's."""
+        in_slide = len(slides) > 1 and path.parent in slides
+        return path.parent.name.casefold() if in_slide else group_of(original_stem(path))
+
     fields = (
-        Field(path, group_of(original_stem(path)), (*dict.fromkeys(nuclei_in[path]),), um_per_px)
+        Field(path, group(path), (*dict.fromkeys(nuclei_in[path]),), um_per_px)
         for path in sorted(nuclei_in, key=lambda path: (path.name, path))
     )
     return Dataset(fields=tuple(fields))
@@ -216,7 +233,7 @@ def _read_class(folder: Path, um_per_px: float | None) -> Iterator[CellImage]:
                 group = f"{class_key(label)}/{group_of(path.stem)}"
             else:
                 group = slides[0].casefold() if slides else group_of(original_stem(path))
-            yield CellImage(path, group, label, um_per_px)
+            yield CellImage(path, group, label, um_per_px, came_as=label)
 
 
 def _without_masks(paths: list[Path]) -> list[Path]:

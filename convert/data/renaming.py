@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from convert.data.classes import canonical, class_key
 from convert.data.datasets import Dataset
 from edge.base.errors import CallError
+from edge.rules.bethesda import Result
 
 IGNORED = "ignore"
 
@@ -24,7 +27,11 @@ def renamed(data: Dataset, pairs: Sequence[str]) -> Dataset:
             raise CallError(f"--map gives {old} two names.")
     if not new_names:
         return data
-    data = data.relabelled(lambda label: new_names.get(label, label)).without(IGNORED)
+    mapped = data.relabelled(lambda label: new_names.get(label, label))
+    # A new name that gives no grade, such as `abnormal`, leaves a high-grade cell its guard.
+    graded = np.isin(mapped.labels, [*map(str, Result)])
+    high_grade = mapped.high_grade | (data.high_grade & ~graded)
+    data = mapped.with_labels(mapped.labels, high_grade).without(IGNORED)
     if not data.labels:
         raise CallError("--map leaves no cell.")
     return data

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
@@ -65,3 +65,20 @@ def split_by_group(data: Dataset, abnormal: Collection[str], seed: int) -> Split
         f"Normal cells come from {len(with_normal)} fields or slides and abnormal ones from"
         f" {len(with_abnormal)}, too few to put both into training, validation and test data."
     )
+
+
+def split_unseen(
+    data: Dataset, abnormal: Collection[str], seed: int, seen: Collection[str]
+) -> Split:
+    """Groups that the models have `seen` before score too well to choose or measure by."""
+    learnt = set(data.groups) & set(seen)
+    try:
+        split = split_by_group(data.only(set(data.groups) - learnt), abnormal, seed)
+    except DataError as error:
+        if not learnt:
+            raise
+        raise DataError(
+            f"{len(learnt)} of these groups shaped that bundle, and too few others are left to set"
+            " thresholds on: add new ones, or start from the bundle that it was made from."
+        ) from error
+    return replace(split, train=tuple(sorted({*split.train, *learnt})))

@@ -99,7 +99,7 @@ def with_fields_apart(data: Dataset, also_whole: bool) -> Dataset:
     images = [cell for _, each in surveys(data) if each.of_fields for cell in each.images]
     fields = (
         DiagnosedField(
-            c.path, c.group, f"{class_key(c.label)}/{c.group}", c.label, c.um_per_px, c.lab
+            c.path, c.group, f"{class_key(c.came_as)}/{c.group}", c.label, c.um_per_px, c.lab
         )
         for c in images
     )

@@ -1,8 +1,9 @@
 """Measuring a quantized bundle on labelled data, through the code that runs on the rig."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -12,7 +13,7 @@ from convert.data import seen
 from convert.data.classes import class_key, known_abnormal
 from convert.data.datasets import Dataset, Field
 from convert.data.matching import f1
-from convert.data.survey import with_fields_apart
+from convert.data.survey import surveys, with_fields_apart
 from convert.evaluation.diagnosed import Judged, sample_figures, scan_diagnosed
 from convert.evaluation.figures import CellFigures, Evaluation, FieldFigures
 from convert.evaluation.intervals import auc_interval, rate
@@ -25,6 +26,8 @@ from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import known_scale
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -122,12 +125,21 @@ def score_fields(bundle: Bundle, fields: Sequence[Field]) -> list[ScoredField]:
 def as_seen_by(manifest: Manifest, data: Dataset) -> Dataset:
     """Class folders of fields are screened as fields, by a bundle that can."""
     if not manifest.finder:
+        for folder in (folder for folder, survey in surveys(data) if survey.of_fields):
+            log.warning(
+                "%s holds whole fields, and a bundle with no finder takes each for one cell. That"
+                " means nothing unless its members learnt from such fields.",
+                folder,
+            )
         return data
     apart = with_fields_apart(data, also_whole=manifest.field_size is not None)
     for each in apart.diagnosed[len(data.diagnosed) :]:
         known_scale(each.um_per_px)
     if manifest.field_size and (apart.fields or not apart.diagnosed):
         raise CallError("These members judge whole fields: give a folder of fields for each class.")
+    if manifest.field_size:
+        whole = {each.path for each in apart.diagnosed}
+        return replace(apart, cell_images=tuple(c for c in apart.cell_images if c.path in whole))
     return apart
 
 

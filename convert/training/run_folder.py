@@ -11,8 +11,8 @@ from convert.data.datasets import Dataset
 from convert.data.laboratories import group_in_lab
 from convert.data.layouts import read_datasets
 from convert.data.partly_labelled import PartlyLabelledField, shaping_fingerprints
-from convert.data.seen import fingerprint, fingerprints
-from convert.data.splits import Split, split_by_group
+from convert.data.seen import fingerprint, fingerprints, groups_seen_by
+from convert.data.splits import Split, split_unseen
 from convert.training.recipes import Recipe
 from edge.base.durable import write_atomically
 from edge.base.errors import CallError, DataError
@@ -123,7 +123,7 @@ def plan_run(
 ) -> TrainingRun:
     _check_partly_labelled(others, data, recipe)
     said = ascii([(other.um_per_px, other.diagnosis, other.use.value) for other in others])
-    split = split_by_group(data, abnormal, seed)
+    split = split_unseen(data, abnormal, seed, groups_seen_by(base, data) if base else ())
     needs_fields = data.fields and not base
     if needs_fields and not (data.only(split.train).fields and data.only(split.validation).fields):
         raise DataError(f"{len(data.fields)} labelled fields are too few to train a finder on.")

@@ -19,6 +19,7 @@ from convert.tuning.slide_rule import derive_slide_rule, unusual_below
 from convert.tuning.triage import safe_triage
 from edge.bundle.files import Bundle, seal
 from edge.rules.familiarity import Range
+from edge.rules.outcome import HIGH_GRADE_SIGN, SlideRule
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 
@@ -28,6 +29,14 @@ log = logging.getLogger(__name__)
 LEAST_HIGH_GRADE, CEILING = 20, 0.45
 # With fewer normal fields, a slide rule would allow so much for chance that it saw no lesion.
 LEAST_NORMAL_FIELDS = 10
+
+
+def with_signs_kept(new: SlideRule, old: SlideRule, high_grade_cells: int) -> SlideRule:
+    """A sign that the data had too little to set stays as it was."""
+    signs = {sign.name: sign for sign in (*old.signs, *new.signs)}
+    if old.high_grade and high_grade_cells < LEAST_HIGH_GRADE:
+        signs[HIGH_GRADE_SIGN] = old.high_grade
+    return replace(new, signs=tuple(signs.values()))
 
 
 def retuned(
@@ -69,6 +78,7 @@ def retuned(
     if normal >= LEAST_NORMAL_FIELDS:
         screener = Screener(seal(manifest, bundle.files))
         rule = derive_slide_rule(screener, data, verdicts, slides=slides)
+        rule = with_signs_kept(rule, old.slide_rule, int(data.high_grade.sum()))
     else:
         log.info(
             "With under %d normal fields, the slide rule stays as it was.", LEAST_NORMAL_FIELDS

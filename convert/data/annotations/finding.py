@@ -21,6 +21,7 @@ LOOKED_FOR = (
     " .txt, each named after its image"
 )
 SUFFIXES = (".json", ".geojson", ".xml", ".yaml", ".yml")
+_YOLO_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0+)?([ \t]+[\d.,eE+-]+){2,}\s")
 
 
 class Images:
@@ -76,14 +77,16 @@ def _from_xml(files: Sequence[Path]) -> Iterator[LabelledPicture]:
                 yield from read_voc(path, root)
 
 
+def _is_yolo(path: Path, images: Images) -> bool:
+    """Beside an image, a text file may also be a note on it."""
+    if path.suffix.lower() != ".txt" or is_names_file(path) or "readme" in plain(path.name):
+        return False
+    if "labels" in map(plain, path.parts[-3:-1]):
+        return True
+    return bool(images.named(path.stem) and _YOLO_LINE.match(content_of(path) + b" "))
+
+
 def labelled_pictures(files: Sequence[Path], images: Images) -> list[LabelledPicture]:
     """In the first format that is there, since a tool may have saved the same labels in two."""
-    texts = [
-        path
-        for path in files
-        if path.suffix.lower() == ".txt"
-        and not is_names_file(path)
-        and (images.named(path.stem) or "labels" in map(plain, path.parts[-3:-1]))
-        and not plain(path.name).startswith("readme")
-    ]
+    texts = [path for path in files if _is_yolo(path, images)]
     return [*_from_json(files)] or [*_from_xml(files)] or read_yolo(texts)

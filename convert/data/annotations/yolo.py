@@ -1,5 +1,6 @@
 """YOLO: a text file for each image with a line for each object, and a list of class names."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ NAME_FILES = ("classes.txt", "labels.txt")
 _YAML, _LISTS = (".yaml", ".yml"), (".names", ".labels")
 # From `train/labels/` or `labels/train/` to the data set's own folder.
 FOLDERS_UP = 3
+_PART_OF_A_SET = re.compile(r"(obj_)?(train|val|test).*|labels|images", re.IGNORECASE)
 # A tool may let a box stand out a little past the image.
 MOST_SHARE = 1.5
 
@@ -50,6 +52,8 @@ def names_for(folder: Path) -> Names:
         for path in filter(is_names_file, visible_in(place)):
             if names := _names_in(path):
                 return names
+        if not _PART_OF_A_SET.fullmatch(place.name):
+            break
     return Names({})
 
 

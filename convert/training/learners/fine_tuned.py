@@ -153,7 +153,7 @@ class FineTuned:
     ) -> Batch:
         if self._inputs.whole_cells:
             examples = [
-                self._as_cut(each, normal[rng.integers(len(normal))], rng) for each in examples
+                self._as_cut(each, normal[int(rng.integers(len(normal)))], rng) for each in examples
             ]
         crops, truths = zip(*(self._augmented(example, rng) for example in examples), strict=True)
         return np.array(crops, np.float32), np.array(truths, np.float32)

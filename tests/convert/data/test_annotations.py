@@ -11,8 +11,9 @@ from convert.data.annotations.shapes import outline
 from convert.data.classes import canonical
 from convert.data.layouts import read_datasets
 from convert.data.renaming import renamed
+from convert.data.survey import with_fields_apart
 from edge.base.errors import CallError, DataError
-from edge.imaging.synthetic import UM_PER_PX
+from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from tests.support.annotations import FORMATS, write_annotated
 
 
@@ -125,10 +126,34 @@ def test_what_is_amiss_is_named(name, text, cause):
 
 
 def test_class_folders_stay_so_whatever_lies_among_them():
-    for name in ("NILM", "HSIL"):
+    for name in ("healthy", "sick"):
         picture(f"set/{name}/a1.png")
-    write("set/HSIL/a1.txt", "Seen twice.")
-    assert read("set").labels == ["HSIL", "NILM"]
+    write("set/sick/a1.txt", "2 people saw it.")
+    assert read("set").labels == ["healthy", "sick"]
+
+
+def test_labels_beside_their_images_count_in_any_folders_and_a_slides_folder_is_its_group():
+    for path in ("slides/A/1", "slides/A/2", "slides/B/1", "classes/NILM/p1", "classes/HSIL/p2"):
+        picture(f"{path}.png")
+        write(f"{path}.txt", "0 0.5 0.5")
+    write("data.yaml", "names: [HSIL]")  # Another data set's.
+    assert [(f.group, f.nuclei[0].label) for f in read("slides").fields] == [
+        ("a", "0"),
+        ("b", "0"),
+        ("a", "0"),
+    ]
+    assert [field.group for field in read("classes").fields] == ["p1", "p2"]
+    write("slides/A/patients.csv", "name,age\na,1")
+    assert len(read("slides/A").fields) == 2
+
+
+def test_merged_classes_keep_their_slides_apart_and_their_grades():
+    for path in ("LSIL/s1/a", "HSIL/s1/a", "NILM/s1/a"):
+        picture(f"set/{path}.png")
+        Image.fromarray(draw_smear(720, 560, len(path), 0).pixels).save(f"set/{path}.png")
+    data = renamed(read("set"), ["HSIL=abnormal", "LSIL=abnormal"])
+    assert data.high_grade.tolist() == [True, False, False]
+    assert len({field.slide for field in with_fields_apart(data, False).diagnosed}) == 3
 
 
 def test_other_names_can_be_mapped_or_left_out():

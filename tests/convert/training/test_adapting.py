@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from convert.data.layouts import read_datasets
+from convert.data.splits import split_unseen
 from convert.evaluation.evaluate import judge_cells
 from convert.networks.from_tflite import keras_member
 from convert.training.base_bundle import classes_meant, in_classes_of
+from convert.tuning.retuning import with_signs_kept
 from edge.base.errors import ConversionError, DataError
 from edge.bundle.files import load_bundle, save_bundle, seal
 from edge.bundle.interpreter import TfliteModel
@@ -71,7 +73,7 @@ def test_training_from_the_shipped_bundle_keeps_the_rest_of_it(
     slide = edge_screen("run", frames, "--slide", "S", *SCALE, "--bundle", "b", "--json").lines[-1]
     assert 0 < slide["flagged_count"] < slide["cell_count"] / 2
     assert (
-        "other data or settings"
+        "shaped that bundle"
         in edge_convert("train", *data, "--from", "b", "--epochs", 2, "--out", "run").err
     )
 
@@ -113,3 +115,22 @@ def test_two_bundles_are_compared_on_what_neither_has_seen(
     (figures,) = edge_convert("evaluate", "shipped", *data, "--against", converted).lines
     assert figures["groups_left_out"] > 0
     assert figures["fields"]["nuclei"] == figures["against"]["fields"]["nuclei"]
+
+
+def test_a_sign_that_local_data_cannot_set_is_kept(bundle):
+    old = bundle.manifest.slide_rule
+    local = [replace(sign, at_least=0.9) for sign in old.signs[:3]]
+    for signs, cells, expected in (
+        (local[1:], 0, old.signs[0]),
+        (local, 1, old.signs[0]),
+        (local, 20, local[0]),
+    ):
+        kept = with_signs_kept(replace(old, signs=tuple(signs)), old, cells).signs
+        assert kept == (expected, *local[1:], old.signs[3])
+
+
+def test_groups_that_a_bundle_has_seen_are_only_trained_on(cells):
+    seen = {f"field{n}" for n in range(8)}
+    split = split_unseen(cells, ["HSIL"], 0, seen)
+    assert seen < set(split.train)
+    assert not seen & {*split.validation, *split.test}
