@@ -41,6 +41,18 @@ class CameraError(EdgeError):
     """The camera is missing, cannot be started, or has stopped answering."""
 
 
+class StageError(EdgeError):
+    """The motorised stage is missing, has stopped answering, or does not move as it is told."""
+
+
+class OutOfReachError(StageError):
+    """A move would pass the stage's limits, and none of it was made."""
+
+
+class StageStoppedError(StageError):
+    """A person stopped the stage."""
+
+
 class BundleError(EdgeError):
     """A bundle is damaged, too new, or unfit for the job asked of it."""
 

@@ -112,6 +112,9 @@ class PiCamera:
         ):
             return Shot("camera", request.make_array("main"))
 
+    def follow(self) -> Shot:
+        return self.grab()
+
     def peek(self) -> Shot | None:
         return self.grab()
 

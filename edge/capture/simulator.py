@@ -111,6 +111,9 @@ class SimulatedRig:
         self._answers = False
         raise CameraError("The simulated camera has stopped answering: open it again.")
 
+    def follow(self) -> Shot | None:
+        return self.grab()
+
     def peek(self) -> Shot | None:
         """The hand holds still, and in focus, where it is or is about to start."""
         if self.free_running or not self._answers:

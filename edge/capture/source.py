@@ -57,10 +57,17 @@ class FiniteSource(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """`pixels` are RGB and the caller's to keep."""
+    """`pixels` are RGB and the caller's to keep.
+
+    `at_s` is when they were exposed, on a clock of the camera's that never steps back. Each row was
+    exposed for `exposure_s`, and the last `readout_s` after the first. Those are 0 if not known.
+    """
 
     source: str
     pixels: Pixels
+    at_s: float | None = None
+    exposure_s: float = 0.0
+    readout_s: float = 0.0
 
 
 class Camera(Protocol):
@@ -81,6 +88,9 @@ class Camera(Protocol):
 
     def grab(self) -> Shot | None:
         """A frame exposed after this call, or None if there are no more. Never waits for ever."""
+
+    def follow(self) -> Shot | None:
+        """As `grab`, but the newest frame that has not been given, whenever it was exposed."""
 
     def peek(self) -> Shot | None:
         """As `grab`, but a scene that is not free running stays where it is."""

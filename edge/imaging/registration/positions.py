@@ -31,12 +31,26 @@ class Overlap:
 
 
 @dataclass(frozen=True)
+class Tracked:
+    """Where a frame's top left corner was, by the live picture or by a motorised stage's steps.
+
+    A `run` lasts for as long as the stage was followed, and only places in one can be compared.
+    """
+
+    run: int
+    x_um: float
+    y_um: float
+    by_steps: bool = False
+
+
+@dataclass(frozen=True)
 class FieldPosition:
     """`x_um` and `y_um` are of its top left corner, where the source knows that."""
 
     overlaps: tuple[Overlap, ...] = ()
     x_um: float | None = None
     y_um: float | None = None
+    tracked: Tracked | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Motorised stages: what each must do, and a driver for each kind."""
