@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edge.base.errors import CallError, EdgeError, ImageError
     from edge.base.faults import FrameFault, Oddity
     from edge.base.records import Cell, Frame, Origin, Outcome, Slide, Specimen, Status
-    from edge.capture.rigs import PracticeRig
+    from edge.capture.practice import PracticeRig
     from edge.capture.source import SourceField
     from edge.rules.bethesda import Adequacy, Finding, GlandularOrigin, Result, Statement
     from edge.screening.screener import Screener
@@ -26,7 +26,7 @@ __all__ = [
 
 _HOMES = (
     "base.errors", "base.faults", "base.records", "rules.bethesda", "capture.source",
-    "screening.screener", "capture.rigs", "station.correcting", "station.station",
+    "screening.screener", "capture.practice", "station.correcting", "station.station",
 )  # fmt: skip
 
 if not TYPE_CHECKING:

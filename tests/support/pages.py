@@ -8,7 +8,7 @@ import pytest
 from jinja2 import FileSystemBytecodeCache
 
 from edge.bundle.files import DEFAULT_BUNDLE
-from edge.capture.rigs import PracticeRig
+from edge.capture.practice import PracticeRig
 from edge.capture.setup import Setup
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.bethesda import Adequacy, Result, Statement

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from edge.base.records import Frame
-from edge.capture.rigs import PracticeRig
+from edge.capture.practice import PracticeRig
 from edge.cli import json_lines, options, summary
 from edge.station.station import Station
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from edge.base.errors import CallError
-from edge.capture.rigs import PracticeRig
+from edge.capture.practice import PracticeRig
 from edge.cli import language, options
 from edge.station.station import Station
 from edge.transfer.mounts import MOUNT_ROOTS

@@ -9,7 +9,7 @@ from edge.base.errors import BarcodeTakenError, CallError, EdgeError
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH, checked_barcode
 from edge.base.records import Origin, Specimen, Status
-from edge.capture.rigs import PracticeRig
+from edge.capture.practice import PracticeRig
 from edge.imaging.folders import SUFFIXES
 from edge.rules.wording import SPECIMENS
 from edge.scanning.sweep import Hold

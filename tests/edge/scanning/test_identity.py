@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge import Station
-from edge.capture.rigs import PracticeRig
+from edge.capture.practice import PracticeRig
 from edge.capture.simulator import Pose, SimulatedRig, by_hand
 from edge.imaging.decoding import read_image
 from edge.imaging.registration.footprint import SIGHTING, FrameLandmarks

@@ -10,7 +10,8 @@ from PIL import Image
 from edge import CallError, ImageError, Station
 from edge.base.faults import FrameFault
 from edge.capture import simulator
-from edge.capture.rigs import CameraRig, PracticeRig
+from edge.capture.practice import PracticeRig
+from edge.capture.rigs import CameraRig
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX, draw_smear

@@ -11,7 +11,8 @@ from PIL import Image
 from edge.base.locks import camera_lock
 from edge.base.records import Origin
 from edge.capture import simulator
-from edge.capture.rigs import CameraRig, PracticeRig
+from edge.capture.practice import PracticeRig
+from edge.capture.rigs import CameraRig
 from edge.capture.simulator import Fault, Pose, by_hand
 from edge.imaging.calibration import Calibration
 from edge.imaging.synthetic import UM_PER_PX
