@@ -9,6 +9,7 @@ from edge.base.errors import DamageError
 from edge.store import chain, checksums
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.failures import is_damage
+from edge.store.focal_planes import CELLS_WITH_PLANES
 from edge.store.reading import checked_large_row, name_of, slide_ids
 from edge.store.slides import KEEPS_FOOTPRINTS
 
@@ -39,7 +40,9 @@ _PICTURES = {
     " (SELECT 1 FROM checksums WHERE of_table = 'fields' AND key = frames.id)) ORDER BY id",
     "crops": "SELECT cells.id FROM cells JOIN frames ON frames.id = frame_id"
     " WHERE slide_id = ? ORDER BY 1",
+    "focal_planes": CELLS_WITH_PLANES,
 }
+_NAMES = {"focal_planes": "sets of focal planes"}
 
 
 @dataclass(frozen=True)
@@ -140,4 +143,4 @@ def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
     for table, query in queries.items():
         keys = db.execute(query, (slide_id,)).fetchall()
         if count := sum(not checksums.is_sound(db, table, key) for (key,) in keys):
-            yield f"Damaged or missing: {count} of its {len(keys)} {table}."
+            yield f"Damaged or missing: {count} of its {len(keys)} {_NAMES.get(table, table)}."

@@ -10,6 +10,7 @@ KEY_COLUMNS = {
     "fields": "frame_id",
     "crops": "cell_id",
     "footprints": "frame_id",
+    "focal_planes": "cell_id",
     "calibrations": "objective",
 }
 # Recorded for a picture that a backup lacked. No row has this checksum.

@@ -27,7 +27,9 @@ def _cell_values(cell: Cell) -> Values:
     values = vars(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
     # Mostly NULL, as in every row that release 0.2.0 stored.
     values["not_squamous"] = None if cell.squamous else True
-    del values["fmmn"], values["squamous"]
+    # Its place on the slide follows from its field's position.
+    for name in ("fmmn", "squamous", "slide_x_um", "slide_y_um"):
+        values.pop(name, None)
     if cell.fmmn:
         values |= {"fmmn_label": cell.fmmn.label, "fmmn_membership": cell.fmmn.membership}
     return values

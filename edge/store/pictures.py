@@ -13,6 +13,7 @@ from edge.imaging.review_crops import ReviewCrop
 from edge.store import checksums
 from edge.store.chain import Kind
 from edge.store.database import Part
+from edge.store.focal_planes import kept_stacks, put_stack
 from edge.store.reading import checked_large_row, checked_rows, not_stored
 from edge.store.slide_record import FieldRecord
 from edge.store.writing import put_large_row
@@ -52,6 +53,8 @@ def put_field(
 ) -> None:
     for key, kept in _parts(frame_id, cell_ids, field):
         _put(db, key, kept)
+    for stack in field.stacks:
+        put_stack(db, cell_ids, stack)
 
 
 def kept_field(
@@ -71,6 +74,7 @@ def kept_field(
         tuple(_if_sound(db, ReviewCrop, n) or ReviewCrop(b"", 0.0) for n in cell_ids),
         position,
         _if_sound(db, Footprint, frame_id),
+        tuple(kept_stacks(db, cell_ids)),
     )
 
 

@@ -19,6 +19,7 @@ _NEW_SCRIPTS = (
     "laboratory.sql",
     "diagnoses.sql",
     "rescreens.sql",
+    "focal_planes.sql",
 )
 
 FollowUp = Callable[[sqlite3.Connection], None]

@@ -4,6 +4,7 @@ No store's numbers are in it. Cells and fields are counted from 0 in the order f
 and those that they hold are a stored format: a change to any of them needs a new `RECORD_VERSION`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,34 @@ from edge.rules.tally import Effect, Tally
 
 # It is that of the store schema which first held all that a record says.
 RECORD_VERSION = 3
+# Far more than a reviewer would focus through, and few enough for a page to load at once.
+MAX_FOCAL_PLANES = 64
+
+
+@dataclass(frozen=True)
+class FocalPlane:
+    """A picture centred on a cell, with the focus `offset_um` from where its field was taken."""
+
+    offset_um: float
+    um_per_px: float
+    jpeg: bytes
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.offset_um) and 0 < self.um_per_px < math.inf and self.jpeg):
+            raise ValueError("a focal plane lacks its height, scale or picture")
+
+
+@dataclass(frozen=True)
+class FocalStack:
+    """The planes of a frame's `cell`, by rising offset. None are left of a damaged stack."""
+
+    cell: int
+    planes: tuple[FocalPlane, ...]
+
+    def __post_init__(self) -> None:
+        offsets = [plane.offset_um for plane in self.planes]
+        if len(offsets) > MAX_FOCAL_PLANES or offsets != sorted(set(offsets)):
+            raise ValueError("a cell's focal planes are too many, or two are at one height")
 
 
 @dataclass(frozen=True)
@@ -30,17 +59,19 @@ class FieldRecord:
     """What is kept of a screened frame or a gap: its picture, and a crop for each of its cells.
 
     A picture that damage has destroyed has an empty `jpeg`. There is a `footprint` only while the
-    scan can go on.
+    scan can go on. `stacks` are taken later than the frame, and only of a few cells.
     """
 
     picture: FieldPicture
     crops: tuple[ReviewCrop, ...]
     position: FieldPosition
     footprint: Footprint | None
+    stacks: tuple[FocalStack, ...] = ()
 
     @property
     def lost_pictures(self) -> int:
-        return sum(not jpeg for jpeg in (self.picture.jpeg, *(crop.jpeg for crop in self.crops)))
+        kept = self.picture.jpeg, *(c.jpeg for c in self.crops), *(s.planes for s in self.stacks)
+        return sum(not each for each in kept)
 
 
 @dataclass(frozen=True)

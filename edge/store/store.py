@@ -16,6 +16,7 @@ from edge.store.chosen_files import ChosenFiles
 from edge.store.corrections import Corrections
 from edge.store.database import Database
 from edge.store.diagnoses import Diagnoses
+from edge.store.focal_planes import FocalPlanes
 from edge.store.frames import Frames
 from edge.store.galleries import Galleries
 from edge.store.laboratory import Laboratory
@@ -41,6 +42,7 @@ class Store:
         self.slides = Slides(database)
         self.frames = Frames(database)
         self.pictures = Pictures(database)
+        self.focal_planes = FocalPlanes(database, self.slides)
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
         self.diagnoses = Diagnoses(database, self.slides, self.reviews)

@@ -32,6 +32,22 @@ def is_further(store: Store, slide_id: int, record: SlideRecord, scan: ScanRecor
     return theirs > (len(store.frames.ids(slide_id)), store.slides.get(slide_id).finished)
 
 
+def may_lack_planes(store: Store, slide_id: int) -> bool:
+    """Whether its scan could still go on when this store last heard of it."""
+    tally = store.slides.scan_record(slide_id).tally
+    return not tally.finished or tally.may_need_retakes or not store.slides.get(slide_id).complete
+
+
+def take_planes(store: Store, slide_id: int, copy: SlideCopy) -> int:
+    """A scan takes focal planes last, of frames that the store may have. Returns how many came."""
+    taken = 0
+    for at, frame_id in enumerate(store.frames.ids(slide_id)[: len(copy.record.frames)]):
+        if (field := copy.frame(at).field) and field.stacks:
+            check_room_for(store, [checked_frame(copy, at, fields_before=at)])
+            taken += store.focal_planes.take(slide_id, frame_id, field.stacks)
+    return taken
+
+
 def extend(store: Store, slide_id: int, copy: SlideCopy, scan: ScanRecord) -> int:
     """Add the frames that the store lacks, and the slide as it stands with them.
 

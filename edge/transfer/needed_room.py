@@ -15,6 +15,7 @@ def _bytes_in_store(record: FrameRecord) -> int:
     if field := record.field:
         size += len(field.picture.jpeg) + sum(len(crop.jpeg) for crop in field.crops)
         size += sum(map(len, vars(field.footprint).values())) if field.footprint else 0
+        size += sum(len(plane.jpeg) for stack in field.stacks for plane in stack.planes)
     return size
 
 

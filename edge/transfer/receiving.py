@@ -10,7 +10,14 @@ from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
 from edge.transfer.merging_reviews import part_that_fits, take_review
-from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
+from edge.transfer.merging_scans import (
+    add_slide,
+    extend,
+    is_further,
+    is_same_scan,
+    may_lack_planes,
+    take_planes,
+)
 from edge.transfer.parcel import Parcel
 from edge.transfer.parcel_file import ParcelFile, slide_names
 from edge.transfer.receipts import Receipt, receipt_for, refusal
@@ -47,6 +54,9 @@ def _take(store: Store, copy: SlideCopy) -> Receipt | None:
     if known := store.slides.with_uid(record.uid):
         held = store.slides.stored(known)
         slide_id, before = known, store.reviews.standing(held)
+        lacking = scan and held.received and may_lack_planes(store, known)
+        if lacking and is_same_scan(store, known, record) and take_planes(store, known, copy):
+            news.append(_("Focal planes were added."))
         if scan and held.received and is_further(store, known, record, scan):
             _extend(store, slide_id, copy, scan)
             news.append(_("More of its scan was added."))

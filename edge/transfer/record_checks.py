@@ -61,6 +61,11 @@ def checked_frame(copy: SlideCopy, at: int, fields_before: int) -> FrameRecord:
             if crop.jpeg:
                 _check_jpeg(crop.jpeg)
                 _check_scale(crop.um_per_px)
+        for stack in field.stacks:
+            _require(0 <= stack.cell < len(frame.cells), "focal planes are of no cell")
+            for plane in stack.planes:
+                _check_jpeg(plane.jpeg)
+                _check_scale(plane.um_per_px)
     return record
 
 

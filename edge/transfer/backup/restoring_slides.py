@@ -14,7 +14,14 @@ from edge.transfer.backup.reading import Backup
 from edge.transfer.backup.verifying import read_through
 from edge.transfer.merging_corrections import has_mark, settle_barcodes, take_corrections
 from edge.transfer.merging_reviews import take_review
-from edge.transfer.merging_scans import add_slide, extend, is_further, is_same_scan
+from edge.transfer.merging_scans import (
+    add_slide,
+    extend,
+    is_further,
+    is_same_scan,
+    may_lack_planes,
+    take_planes,
+)
 from edge.transfer.needed_room import check_room_for
 from edge.transfer.receipts import Receipt, receipt_for, refusal
 from edge.transfer.record_checks import checked_frame
@@ -75,6 +82,8 @@ def _catch_up(
         )
     mended = _mend_pictures(store, slide_id, copy)
     news = [f"Damaged pictures replaced: {mended}."] if mended else []
+    if may_lack_planes(store, slide_id) and take_planes(store, slide_id, copy):
+        news.append(_("Focal planes were added."))
     if not is_further(store, slide_id, copy.record, scan):
         return news, 0
     ours = store.slides.stored(slide_id)
@@ -93,4 +102,5 @@ def _mend_pictures(store: Store, slide_id: int, copy: SlideCopy) -> int:
         if damaged and (theirs := checked_frame(copy, at, fields_before=at).field):
             check_room_for(store, [replace(record, field=theirs)])
             mended += store.pictures.mend(slide_id, frame_id, theirs)
+            mended += store.focal_planes.take(slide_id, frame_id, theirs.stacks)
     return mended
