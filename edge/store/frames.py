@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from edge.base.faults import FrameFault
 from edge.base.records import Cell, FmmnOpinion, Frame, Status
 from edge.base.typed_json import from_json
-from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.registration.positions import FieldPosition, placed_cells
 from edge.rules.ledger import FrameState
 from edge.rules.marks import CellKey, Spot
 from edge.rules.tally import Effect
@@ -55,11 +55,20 @@ def _effect_from(row: Row) -> Effect | None:
     return from_json(Effect, json.loads(row["effect"])) if row["effect"] else None
 
 
-def _frame_from(row: Row, cells: Iterable[sqlite3.Row]) -> Frame:
+def _cells_from(db: sqlite3.Connection, row: Row, rows: list[sqlite3.Row]) -> tuple[Cell, ...]:
+    """A frame's, with their places on the slide if it has one."""
+    cells = tuple(map(_cell_from, rows))
+    if not (cells and row["position"] and (position := _position_from(db, row)).place):
+        return cells
+    (slide,), *_ = checked_rows(db, row["slide_id"], Kind.SLIDE, row["slide_id"])
+    return placed_cells(cells, position, slide["um_per_px"])
+
+
+def _frame_from(db: sqlite3.Connection, row: Row, cells: list[sqlite3.Row]) -> Frame:
     frame = Frame(
         source=row["source"],
         status=Status(row["status"]),
-        cells=tuple(map(_cell_from, cells)),
+        cells=_cells_from(db, row, cells),
         fault=FrameFault(row["fault"]) if row["fault"] else None,
         detail=row["reason"],
     )
@@ -131,7 +140,7 @@ class Frames(Part):
     def get(self, slide_id: int, frame_id: int) -> Frame:
         with self._reading() as db:
             row, cells, _ = _rows(db, slide_id, frame_id)
-        return _frame_from(row, cells)
+            return _frame_from(db, row, cells)
 
     def of_slide(self, slide_id: int) -> Iterator[Frame]:
         """Damage to any of them is raised before the first is given."""
@@ -207,7 +216,7 @@ class Frames(Part):
                 field = kept_field(
                     db, frame_id, sizes[0], cell_ids, _position_from(db, row), pictures
                 )
-        return FrameRecord(_frame_from(row, cells), row["digest"], field, _effect_from(row))
+            return FrameRecord(_frame_from(db, row, cells), row["digest"], field, _effect_from(row))
 
     def positions(self, slide_id: int) -> dict[int, FieldPosition]:
         """Each field's, by number and in order."""
@@ -225,11 +234,12 @@ class Frames(Part):
             row, cells, sizes = _rows(db, slide_id, field_id)
             (slide,), *_ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
             dropped = self._state(db, slide_id, field_id).dropped
+            found = _cells_from(db, row, cells)
         if not sizes:
             raise not_stored()
         width, height = sizes[0]
         stored = (
-            StoredCell(cell["id"], slide_id, field_id, _cell_from(cell), at in dropped)
+            StoredCell(cell["id"], slide_id, field_id, found[at], at in dropped)
             for at, cell in enumerate(cells)
         )
         return StoredField(

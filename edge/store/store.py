@@ -27,6 +27,7 @@ from edge.store.pictures import Pictures
 from edge.store.rescreens import Rescreens
 from edge.store.reviews import Reviews
 from edge.store.slides import Slides
+from edge.store.waiting import Waiting
 from edge.store.worklist import Worklist
 
 
@@ -49,6 +50,7 @@ class Store:
         self.rescreens = Rescreens(database)
         self.galleries = Galleries(database, self.slides, self.frames)
         self.chosen_files = ChosenFiles(database, self.slides)
+        self.waiting = Waiting(database)
         self.worklist = Worklist(database)
         self.calibrations = Calibrations(database)
         self.learned = Learned(database)
