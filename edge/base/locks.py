@@ -1,4 +1,4 @@
-"""Keeping two scans off one camera or one slide, across processes and threads.
+"""Keeping two scans off one camera, stage or slide, across processes and threads.
 
 A lock ends with its process, so that a crash or a power cut leaves nothing locked.
 """
@@ -11,9 +11,11 @@ from filelock import FileLock, Timeout
 
 from edge.base.durable import make_folder
 from edge.base.errors import CallError, StoreError
+from edge.base.i18n import N_, _
 
 # Long enough to outlast `is_held`, which takes a lock for an instant.
 PATIENCE_S = 0.2
+STAGE_IN_USE = N_("The stage is in use: wait for its move to end, or stop the scan first.")
 
 
 @contextmanager
@@ -39,6 +41,14 @@ def _slide_file(folder: Path, slide_id: int) -> Path:
 def camera_lock(folder: Path) -> AbstractContextManager[None]:
     complaint = "The camera is in use: finish or stop the other scan or calibration first."
     return _lock(folder / "locks" / "camera", complaint)
+
+
+def stage_lock(folder: Path) -> AbstractContextManager[None]:
+    return _lock(folder / "locks" / "stage", _(STAGE_IN_USE))
+
+
+def is_stage_held(folder: Path) -> bool:
+    return is_held(folder / "locks" / "stage")
 
 
 def slide_lock(folder: Path, slide_id: int, barcode: str) -> AbstractContextManager[None]:

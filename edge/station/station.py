@@ -14,6 +14,7 @@ from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.review import Review
 from edge.station.scanning import Scanning
+from edge.station.stage import MotorisedStage
 from edge.store.location import default_data_folder
 from edge.store.store import Store
 
@@ -42,6 +43,7 @@ class Station:
         self.microscope = Microscope(self.data_folder, rig or CameraRig())
         self.models = Models(store, None if bundle is None else Path(bundle), threads)
         self.calibrating = Calibrating(store, self.microscope)
+        self.stage = MotorisedStage(self.data_folder, self.microscope.rig)
         self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
         self.review = Review(store)
         self.correcting = Correcting(store, self.microscope, self.review, self.scanning.uploads)

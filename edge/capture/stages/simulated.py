@@ -69,6 +69,9 @@ class SimulatedStage:
                 self._slide = self._slide.clip(self._screw - self._play, self._screw + self._play)
         self._counted = np.array(astuple(position), float)
 
+    def set_middle(self) -> None:
+        self._counted = np.zeros(3)
+
     def stop(self) -> None:
         self._stopped.set()
 
