@@ -12,26 +12,24 @@ from typing import Any
 
 from edge.base.errors import CameraError
 from edge.base.records import Origin
-from edge.capture.source import Shot
-from edge.imaging.calibration import Exposure
+from edge.capture import exposing, pi_tuning
+from edge.capture.pi_exposing import PiExposing, check_lock
+from edge.capture.source import MAX_WIDTH_PX, TIMEOUT_S, Shot
+from edge.imaging.calibration import CameraModel, Exposure
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_S = 5.0
+BOARDS = {"vc4": "a Pi 4 or older", "pisp": "a Pi 5"}
 # picamera2 names formats by their bits and not their bytes: this one yields R, G, B.
 RGB_FORMAT = "BGR888"
-# A wider sensor is read binned, 2 × 2 or 4 × 4, which keeps its whole field of view.
-MAX_WIDTH_PX = 2400
-# Frames for automatic exposure and white balance to settle, and for a lock to take hold.
-SETTLING_FRAMES = 30
-LOCKING_FRAMES = 8
-# Automatic exposure aims at mid-grey, and a bright field is nearly white.
-BRIGHT_FIELD_EV = 1.0
+BUFFERS = 4
+# These expose all their rows at once.
+GLOBAL_SHUTTERS = ("imx296", "imx900", "mira220", "vd56g3")
 # What picamera2 and libcamera raise. A wait that runs out is a TimeoutError, so an OSError.
 _FAILURES = (RuntimeError, IndexError, OSError, CancelledError)
 _NO_CAMERA = (
-    "No camera was found: switch the Pi off, reseat both ends of the ribbon cable, and check with"
-    " `rpicam-hello --list-cameras`."
+    "No camera was found: plug a USB camera in, or switch the Pi off and reseat both ends of the"
+    " ribbon cable. Check that with `rpicam-hello --list-cameras`."
 )
 
 
@@ -42,8 +40,8 @@ def _picamera2() -> Any:
     # ValueError is what it raises under a NumPy other than the one apt built it for.
     except (ImportError, ValueError) as error:
         raise CameraError(
-            f"No camera can be used without picamera2 ({error}): on a Raspberry Pi, install"
-            " python3-picamera2 with apt and keep apt's NumPy; elsewhere, give image files."
+            "No camera was found: plug a USB camera in (on Linux), or give image files. A Raspberry"
+            f" Pi camera needs apt's python3-picamera2 and apt's NumPy ({error})."
         ) from error
     # It came with timeouts. An older release takes a timeout for "wait", and so waits for ever.
     if not hasattr(Picamera2, "cancel_all_and_flush"):
@@ -63,57 +61,83 @@ def _reported(complaint: str) -> Iterator[None]:
         raise CameraError(complaint.format(cause=cause)) from error
 
 
-def probe_camera() -> tuple[str, ...]:
-    """The models of the cameras attached. None is opened, so a running scan is not disturbed."""
+def _platform() -> str:
+    return str(_picamera2().platform.name).lower()
+
+
+def ribbon_cameras() -> dict[str, int]:
+    """picamera2's number for each kind of sensor. None is opened, so no scan is disturbed."""
+    with _reported("The camera's tuning cannot be written ({cause}): free some disk space."):
+        pi_tuning.install(_platform())
+    found: dict[str, int] = {}
     with _reported(_NO_CAMERA):
-        models = tuple(str(info["Model"]) for info in _picamera2().global_camera_info())
-    if not models:
+        for number, info in enumerate(_picamera2().global_camera_info()):
+            # libcamera lists USB cameras too, and can neither tune nor lock them.
+            if "i2c" in info["Id"]:
+                found.setdefault(str(info["Model"]), number)
+    if not found:
         raise CameraError(_NO_CAMERA)
-    return models
+    return found
 
 
 class PiCamera:
-    """Given no `exposure` it settles on what is in view, and keeps that even when reopened."""
+    """Given no `exposure` it finds one on what is in view, and keeps that even when reopened.
+
+    Given no `sensor`, it is the first camera on a ribbon cable.
+    """
 
     origin = Origin.CAMERA
     free_running = True
 
-    def __init__(self, exposure: Exposure | None = None, timeout_s: float = TIMEOUT_S) -> None:
-        self.exposure, self._timeout_s = exposure, timeout_s
+    def __init__(
+        self, exposure: Exposure | None = None, sensor: str = "", timeout_s: float = TIMEOUT_S
+    ) -> None:
+        self.exposure, self._sensor, self._timeout_s = exposure, sensor, timeout_s
         self._camera: Any = None
+        self._readout_s = 0.0
+
+    def model(self) -> CameraModel:
+        """Raises CameraError unless it is attached and can be used. It is not opened."""
+        attached, platform = ribbon_cameras(), _platform()
+        if (sensor := self._sensor or next(iter(attached))) not in attached:
+            raise CameraError(
+                f"The {sensor} camera is not attached: calibrate, and choose another."
+            )
+        return CameraModel(
+            BOARDS.get(platform, platform), sensor, pi_tuning.name_of(platform, sensor)
+        )
 
     def open(self) -> None:
         self.close()
-        probe_camera()
+        exposing.check_fits(self.exposure, model := self.model())
         with _reported(
             "The camera cannot be started ({cause}): close any other program that uses it, and"
             " check its cable."
         ):
-            camera = self._camera = _picamera2()()
+            camera = self._camera = _picamera2()(ribbon_cameras()[model.sensor])
+            # A wider sensor is read binned, 2 × 2 or 4 × 4, which keeps its whole field of view.
             width, height = camera.sensor_resolution
             binning = 2 ** max(0, math.ceil(math.log2(width / MAX_WIDTH_PX)))
             size = (width // binning // 2 * 2, height // binning // 2 * 2)
             # Once for the whole scan: switching modes uses up the camera's memory.
             main = {"format": RGB_FORMAT, "size": size}
-            camera.configure(camera.create_preview_configuration(main=main, buffer_count=3))
-            self._set(_lock(self.exposure) if self.exposure else {"ExposureValue": BRIGHT_FIELD_EV})
+            camera.configure(camera.create_preview_configuration(main=main, buffer_count=BUFFERS))
+            if "ColourGains" not in camera.camera_controls:
+                raise CameraError("This camera has no colours: use a colour camera.")
+            # The shortest frame is the time that its rows take, and a few blank ones.
+            shortest_s = camera.camera_controls["FrameDurationLimits"][0] / 1e6
+            self._readout_s = 0.0 if model.sensor.startswith(GLOBAL_SHUTTERS) else shortest_s
             camera.start()
-            if self.exposure is None:
-                self.exposure = _exposure_in(self._metadata_after(SETTLING_FRAMES))
-                self._set(_lock(self.exposure))
-            self._metadata_after(LOCKING_FRAMES)
+            controls = PiExposing(camera, model, self._timeout_s)
+            if not (self.exposure and self.exposure.camera):
+                self.exposure = controls.find(exposing.white_for(self.exposure))
+            controls.lock(self.exposure)
 
     def grab(self) -> Shot:
-        if self._camera is None:
-            raise CameraError("The camera is not started: check its cable and try again.")
-        with (
-            _reported("The camera has stopped answering ({cause}): check its cable."),
-            self._camera.captured_request(wait=self._timeout_s, flush=True) as request,
-        ):
-            return Shot("camera", request.make_array("main"))
+        return self._shot(fresh=True)
 
     def follow(self) -> Shot:
-        return self.grab()
+        return self._shot(fresh=False)
 
     def peek(self) -> Shot | None:
         return self.grab()
@@ -127,33 +151,19 @@ class PiCamera:
             closer.start()
             closer.join(self._timeout_s)
 
-    def _set(self, controls: dict[str, object]) -> None:
-        offered = self._camera.camera_controls
-        self._camera.set_controls({name: controls[name] for name in controls if name in offered})
-
-    def _metadata_after(self, frames: int) -> dict[str, Any]:
-        for _ in range(frames - 1):
-            self._camera.capture_metadata(wait=self._timeout_s)
-        return dict(self._camera.capture_metadata(wait=self._timeout_s))
-
-
-def _lock(exposure: Exposure) -> dict[str, object]:
-    return {
-        "AeEnable": False,
-        "AwbEnable": False,
-        "ExposureTime": exposure.time_us,
-        "AnalogueGain": exposure.analogue_gain,
-        "ColourGains": (exposure.red_gain, exposure.blue_gain),
-    }
-
-
-def _exposure_in(metadata: dict[str, Any]) -> Exposure:
-    if not {"ExposureTime", "AnalogueGain", "ColourGains"} <= metadata.keys():
-        raise CameraError(
-            "This camera cannot lock its exposure and colour: use a Raspberry Pi colour camera."
-        )
-    red, blue = map(float, metadata["ColourGains"])
-    return Exposure(int(metadata["ExposureTime"]), float(metadata["AnalogueGain"]), red, blue)
+    def _shot(self, fresh: bool) -> Shot:
+        if self._camera is None or self.exposure is None:
+            raise CameraError("The camera is not started: check its cable and try again.")
+        with (
+            _reported("The camera has stopped answering ({cause}): check its cable."),
+            self._camera.captured_request(wait=self._timeout_s, flush=fresh or None) as request,
+        ):
+            pixels, metadata = request.make_array("main"), request.get_metadata()
+        check_lock(self.exposure, metadata)
+        # The stamp is of the end of the first row's exposure.
+        exposure_s = metadata["ExposureTime"] / 1e6
+        at_s = metadata["SensorTimestamp"] / 1e9 - exposure_s / 2
+        return Shot("camera", pixels, at_s, exposure_s, self._readout_s)
 
 
 def _shut_down(camera: Any) -> None:

@@ -16,6 +16,9 @@ from edge.imaging.decoding import Pixels
 
 # A metre.
 MAX_POSITION_UM = 1e6
+# A real camera's frames are no wider, and it is taken for lost if it gives none for so long.
+MAX_WIDTH_PX = 2400
+TIMEOUT_S = 5.0
 
 
 @dataclass(frozen=True)

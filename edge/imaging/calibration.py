@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CallError, ImageError
+from edge.imaging.brightness import glass_colour
 from edge.imaging.decoding import Pixels
 from edge.imaging.scaling import known_scale, reduced
 
@@ -26,16 +27,53 @@ CLIPPED_LEVEL, MAX_CLIPPED_SHARE = 253, 0.02
 SPECK_DEPTH, MAX_SPECK_SHARE = 0.05, 0.01
 # So much above its calibrated level, the lamp washes pale cytoplasm out.
 MAX_LAMP_GAIN = 1.15
+# So much of a frame, if too bright or clipped, is more than glints and the odd orange cell.
+MAX_BRIGHT_SHARE = 0.1
+# The glass under a camera with no lock is taken to be within these multiples of its calibrated
+# level and tint. Cells make such a camera brighten, so what is much darker is not glass.
+UNLOCKED_LEVELS, UNLOCKED_TINTS = (0.8, 2.0), (0.8, 1.25)
+
+
+@dataclass(frozen=True)
+class CameraModel:
+    """What decides how a camera renders a field. For a USB camera, `tuning` is its mode."""
+
+    board: str
+    sensor: str
+    tuning: str
+
+
+@dataclass(frozen=True)
+class Control:
+    """One of a USB camera's settings, in the camera's own units."""
+
+    name: str
+    value: int
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """A camera's locked settings."""
+    """A camera's settings, which hold for that `camera` only. Version 0.2.0 recorded none.
+
+    Unless they are `locked`, the camera goes on changing its brightness or its colour. The time is
+    0 if it is not known, and `against_flicker` if it was lengthened to even out the lamp.
+    """
 
     time_us: int
     analogue_gain: float
     red_gain: float
     blue_gain: float
+    camera: CameraModel | None = None
+    controls: tuple[Control, ...] = ()
+    locked: bool = True
+    against_flicker: bool = False
+
+
+@dataclass(frozen=True)
+class ExposureAim(Exposure):
+    """No settings yet: a camera is to find those that show clear glass as `white`."""
+
+    white: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,14 +139,28 @@ def calibrate(
     )
 
 
+def exposure_for(calibration: Calibration) -> Exposure:
+    """One that was made from files has no settings, and the camera is matched to its glass."""
+    if calibration.exposure:
+        return calibration.exposure
+    white = glass_colour(np.asarray(Image.open(io.BytesIO(calibration.empty_field))))
+    return ExposureAim(0, 1.0, 1.0, 1.0, white=tuple(white.tolist()))
+
+
 class FlatField:
-    """Takes a calibration's shading and colour cast out of frames."""
+    """Takes a calibration's shading and colour cast out of frames.
+
+    For a camera with no lock, it also brings each frame's own glass to white.
+    """
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
         empty = np.asarray(Image.open(io.BytesIO(calibration.empty_field))).clip(MIN_LEVEL // 2)
         levels = cv2.resize(empty, None, None, REDUCTION, REDUCTION, cv2.INTER_LINEAR_EXACT)
         self._levels = levels[: calibration.height, : calibration.width]
+        self._empty, exposure = empty, calibration.exposure
+        self._locked = exposure is None or exposure.locked
+        self._has_headroom = bool(exposure and exposure.camera)
 
     def check_size(self, pixels: Pixels) -> None:
         if pixels.shape != self._levels.shape:
@@ -121,11 +173,27 @@ class FlatField:
 
     def correct(self, pixels: Pixels) -> Pixels:
         self.check_size(pixels)
-        return np.asarray(cv2.divide(pixels, self._levels, scale=WHITE))
+        levels = self._levels if self._locked else self._levels_in(pixels)
+        return np.asarray(cv2.divide(pixels, levels, scale=WHITE))
 
     def too_bright(self, pixels: Pixels) -> bool:
-        """Whether a tenth of an uncorrected frame is well above empty glass, or half is clipped."""
+        """Whether a tenth of an uncorrected frame is well above empty glass, or clipped.
+
+        Files may show glass at nearly 255, so of them half must be clipped.
+        """
         self.check_size(pixels)
-        sample = pixels[::REDUCTION, ::REDUCTION, 1]
-        above = sample > self._levels[::REDUCTION, ::REDUCTION, 1] * MAX_LAMP_GAIN
-        return bool(above.mean() > 0.1 or (sample == 255).mean() > 0.5)
+        sample = pixels[::REDUCTION, ::REDUCTION]
+        above = sample[..., 1] > self._levels[::REDUCTION, ::REDUCTION, 1] * MAX_LAMP_GAIN
+        if self._locked and above.mean() > MAX_BRIGHT_SHARE:
+            return True
+        if self._has_headroom:
+            return bool((sample >= CLIPPED_LEVEL).any(axis=2).mean() > MAX_BRIGHT_SHARE)
+        return bool((sample[..., 1] == 255).mean() > 0.5)
+
+    def _levels_in(self, pixels: Pixels) -> Pixels:
+        """The empty field, as bright and as tinted as the glass in this frame."""
+        gains = glass_colour(reduced(pixels, REDUCTION) / self._empty).clip(1e-3)
+        level = gains.mean()
+        gains = level.clip(*UNLOCKED_LEVELS) * (gains / level).clip(*UNLOCKED_TINTS)
+        table = np.rint(np.arange(256).reshape(1, 256, 1) * gains).clip(1, 255).astype(np.uint8)
+        return np.asarray(cv2.LUT(self._levels, table))

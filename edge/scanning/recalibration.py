@@ -18,7 +18,10 @@ MAX_CAMERA_RATIO = 2.0
 
 
 def _same_camera(first: Calibration, later: Calibration) -> bool:
-    return (first.width, first.height) == (later.width, later.height)
+    """Two sensors may give frames of one size. Not every calibration names its sensor."""
+    cameras = (each.exposure.camera for each in (first, later) if each.exposure)
+    sensors = {camera.sensor for camera in cameras if camera}
+    return len(sensors) < 2 and (first.width, first.height) == (later.width, later.height)
 
 
 def can_follow(first: Calibration, later: Calibration) -> bool:

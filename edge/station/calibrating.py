@@ -5,20 +5,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from edge.base.errors import CallError, DamageError
-from edge.base.i18n import _
+from edge.base.i18n import N_, _
+from edge.capture.exposing import FLICKER_FRAMES, MAX_FLICKER, SHORT_US
 from edge.capture.files import PathName
+from edge.imaging.brightness import banding, flicker
 from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
 from edge.imaging.decoding import read_image
 from edge.imaging.micrometer import DIVISION_UM, measure_scale
 from edge.imaging.scaling import known_scale
+from edge.station.cameras import Cameras
 from edge.station.microscope import Microscope
 from edge.store.store import Store
 
-# Averaged, to take the sensor's noise out of the empty field.
-EMPTY_FRAMES = 4
 MAX_EMPTY_PICTURES = 8
 # Stage micrometers are ruled at 10 µm, fine ones at 1 or 2, and coarse ones at 100.
 DIVISIONS_UM = (1, 1000)
+_FLICKERS = N_(
+    "The light flickers: keep the slide still, turn the lamp to full and dim it with a grey filter,"
+    " or use a steady lamp. Then calibrate again."
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,31 @@ class EmptyField:
     """Empty glass that has passed its checks. The `draft` has no true name or scale yet."""
 
     draft: Calibration
+
+
+def advice_on(calibration: Calibration) -> list[str]:
+    """What would make scans with it faster or more even. None of it stands in their way."""
+    advice, exposure = [], calibration.exposure
+    if exposure and exposure.time_us > SHORT_US:
+        if exposure.against_flicker:
+            message = _(
+                "The lamp flickers, so each picture takes %(ms).2g ms: move the slide slowly. A"
+                " steady lamp allows a faster sweep."
+            )
+        else:
+            message = _(
+                "The lamp is dim, so each picture takes %(ms).2g ms: move the slide slowly. A"
+                " brighter lamp allows a faster sweep, once you have calibrated again."
+            )
+        advice.append(message % {"ms": exposure.time_us / 1000})
+    if exposure and not exposure.locked:
+        advice.append(
+            _(
+                "This camera cannot lock its exposure and colour, so each picture is matched to"
+                " the clear glass in it. Crowded fields may look paler than they are."
+            )
+        )
+    return advice
 
 
 class _Unstored:
@@ -71,6 +101,7 @@ class Calibrating:
 
     def __init__(self, store: Store, microscope: Microscope) -> None:
         self._microscope, self._rig = microscope, microscope.rig
+        self.cameras = Cameras(store.folder, microscope)
         own = self._rig.own_calibrations
         self._kept = store.calibrations if own is None else _Unstored(own)
 
@@ -118,9 +149,16 @@ class Calibrating:
     def take_empty_field(self, pictures: Sequence[PathName] = ()) -> EmptyField:
         exposure, frames = None, [read_image(str(p)) for p in pictures[:MAX_EMPTY_PICTURES]]
         if not frames:
-            frames = self._microscope.capture(camera := self._rig.on_empty_glass(), EMPTY_FRAMES)
+            # They are also averaged, to take the sensor's noise out of the empty field.
+            frames = self._microscope.capture(camera := self._rig.on_empty_glass(), FLICKER_FRAMES)
             exposure = camera.exposure
-        return EmptyField(calibrate("draft", frames, 1.0, exposure=exposure))
+        # Moving bands can pass for cells, and cells for bands that stand still.
+        if exposure and flicker(frames) > MAX_FLICKER:
+            raise CallError(_(_FLICKERS))
+        draft = calibrate("draft", frames, 1.0, exposure=exposure)
+        if exposure and banding(frames) > MAX_FLICKER:
+            raise CallError(_(_FLICKERS))
+        return EmptyField(draft)
 
     def measure_scale(
         self,

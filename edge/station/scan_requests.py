@@ -10,7 +10,7 @@ from edge.base.names import checked_barcode
 from edge.base.records import Origin, Specimen
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
-from edge.imaging.calibration import Calibration
+from edge.imaging.calibration import Calibration, exposure_for
 from edge.imaging.scaling import known_scale
 from edge.rules.corrections import Change
 from edge.scanning.recalibration import SCALE_TOLERANCE, can_follow
@@ -71,7 +71,9 @@ class ScanPlan:
 
     @property
     def calibration(self) -> Calibration | None:
-        return self.later or self.setup.calibration
+        """The one in force, with the exposure to give a camera."""
+        used = self.later or self.setup.calibration
+        return used and replace(used, exposure=exposure_for(used))
 
     def open(self, bundle: Bundle, frames: int) -> Scan:
         """There must be room for a scan of so many `frames` in all."""

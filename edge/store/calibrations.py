@@ -16,12 +16,16 @@ from edge.store.reading import checked_large_row
 from edge.store.writing import Values, discard_large_row, put_large_row
 
 _OWN_COLUMNS = ("objective", "empty_field")
+_FIRST_SETTINGS = ("time_us", "analogue_gain", "red_gain", "blue_gain")
 # A former calibration's key is its objective's name and then this, which no name can hold.
 _FORMER = "\n"
 
 
 def calibration_values(calibration: Calibration) -> Values:
     settings = asdict(calibration)
+    if calibration.exposure and not calibration.exposure.camera:
+        # As 0.2.0 wrote it, so that its slides keep their checksums from one store to another.
+        settings["exposure"] = {name: settings["exposure"][name] for name in _FIRST_SETTINGS}
     return {name: settings.pop(name) for name in _OWN_COLUMNS} | {"settings": json.dumps(settings)}
 
 

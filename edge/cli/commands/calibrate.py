@@ -10,7 +10,8 @@ from edge.cli import options, summary
 from edge.cli.terminal import note, printable
 from edge.imaging.calibration import Calibration, checked_objective
 from edge.imaging.micrometer import DIVISION_UM
-from edge.station.calibrating import Scale
+from edge.station.calibrating import Scale, advice_on
+from edge.station.cameras import Cameras, connection_of
 from edge.station.station import Station
 
 
@@ -31,6 +32,8 @@ from edge.station.station import Station
 @click.option("--remove", metavar="NAME", help="Stop offering this objective for new slides.")
 @click.option("--bring-back", metavar="NAME", help="Undo this objective's removal or replacement.")
 @click.option("--list", "only_list", is_flag=True, help="List the calibrations and change nothing.")
+@click.option("--list-cameras", is_flag=True, help="List the cameras and change nothing.")
+@click.option("--camera", metavar="NUMBER", help="Only choose a listed camera, or with 0, none.")
 def command(
     objective: str,
     um_per_px: float | None,
@@ -41,6 +44,8 @@ def command(
     remove: str | None,
     bring_back: str | None,
     only_list: bool,
+    list_cameras: bool,
+    camera: str | None,
 ) -> None:
     """Record an objective's shading, colour and scale.
 
@@ -49,8 +54,18 @@ def command(
     """
     station = Station()
     calibrating = station.calibrating
-    if only_list + (remove is not None) + (bring_back is not None) > 1:
-        raise CallError("Give one of --list, --remove and --bring-back.")
+    if (
+        only_list + list_cameras + sum(each is not None for each in (remove, bring_back, camera))
+        > 1
+    ):
+        raise CallError("Give one of --list, --remove, --bring-back, --list-cameras and --camera.")
+    if list_cameras:
+        _print_cameras(calibrating.cameras)
+        return
+    if camera is not None:
+        _choose(calibrating.cameras, camera)
+        note("Nothing is calibrated by this: run `edge-screen calibrate` next.")
+        return
     if only_list:
         _print_calibrations(calibrating.calibrations())
         for name in calibrating.former():
@@ -75,6 +90,7 @@ def command(
         if not click.confirm(f"{question} Replace that?", err=True):
             raise CallError("Nothing is changed. Name another objective with --objective.")
     if empty is None:
+        _ask_for_camera(calibrating.cameras)
         station.microscope.require_camera()
         _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
     glass = calibrating.take_empty_field(
@@ -93,15 +109,57 @@ def _someone_is_there() -> bool:
     return sys.stdin.isatty()
 
 
+def _ask_for_camera(cameras: Cameras) -> None:
+    if not cameras.needs_choosing():
+        return
+    if not _someone_is_there():
+        raise CallError(
+            "No camera is chosen, and a USB camera is never used unasked: see --list-cameras, and"
+            " choose the microscope's with --camera."
+        )
+    _print_cameras(cameras)
+    _choose(cameras, click.prompt("Which number is the camera on the microscope", err=True))
+
+
+def _choose(cameras: Cameras, number: str) -> None:
+    attached = cameras.attached()
+    keys = {"0": None} | {str(at): camera.key for at, camera in enumerate(attached, 1)}
+    if number.strip() not in keys:
+        raise CallError(f"No camera has number {printable(number)}: see --list-cameras.")
+    chosen = cameras.choose(keys[number.strip()])
+    click.echo(f"Camera {printable(chosen.name)} is chosen." if chosen else "No camera is chosen.")
+
+
+def _print_cameras(cameras: Cameras) -> None:
+    if not (attached := cameras.attached()):
+        click.echo("No camera is attached.")
+        return
+    used = cameras.in_use()
+    summary.print_table(
+        ("Number", "Camera", "Connection", "In use"),
+        (
+            (str(at), each.name, connection_of(each), "yes" if each == used else "no")
+            for at, each in enumerate(attached, 1)
+        ),
+    )
+
+
 def _print_calibrated(made: Calibration) -> None:
     click.echo(
         f"Objective {printable(made.objective)} is calibrated: {made.um_per_px:g} µm per pixel,"
         f" a field of {made.width * made.um_per_px:.0f} × {made.height * made.um_per_px:.0f} µm."
     )
+    for advice in advice_on(made):
+        note(advice)
 
 
 def _ask_for(what: str) -> None:
     click.prompt(f"{what}, then press Enter", "", show_default=False, prompt_suffix=". ", err=True)
+
+
+def _camera_of(calibration: Calibration) -> str:
+    camera = calibration.exposure and calibration.exposure.camera
+    return f"{camera.sensor} on {camera.board}" if camera else "not recorded"
 
 
 def _print_calibrations(calibrations: list[Calibration]) -> None:
@@ -109,9 +167,16 @@ def _print_calibrations(calibrations: list[Calibration]) -> None:
         click.echo("No objective is calibrated yet.")
         return
     summary.print_table(
-        ("Objective", "µm per pixel", "Scale from", "Frame", "Made"),
+        ("Objective", "µm per pixel", "Scale from", "Frame", "Made", "Camera"),
         (
-            (c.objective, f"{c.um_per_px:g}", c.scale_from, f"{c.width}×{c.height}", c.made_at)
+            (
+                c.objective,
+                f"{c.um_per_px:g}",
+                c.scale_from,
+                f"{c.width}×{c.height}",
+                c.made_at,
+                _camera_of(c),
+            )
             for c in calibrations
         ),
     )

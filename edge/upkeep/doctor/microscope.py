@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from edge.base.errors import CameraError
-from edge.capture.rigs import Rig
+from edge.capture.rigs import CameraRig, Rig
 from edge.store.store import Store
 from edge.upkeep.doctor.board import is_raspberry_pi
 from edge.upkeep.doctor.finding import Finding, Level
@@ -17,7 +17,7 @@ def check_camera(rig: Rig, system: Path) -> Finding:
         if is_raspberry_pi(system):
             raise
         return Finding(
-            Level.WARNING, "There is none: only image files can be screened.", str(error)
+            Level.WARNING, "None is in use: only image files can be screened.", str(error)
         )
 
 
@@ -29,5 +29,8 @@ def check_calibration(store: Store) -> Finding:
             "No objective is calibrated, so the camera cannot scan yet.",
             "Run `edge-screen calibrate`, or calibrate on the page.",
         )
+    if misfits := CameraRig(store.folder).misfits(calibrations):
+        finding = f"The camera cannot scan with {', '.join(misfits)}."
+        return Finding(Level.WARNING, finding, next(iter(misfits.values())))
     scales = (f"{each.objective} at {each.um_per_px:.3f} µm per pixel" for each in calibrations)
     return Finding(Level.OK, f"{'; '.join(scales)}.")

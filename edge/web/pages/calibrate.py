@@ -8,7 +8,8 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import CallError, DamageError, EdgeError
 from edge.base.i18n import _
 from edge.imaging.calibration import checked_objective
-from edge.station.calibrating import Scale
+from edge.station.calibrating import Scale, advice_on
+from edge.station.cameras import connection_of
 from edge.web.context import station, whole_number
 from edge.web.forms import number, refused, scale
 from edge.web.plain_words import plain
@@ -42,8 +43,13 @@ def _first_values() -> dict[str, object]:
     except DamageError as error:  # Calibrating again is its remedy, so this page must open.
         calibrations = []
         flash(plain(str(error)), "error")
+    cameras = calibrating.cameras
     return {
         "step": 1,
+        "cameras": {camera: connection_of(camera) for camera in cameras.attached()},
+        "camera_in_use": cameras.in_use(),
+        "needs_choosing": cameras.needs_choosing(),
+        "misfits": cameras.misfits(calibrations),
         "trouble": station().microscope.trouble(),
         "calibrations": calibrations,
         "former": calibrating.former(),
@@ -88,13 +94,27 @@ def empty_field() -> ResponseReturnValue:
         return render_template("calibrate.html", **values)
     calibrating, found = station().calibrating, Scale(um_per_px, "measured" in request.args)
     try:
-        calibrating.save(objective, calibrating.take_empty_field(), found, "again" in request.args)
+        glass = calibrating.take_empty_field()
+        made = calibrating.save(objective, glass, found, "again" in request.args)
     except EdgeError as error:
         return refused("calibrate.html", error, **values)
     flash(_("%(objective)s is calibrated. Leave the lamp as it is now.") % {"objective": objective})
+    for advice in advice_on(made):
+        flash(advice, "warning")
     if "typed" in session:
         session["typed"] |= {"objective": objective, "source": "rig"}
     return redirect(_whence(), 303)
+
+
+@pages.post("/calibrate/camera")
+def choose_camera() -> ResponseReturnValue:
+    try:
+        chosen = station().calibrating.cameras.choose(request.form["camera"] or None)
+    except EdgeError as error:
+        return refused("calibrate.html", error, **_first_values())
+    if chosen:
+        flash(_("%(camera)s is the microscope's camera.") % {"camera": chosen.name})
+    return redirect(_step("start"), 303)
 
 
 @pages.post("/calibrate/<any(remove, 'bring-back'):action>")

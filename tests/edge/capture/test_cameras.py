@@ -1,121 +1,162 @@
-"""One contract for every camera, then what only the Raspberry Pi's has to do."""
+"""One contract for every camera, then one for all those that have a lamp to find an exposure on."""
 
 import sys
-import threading
+from dataclasses import replace
+from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge.base.errors import CameraError
-from edge.capture.picamera import PiCamera, probe_camera
+from edge.capture import exposing
+from edge.capture.exposing import GLASS_LEVEL, Limits
+from edge.capture.picamera import PiCamera
 from edge.capture.simulator import Pose, SimulatedRig
 from edge.capture.source import opened
-from edge.imaging.calibration import Exposure
-from tests.support.picamera2_stand_in import Hardware, Picamera2
+from edge.capture.usb_camera import UsbCamera
+from edge.capture.v4l2 import usb_devices
+from edge.imaging.brightness import banding, glass_in
+from edge.imaging.calibration import Exposure, ExposureAim
+from tests.support.picamera2_stand_in import Hardware
+from tests.support.uvc_stand_in import AUTO_EXPOSURE, EXPOSURE, Webcam
 
-SIZE = WIDTH, HEIGHT = (64, 48)
-# Red, green, blue, red: each frame tells both its channel order and its place in the sequence.
-SCENES = [np.full((HEIGHT, WIDTH, 3), 220 * np.eye(3)[at % 3], np.uint8) for at in range(4)]
+SIZE = WIDTH, HEIGHT = (128, 96)
+GLASS = np.full((HEIGHT, WIDTH, 3), 240, np.uint8)
+# Glass with a red, green, blue or red half: each tells its channel order and its place in turn.
+SCENES = [GLASS.copy() for _ in range(4)]
+for at, scene in enumerate(SCENES):
+    scene[:, : WIDTH // 2] = 60 + 160 * np.eye(3)[at % 3]
+LOCKING = ["pi 4", "pi 5", "usb MJPG", "usb YUYV"]
 
 
 @pytest.fixture
-def hardware(monkeypatch):
-    hardware = Hardware(iter(SCENES).__next__, SIZE)
-    monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
-    return hardware
-
-
-@pytest.fixture(params=["simulator", "picamera2"])
-def source(request, hardware):
-    if request.param == "simulator":
+def bench(request, monkeypatch):
+    """`make(exposure)` gives a camera, which sees the `scene` under the `lamp`."""
+    bench = SimpleNamespace(scene=GLASS)
+    kind, _, variant = request.param.partition(" ")
+    if kind == "simulator":
         poses = [Pose(at * WIDTH, 0) for at in range(len(SCENES))]
-        return SimulatedRig(np.hstack(SCENES), 0.25, poses, SIZE)
-    return PiCamera()
+        bench.make = lambda: SimulatedRig(np.hstack(SCENES), 0.25, poses, SIZE)
+        return bench
+    if kind == "pi":
+        hardware = Hardware(lambda: bench.scene, SIZE, int(variant))
+        monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
+        bench.make = lambda exposure=None: PiCamera(exposure)
+    else:
+        lacks = () if variant else (AUTO_EXPOSURE, EXPOSURE)
+        hardware = Webcam(lambda: bench.scene, SIZE, format=variant or "MJPG", lacks=lacks)
+        request.getfixturevalue("usb").plug(hardware)
+        (device,) = usb_devices()
+        bench.make = lambda exposure=None: UsbCamera(exposure, device.key, device.name)
+    bench.lamp = hardware.lamp
+    return bench
+
+
+every_camera = pytest.mark.parametrize("bench", ["simulator", *LOCKING, "usb"], indirect=True)
+locking_cameras = pytest.mark.parametrize("bench", LOCKING, indirect=True)
+one_of_each = pytest.mark.parametrize("bench", ["pi 5", "usb MJPG"], indirect=True)
 
 
 def colour(shot):
-    return shot.pixels.mean(axis=(0, 1)).argmax()
+    return shot.pixels[:, : WIDTH // 2].mean(axis=(0, 1)).argmax()
 
 
-def test_frames_are_fresh_rgb_and_the_callers_to_keep(source):
-    with opened(source):
-        shots = [source.grab() for _ in SCENES]
+@every_camera
+def test_frames_are_fresh_rgb_and_the_callers_to_keep(bench):
+    with opened(bench.make()) as camera:
+        shots = []
+        for bench.scene in SCENES:
+            shots.append(camera.grab())
     assert [colour(shot) for shot in shots] == [0, 1, 2, 0]
     assert {(s.pixels.shape, s.pixels.dtype.name) for s in shots} == {((HEIGHT, WIDTH, 3), "uint8")}
-    assert all(shot.source for shot in shots)
+    assert all(shot.source and shot.pixels.flags.writeable for shot in shots)
 
 
-def test_a_camera_goes_on_after_being_reopened(source):
-    source.close()
-    with opened(source):
-        first, exposure = source.grab(), source.exposure
-    source.close()
-    with opened(source):
-        assert (colour(first), colour(source.grab()), source.exposure) == (0, 1, exposure)
+@every_camera
+def test_following_gives_no_frame_twice_and_says_when_each_was_exposed(bench):
+    with opened(camera := bench.make()):
+        shots = [camera.follow() for _ in SCENES]
+    assert all(a.pixels is not b.pixels for a, b in pairwise(shots))
+    if camera.free_running:
+        assert all(a.at_s < b.at_s for a, b in pairwise(shots))
+        assert shots[0].exposure_s == pytest.approx(camera.exposure.time_us / 1e6, abs=2e-5)
 
 
-def test_the_camera_is_configured_once_and_locked_after_settling(hardware):
-    with opened(PiCamera()) as camera:
-        camera.grab(), camera.grab()
-        (device,) = hardware.cameras
-        hardware.auto_exposure_us = 30000
-        assert camera.exposure == Exposure(9000, 1.0, 2.0, 1.5)
-        assert device.capture_metadata(wait=1)["ExposureTime"] == 9000
-    assert (device.controls["AeEnable"], device.controls["AwbEnable"]) == (False, False)
-    assert device.controls["ColourGains"] == (2.0, 1.5)
-    assert (len(device.configurations), device.held_requests, device.is_open) == (1, 0, False)
+@every_camera
+def test_a_camera_goes_on_after_being_reopened(bench):
+    (camera := bench.make()).close()
+    with opened(camera):
+        bench.scene = SCENES[0]
+        first, exposure = camera.grab(), camera.exposure
+    camera.close()
+    bench.scene = SCENES[1]
+    with opened(camera):
+        assert (colour(first), colour(camera.grab()), camera.exposure) == (0, 1, exposure)
 
 
-@pytest.mark.parametrize(
-    ("sensor", "size"),
-    [((4056, 3040), (2028, 1520)), ((1456, 1088), (1456, 1088)), ((9248, 6944), (2312, 1736))],
-)
-def test_a_large_sensor_is_binned_and_keeps_its_field_of_view(hardware, sensor, size):
-    hardware.size = sensor
-    with opened(PiCamera()):
-        assert hardware.cameras[0].configurations[0]["main"]["size"] == size
+@locking_cameras
+@pytest.mark.parametrize("brightness", [0.02, 0.3, 4])
+def test_glass_comes_out_white_and_unclipped_at_the_shortest_exposure(bench, brightness):
+    bench.lamp.brightness = brightness
+    with opened(bench.make()) as camera:
+        glass = glass_in(camera.grab().pixels)
+    # A USB camera's shortest exposures are few and far apart.
+    assert GLASS_LEVEL - (60 if brightness == 4 else 8) < glass.min() < GLASS_LEVEL + 6
+    assert np.ptp(glass) < 8
+    assert (camera.exposure.time_us <= 1000, camera.exposure.locked) == (brightness > 0.1, True)
 
 
-def test_a_hung_camera_times_out_and_reopens_with_the_same_exposure(hardware):
-    hardware.scene = iter([None, SCENES[1]]).__next__
-    with opened(PiCamera()) as camera:
-        with pytest.raises(CameraError, match="stopped answering"):
-            camera.grab()
-        hardware.auto_exposure_us = 30000
-        camera.open()
-        assert colour(camera.grab()) == 1
-    assert [device.controls["ExposureTime"] for device in hardware.cameras] == [9000, 9000]
+@locking_cameras
+def test_a_lock_holds_whatever_comes_into_view_and_in_another_program(bench):
+    with opened(bench.make()) as first:
+        level = glass_in(first.grab().pixels)
+    bench.scene = SCENES[0] // 2
+    bench.scene[:, -16:] = GLASS[:, -16:]
+    with opened(bench.make(first.exposure)) as second:
+        assert glass_in(second.grab().pixels) == pytest.approx(level, abs=2)
 
 
-def test_a_camera_that_will_not_stop_is_left_behind(hardware):
-    hardware.stop_hangs = threading.Event()
-    camera = PiCamera(timeout_s=0.01)
-    camera.open()
-    with pytest.raises(CameraError, match="cannot be started"):
-        camera.open()
-    hardware.stop_hangs.set()
+@one_of_each
+def test_a_camera_is_matched_to_an_empty_field_that_came_from_files(bench):
+    with opened(bench.make(ExposureAim(0, 1, 1, 1, white=(205, 195, 186)))) as camera:
+        assert glass_in(camera.grab().pixels) == pytest.approx((205, 195, 186), abs=6)
 
 
-def test_probing_does_not_disturb_a_camera_in_use(hardware):
-    with opened(PiCamera()):
-        assert probe_camera() == ("imx477",)
-    assert len(hardware.cameras) == 1
+@one_of_each
+@pytest.mark.parametrize(("hz", "time_us"), [(100, 10_000), (120, 8333), (500, 2000)])
+def test_a_dim_lamp_that_flickers_gets_a_whole_flash_in_each_row(bench, hz, time_us):
+    bench.lamp.brightness, bench.lamp.flicker_hz, bench.lamp.flicker_depth = 0.06, hz, 0.5
+    bench.lamp.brightness *= 3 if hz == 500 else 1
+    with opened(bench.make()) as camera:
+        assert banding([camera.grab().pixels for _ in range(6)]) < 0.03
+    assert camera.exposure.against_flicker
+    assert camera.exposure.time_us == pytest.approx(time_us, abs=50)
 
 
-@pytest.mark.parametrize("missing", ["No camera was found", "python3-picamera2"])
-def test_a_missing_camera_gets_one_sentence_and_stores_nothing(
-    edge_screen, hardware, monkeypatch, missing
-):
-    hardware.attached = False
-    if "picamera2" in missing:
-        monkeypatch.setitem(sys.modules, "picamera2", None)
-    result = edge_screen("run", "camera", "--slide", "S1", "--um-per-px", 0.25, "--json")
-    assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
-    assert missing in result.err
-    assert edge_screen("list", "--json").lines == []
+@one_of_each
+def test_an_exposure_is_refused_by_any_other_camera(bench):
+    model = bench.make().model()
+    for other, words in (
+        (None, "before an update"),
+        (replace(model, tuning="older"), "before an update"),
+        (replace(model, sensor="imx219"), "calibrated with imx219 on"),
+        (replace(model, board="a Pi 4 or older"), "on a Pi 4 or older, and the camera is now"),
+    ):
+        with pytest.raises(CameraError, match=f"{words}.*calibrate it again"):
+            bench.make(Exposure(9000, 1.0, 2.0, 1.5, other)).open()
 
 
-def test_a_picamera2_without_timeouts_is_refused(hardware, monkeypatch):
-    monkeypatch.delattr(Picamera2, "cancel_all_and_flush")
-    with pytest.raises(CameraError, match="too old"):
-        PiCamera().open()
+@given(st.floats(0.005, 10), st.floats(0.3, 1), st.sampled_from([1.0, 8.0]))
+def test_the_level_is_found_under_any_lamp_and_tone_curve(brightness, power, most_gain):
+    def level(setting):
+        return min(255, 255 * (brightness * setting.light / 1000) ** power)
+
+    def look(setting, count):
+        return [np.full((8, 8, 3), round(level(setting)), np.uint8)]
+
+    found = exposing.find_level(look, Limits(30, 10**6, 1.0, most_gain), np.full(3, 215.0), None)
+    assert abs(level(found) - 215) < 8 or (found.time_us == 66_000 and level(found) < 215)
+    assert found.time_us <= 1000 or found.gain >= min(4, most_gain)

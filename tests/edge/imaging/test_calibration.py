@@ -11,7 +11,7 @@ from edge.base.errors import CallError
 from edge.base.faults import FrameFault
 from edge.capture.simulator import Fault, Pose, SimulatedRig
 from edge.cli.main import main
-from edge.imaging.calibration import WHITE, Exposure, FlatField, calibrate
+from edge.imaging.calibration import WHITE, FlatField, calibrate
 from edge.imaging.micrometer import measure_scale
 from edge.imaging.synthetic import UM_PER_PX, draw_micrometer
 from edge.station.station import Station
@@ -111,13 +111,15 @@ def test_frames_that_the_calibration_does_not_fit_add_no_cells(edge_screen, file
 
 
 def test_the_camera_is_calibrated_in_two_steps(monkeypatch, shots, data_folder):
-    hardware = Hardware(iter([*[shots["empty"]] * 4, shots["ruling"]]).__next__, SIZE)
+    hardware = Hardware(lambda: shots["empty" if len(hardware.cameras) < 2 else "ruling"], SIZE)
     monkeypatch.setitem(sys.modules, "picamera2", hardware.module())
     result = CliRunner().invoke(main, ["calibrate"], input="\n\n", catch_exceptions=False)
     assert "200 × 160 µm" in result.stdout
     with open_store(data_folder) as db:
         made = Station(db.folder).calibrating.find(None)
-    assert (made.scale_from, made.exposure) == ("micrometer", Exposure(9000, 1.0, 2.0, 1.5))
+    camera = made.exposure.camera
+    assert (made.scale_from, camera.board, camera.sensor) == ("micrometer", "a Pi 5", "imx477")
+    assert "lamp allows" not in result.stderr
 
 
 @pytest.mark.parametrize(
