@@ -137,7 +137,9 @@ def test_a_released_calibration_is_stored_as_it_was():
     assert settings == {"time_us": 9000, "analogue_gain": 1.0, "red_gain": 2.0, "blue_gain": 1.5}
 
 
-def test_a_slide_begun_with_a_released_calibration_goes_on_after_a_new_one(pi, data_folder):
+def test_a_slide_begun_with_a_released_calibration_goes_on_after_a_new_one(
+    pi, data_folder, tmp_path
+):
     smear = draw_smear(480, 400, seed=5).pixels
     pi.scene, pi.size = lambda: np.full_like(smear, 247), (480, 400)
     old = replace(calibrate("40x", [smear * 0 + 215], UM_PER_PX), made_at="2026-01-01T00:00:00Z")
@@ -157,8 +159,11 @@ def test_a_slide_begun_with_a_released_calibration_goes_on_after_a_new_one(pi, d
         sweep.identify("A")
         sweep.run(lambda frame: (frames.append(frame), sweep.stop()))
     assert (frames[0].status, bool(frames[0].cells)) == ("screened", True)
-    assert station.scanning.setup(station.review.stored("A").id).calibration == old
-    assert Station().calibrating.find("40x") == new
+    new_card = Station(tmp_path / "new")
+    new_card.transfer.restore(station.transfer.back_up(tmp_path).folder, same_rig=True)
+    for each in (station, new_card):
+        assert each.scanning.setup(each.review.stored("A").id).calibration == old
+        assert each.calibrating.find("40x") == new
 
 
 def test_another_sensor_with_the_same_frame_size_may_have_another_scale():
