@@ -66,7 +66,8 @@ class Marlin(GcodeBoard):
         raise StageError(_("This Marlin does not count X, Y and Z apart, so it cannot be used."))
 
     def go(self, start: Steps, end: Steps, check: Check) -> None:
-        self._ask(f"G1 {self._words(end - self._zero, end - start)}", check=check)
+        # Not to be interrupted: if M410 overtook it, Marlin would count a move that it had dropped.
+        self._ask(f"G1 {self._words(end - self._zero, end - start)}")
         self._ask("M400", busy_s=self._allowed_s(end - start), check=check)
 
     def abort(self) -> None:

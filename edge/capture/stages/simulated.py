@@ -45,6 +45,10 @@ class SimulatedStage:
     def true_position(self) -> Position:
         return Position(*self._slide.tolist())
 
+    @property
+    def is_open(self) -> bool:
+        return self._is_open
+
     def open(self) -> None:
         self._is_open = True
         self._stopped.clear()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edge.base.errors import EdgeError
 from edge.capture.rigs import Rig
+from edge.store.stage_files import StageFiles
 from edge.store.store import Store
 from edge.upkeep.doctor import board, microscope, models, storage, time_of_day
 from edge.upkeep.doctor.finding import Finding, Level
@@ -27,6 +28,10 @@ def examine(store: Store, rig: Rig) -> Iterator[tuple[str, Finding]]:
         "temperature": lambda: board.check_temperature(SYSTEM),
         "power": lambda: board.check_power(SYSTEM),
     }
+    if rig.own_stage is None and StageFiles(data).exist:
+        from edge.upkeep.doctor.stage import check_stage  # It loads pyserial.
+
+        checks["stage"] = lambda: check_stage(data)
     for name, check in checks.items():
         try:
             finding = check()
