@@ -3,14 +3,15 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from edge.store import lost_work
+from edge.store import log_size, lost_work
 from edge.store.failures import explained
 from edge.store.location import FILE_NAME
 from edge.store.opening import open_read_only, open_writable
 from edge.store.reading import snapshot
+from edge.store.turns import Turns
 
 
 class _ThreadState(threading.local):
@@ -24,6 +25,7 @@ class Database:
     def __init__(self, folder: Path, read_only: bool, after_migration: Callable[[], None]) -> None:
         self.folder, self._path, self._read_only = folder, folder / FILE_NAME, read_only
         self._after_migration, self._thread = after_migration, _ThreadState()
+        self._turns = Turns(folder)
 
     def _open(self) -> AbstractContextManager[sqlite3.Connection]:
         if self._read_only:
@@ -63,14 +65,17 @@ class Database:
                 return
             if db.in_transaction:
                 raise RuntimeError("Nothing can be written within a snapshot.")
-            db.execute("BEGIN IMMEDIATE")
-            self._thread.writing = True
-            try:
-                with db:
-                    yield db
-            finally:
-                self._thread.writing = False
-            lost_work.note_head(db, self.folder)
+            # SQLite refuses to write to a read-only store, whose folder must get no lock files.
+            turn = nullcontext() if self._read_only else self._turns.take()
+            with turn, log_size.kept_short(db, self._path):
+                db.execute("BEGIN IMMEDIATE")
+                self._thread.writing = True
+                try:
+                    with db:
+                        yield db
+                finally:
+                    self._thread.writing = False
+                lost_work.note_head(db, self.folder)
 
 
 class Part:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from edge.base.durable import make_folder, sync_folder
 from edge.base.errors import StoreError
-from edge.store import lost_work
+from edge.store import log_size, lost_work
 from edge.store.failures import UNWRITABLE, code_of
 from edge.store.schema import (
     OLDEST_VERSION,
@@ -20,14 +21,17 @@ from edge.store.schema import (
     read_as_up_to_date,
     version_of,
 )
+from edge.store.turns import BUSY_TIMEOUT_S, Turns
 
-BUSY_TIMEOUT_S = 30
+# Closing any descriptor of a file drops all of the process's locks on it, SQLite's included.
+_CREATING = threading.Lock()
 
 
 @contextmanager
 def open_writable(path: Path, follow_up: FollowUp) -> Iterator[sqlite3.Connection]:
     """A store on a full or read-only disk opens all the same, and can then only be read."""
-    _create(path)
+    with _CREATING:
+        _create(path)
     with ExitStack() as held:
         try:
             db = held.enter_context(closing(_connect(path)))
@@ -84,8 +88,11 @@ def _prepare(db: sqlite3.Connection, path: Path, follow_up: FollowUp) -> None:
     # On macOS a plain sync leaves them in the drive's own cache.
     db.execute("PRAGMA fullfsync = ON")
     db.execute("PRAGMA foreign_keys = ON")
+    db.execute(f"PRAGMA journal_size_limit = {log_size.USUAL_BYTES}")
     _use_log(db)
-    bring_up_to_date(db, follow_up)
+    if version_of(db) < SCHEMA_VERSION:
+        with Turns(path.parent).take():
+            bring_up_to_date(db, follow_up)
     _check_version(db, path)  # A later release may have migrated it meanwhile.
 
 
