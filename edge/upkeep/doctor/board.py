@@ -1,4 +1,4 @@
-"""The board's temperature and power supply. `system` is the root under which /sys is read."""
+"""The board's heat, supply and clock charger. `system` is the root under which /sys is read."""
 
 import re
 import subprocess
@@ -27,6 +27,12 @@ def _read(path: Path) -> str:
 
 def is_raspberry_pi(system: Path) -> bool:
     return _read(system / "sys/firmware/devicetree/base/model").startswith("Raspberry Pi")
+
+
+def clock_charging_volts(system: Path) -> float | None:
+    """0 while a Pi 5 does not charge its clock's battery. None on a board with no such charger."""
+    microvolts = _read(system / "sys/class/rtc/rtc0/charging_voltage")
+    return int(microvolts) / 1e6 if microvolts.isdecimal() else None
 
 
 def throttle_bits() -> int | None:

@@ -1,27 +1,59 @@
 """Whether the dates that slides and signatures get can be believed."""
 
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from edge.base.clock import clock_is_trusted
 from edge.store.store import Store
+from edge.upkeep.doctor import board
 from edge.upkeep.doctor.finding import Finding, Level
 
 # Slides may have come from another machine, whose clock differs a little from this one's.
 ALLOWED_LAG = timedelta(minutes=10)
+# `date -s` would leave the battery clock alone, and timedatectl refuses while network time is on.
 SET_CLOCK = (
-    "Set it with `sudo date -s 'YYYY-MM-DD HH:MM'` or connect a network. To keep it, fit the RTC"
-    " battery (Pi 5) or a DS3231 module (Pi 4)."
+    "Connect a network, or run `sudo timedatectl set-ntp false`, then `sudo timedatectl set-time"
+    " 'YYYY-MM-DD HH:MM:SS'` with the local time, then `sudo timedatectl set-ntp true`."
+)
+CHARGING_LINE = "`dtparam=rtc_bbat_vchg=3000000` in /boot/firmware/config.txt"
+FIT_BATTERY = (
+    "To keep the time with the power off, fit the Pi 5's clock battery. Only if it is rechargeable,"
+    f" as the official one is, put {CHARGING_LINE}: charging any other cell is dangerous."
+)
+FIT_MODULE = (
+    "This Pi keeps the time with the power off only with a clock module: fit a DS3231, put"
+    " `dtoverlay=i2c-rtc,ds3231` in /boot/firmware/config.txt, reboot, set the time, and reboot."
 )
 
 
-def check_clock(store: Store) -> Finding:
+def check_clock(store: Store, system: Path = Path("/")) -> Finding:
+    """`system` is the root under which /sys is read."""
     started_at = store.slides.latest_start() if store.exists else None
     now, latest = datetime.now(UTC), datetime.fromisoformat(started_at) if started_at else None
     reads = f"It reads {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if latest and now < latest - ALLOWED_LAG:
         detail = f"{reads}, but a stored slide is dated {latest:%Y-%m-%d %H:%M} UTC."
-        return Finding(Level.WARNING, detail, SET_CLOCK)
+        return Finding(Level.WARNING, detail, _remedy(system))
     if not clock_is_trusted():
         detail = f"{reads}, and neither a network nor a battery clock has set it."
-        return Finding(Level.WARNING, detail, SET_CLOCK)
-    return Finding(Level.OK, f"{reads}.")
+        return Finding(Level.WARNING, detail, _remedy(system))
+    return Finding(Level.OK, f"{reads}.{_charging(system)}")
+
+
+def _remedy(system: Path) -> str:
+    if board.clock_charging_volts(system) is not None:
+        return f"{SET_CLOCK} {FIT_BATTERY}"
+    if board.is_raspberry_pi(system):
+        return f"{SET_CLOCK} {FIT_MODULE}"
+    return SET_CLOCK if sys.platform == "linux" else "Set it in this computer's settings."
+
+
+def _charging(system: Path) -> str:
+    """The board cannot tell what kind of cell is fitted, so neither state is a warning."""
+    volts = board.clock_charging_volts(system)
+    if volts is None:
+        return ""
+    if volts:
+        return f" Its battery is charged to {volts:g} V, and so must be a rechargeable one."
+    return f" Its battery is not being charged: a rechargeable one needs {CHARGING_LINE}."
