@@ -17,21 +17,6 @@ ROOT=$RUN/root
 STICK=$RUN/stick
 DATA=/var/lib/edge-screen
 
-step() { echo "== $*"; }
-
-# says TEXT COMMAND..., and refuses TEXT COMMAND...
-says() {
-    local said
-    said=$("${@:2}" 2>&1) && [[ $said == *"$1"* ]] && return
-    die "'${*:2}' should have succeeded with '$1', and said: $said"
-}
-
-refuses() {
-    local said
-    ! said=$("${@:2}" 2>&1) && [[ $said == *"$1"* ]] && return
-    die "'${*:2}' should have failed with '$1', and said: $said"
-}
-
 # other_kit VERSION [SED SCRIPT FOR THE UNIT]
 other_kit() (
     cp -a "$STICK/first kit" "$STICK/$1"

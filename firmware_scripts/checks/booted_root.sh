@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Booting systemd in a root from debian_root.sh, and cutting its power.
+# Booting systemd in a root from debian_root.sh, cutting its power, and checking what it says.
 
 # Run in a child of the caller's control group, since systemd takes over the one that it starts in.
 # boot_root ROOT KITS. It sets BOOTED to systemd's process ID, for `on_booted` and `power_cut`.
@@ -46,4 +46,19 @@ wait_for() {
         ((SECONDS < deadline)) || return 1
         sleep 1
     done
+}
+
+step() { echo "== $*"; }
+
+# says TEXT COMMAND..., and refuses TEXT COMMAND...
+says() {
+    local said
+    said=$("${@:2}" 2>&1) && [[ $said == *"$1"* ]] && return
+    die "'${*:2}' should have succeeded with '$1', and said: $said"
+}
+
+refuses() {
+    local said
+    ! said=$("${@:2}" 2>&1) && [[ $said == *"$1"* ]] && return
+    die "'${*:2}' should have failed with '$1', and said: $said"
 }

@@ -3,7 +3,7 @@
 # It needs root on a Debian machine, and changes nothing outside the folders that it is given.
 
 # What Raspberry Pi OS Lite has and the installer uses.
-ROOT_PACKAGES=('?essential' apt mawk passwd mount iproute2 systemd python3 python3-numpy)
+ROOT_PACKAGES=('?essential' apt mawk passwd mount procps iproute2 systemd python3 python3-numpy)
 
 die() {
     printf 'Error: %s\n' "$*" >&2

@@ -8,6 +8,10 @@ from typing import Any
 
 Record = dict[str, Any]
 
+# Processors round differently: of a drawn field's 3 million values, 16 differ by one on Arm. A
+# nucleus's centre is cut down to a whole pixel, so the least change can move it to the next.
+NEAR_PX = 1
+
 
 def verdicts(records: list[Record]) -> list[tuple[object, ...]]:
     """Everything that a person would act on. Scores may differ in their last digits."""
@@ -15,27 +19,32 @@ def verdicts(records: list[Record]) -> list[tuple[object, ...]]:
     for record in records:
         if record["type"] == "frame":
             found.append((record["source"], record["status"]))
-            found += [(c["x"], c["y"], c["label"], c["flagged"]) for c in record["cells"]]
+            found += [(record["source"], c["label"], c["flagged"]) for c in record["cells"]]
         else:
             found.append((record["outcome"], record["cell_count"], record["flagged_count"]))
     return found
 
 
-def scores(records: list[Record]) -> list[float]:
-    return [cell["abnormality"] for record in records for cell in record.get("cells", ())]
+def cells(records: list[Record]) -> list[Record]:
+    return [cell for record in records for cell in record.get("cells", ())]
 
 
 def compare(expected: list[Record], found: list[Record]) -> str:
     """Raises ValueError naming the differences."""
-    if not scores(expected) or expected[-1]["type"] != "slide":
+    if not cells(expected) or expected[-1]["type"] != "slide":
         raise ValueError("The reference demo found no cells or did not finish.")
     pairs = zip_longest(verdicts(expected), verdicts(found))
     if differences := [f"expected {want}, found {got}" for want, got in pairs if want != got]:
         raise ValueError("\n".join(["The demos differ:", *differences]))
-    gaps = [abs(a - b) for a, b in zip(scores(expected), scores(found), strict=True)]
+    twins = list(zip(cells(expected), cells(found), strict=True))
+    shifts = [max(abs(a[axis] - b[axis]) for axis in "xy") for a, b in twins]
+    if max(shifts) > NEAR_PX:
+        raise ValueError(f"The demos differ: a cell lies {max(shifts)} pixels away.")
+    gap = max(abs(a["abnormality"] - b["abnormality"]) for a, b in twins)
     return (
-        f"All {len(gaps)} cells have the same place, label and flag, and the outcome is the same."
-        f" The largest difference in abnormality is {max(gaps):.6f}."
+        f"All {len(twins)} cells have the same label and flag, and the outcome is the same."
+        f" {shifts.count(0)} have the same place, and any others lie {NEAR_PX} pixel away."
+        f" The largest difference in abnormality is {gap:.6f}."
     )
 
 

@@ -14,6 +14,8 @@ source "$KIT/lib/common.sh"
 source "$KIT/lib/packages.sh"
 # shellcheck source=lib/releases.sh
 source "$KIT/lib/releases.sh"
+# shellcheck source=lib/kiosk.sh
+source "$KIT/lib/kiosk.sh"
 
 USAGE="Usage: sudo bash install.sh [--no-camera]
 
@@ -97,10 +99,12 @@ trap remove_unused_releases EXIT
 mapfile -t base <"$KIT/wheels/$SYSTEM/apt-packages"
 need_packages "$KIT" "${base[@]}" "${camera[@]}"
 
-make_account "$ACCOUNT" "$DATA" video render
+# Cameras, USB ones too, belong to the group video, and a stage's serial port to dialout.
+make_account "$ACCOUNT" "$DATA" video render dialout
 install -d -m 700 -o "$ACCOUNT" -g "$ACCOUNT" "$DATA"
 [[ -e $SETTINGS ]] || put_file 644 "$SETTINGS" <"$KIT/system/settings"
 install_release
+tend_kiosk "$KIT"
 
 if systemd_runs; then
     say "edge-screen is running at http://127.0.0.1:$(setting PORT)."

@@ -64,6 +64,13 @@ def test_each_system_gets_one_interpreter_and_one_opencv(system):
     assert opencv.startswith("python3-opencv" if "armhf" in system else "opencv-python-headless")
 
 
+@pytest.mark.parametrize("system", build_kit.TARGETS)
+def test_each_system_gets_what_a_stage_and_a_map_need(system):
+    project = tomllib.loads((SCRIPTS.parent / "pyproject.toml").read_text())["project"]
+    chosen = build_kit.requirements_for(project["dependencies"], build_kit.TARGETS[system])
+    assert {"pyserial", "xstatic-leaflet"} <= {name.split(">")[0] for name in chosen}
+
+
 @pytest.mark.parametrize(
     ("system", "chosen"), [("bookworm-arm64", ["old>=1"]), ("trixie-arm64", ["new"])]
 )
@@ -141,6 +148,43 @@ def test_only_the_current_and_the_previous_release_are_kept(shell, tmp_path):
     assert sorted(path.name for path in releases.iterdir()) == ["current", "previous"]
 
 
+# Each run of the kiosk is a process, whose age is a line of the file `ages`. 0 is none.
+KIOSK = """UNITS=$PWD KIOSK_SETTLES_S=3; touch "$KIOSK_SERVICE"
+    systemd_runs() { true; }; missing_packages() { true; }; sleep() { sed -i 1d ages; }
+    ps() { head -n 1 ages | cut -d ' ' -f 2; }
+    systemctl() { if [[ $3 == MainPID ]]; then head -n 1 ages | cut -d ' ' -f 1; fi; }
+"""
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("ages", "state"),
+    [
+        (["7 0", "7 1", "7 2", "7 3"], "on, and running"),
+        (["7 500"], "on, and running"),
+        (["0 0"], "on, but it keeps stopping"),
+        (["7 0", "7 1", "0 0"], "on, but it keeps stopping"),
+        (["7 0", "7 2", "8 0", "8 3"], "on, but it keeps stopping"),
+    ],
+)
+def test_a_kiosk_is_up_only_once_one_run_of_it_has_lasted(shell, tmp_path, ages, state):
+    (tmp_path / "ages").write_text("\n".join(ages))
+    done = shell(KIOSK + "kiosk_state")
+    assert (done.stdout[: len(state)], done.returncode) == (state, int("but" in state))
+
+
+@on_linux
+def test_a_serial_port_that_is_a_console_is_not_offered_for_a_stage(shell, tmp_path):
+    ports = "DEVICES=$PWD CONSOLES=$PWD/consoles; become_service() { true; }; port_states"
+    assert shell(ports).stdout == "none\n"
+    for name in ("ttyS0", "ttyACM0"):
+        (tmp_path / name).touch()
+    (tmp_path / "serial0").symlink_to("ttyS0")
+    (tmp_path / "consoles").write_text("tty1   -WU (EC p  )   4:1\nttyS0   -W- (E  p a)   4:64\n")
+    said = shell(ports).stdout.replace(f"{tmp_path}/", "")
+    assert said == "ttyACM0, serial0 (a login console: not for a stage)\n"
+
+
 def test_the_arm_check_fails_on_one_other_label_or_on_no_cells(edge_screen, frames):
     expected = edge_screen(
         "run", frames / "a.png", "--slide", "S", "--um-per-px", 0.25, "--json"
@@ -148,7 +192,11 @@ def test_the_arm_check_fails_on_one_other_label_or_on_no_cells(edge_screen, fram
     assert "the same" in same_labels.compare(expected, expected)
     found = deepcopy(expected)
     found[0]["cells"][0]["label"] = "other"
-    for wrong in (found, expected[:-1], []):
+    near, far = deepcopy(expected), deepcopy(expected)
+    near[0]["cells"][0]["x"] += 1
+    far[0]["cells"][0]["y"] -= 2
+    assert "the same" in same_labels.compare(expected, near)
+    for wrong in (found, far, expected[:-1], []):
         with pytest.raises(ValueError, match="differ"):
             same_labels.compare(expected, wrong)
     with pytest.raises(ValueError, match="no cells"):

@@ -13,6 +13,8 @@ KIOSK_SERVICE=edge-screen-kiosk.service
 
 say() { printf '%s\n' "$*"; }
 
+warn() { printf 'Warning: %s\n' "$*" >&2; }
+
 die() {
     printf 'Error: %s\n' "$*" >&2
     exit 1

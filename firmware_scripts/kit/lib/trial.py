@@ -23,6 +23,12 @@ def try_camera_library() -> None:
         sys.exit("picamera2 is installed but cannot be imported beside this release.")
 
 
+def try_late_imports() -> None:
+    """The server starts without these, and needs them for a stage and for a slide's map."""
+    if subprocess.call([sys.executable, "-I", "-c", "import serial, xstatic.pkg.leaflet"]):
+        sys.exit("pyserial or Leaflet is missing from this release: build the kit again.")
+
+
 def try_bundle() -> None:
     if subprocess.call([*EDGE_SCREEN, "bundle", "check"]):
         sys.exit(
@@ -68,6 +74,7 @@ def try_page(scratch: Path) -> None:
 
 if __name__ == "__main__":
     try_camera_library()
+    try_late_imports()
     try_bundle()
     with TemporaryDirectory() as folder:
         try_page(Path(folder))
