@@ -14,8 +14,8 @@ class CellNumbers:
         self._frames, self._slide_id = frames, slide_id
 
     @cached_property
-    def _cell_ids(self) -> dict[int, int]:
-        return dict(enumerate(self._frames.cells_as_found(self._slide_id)))
+    def _cell_ids(self) -> list[int]:
+        return self._frames.cells_as_found(self._slide_id)
 
     @cached_property
     def _frame_ids(self) -> dict[int, int]:
@@ -23,11 +23,13 @@ class CellNumbers:
 
     @cached_property
     def _cell_places(self) -> dict[int, int]:
-        return {cell_id: at for at, cell_id in self._cell_ids.items()}
+        return {cell_id: at for at, cell_id in enumerate(self._cell_ids)}
 
     def local(self, cell: CellKey) -> CellKey:
         if isinstance(cell, Spot):
             return replace(cell, frame=self._frame_ids[cell.frame])
+        if cell < 0:
+            raise IndexError(cell)
         return self._cell_ids[cell]
 
     def shared(self, cell: CellKey) -> CellKey:

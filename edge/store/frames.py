@@ -5,91 +5,36 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
-from edge.base.faults import FrameFault
-from edge.base.records import Cell, FmmnOpinion, Frame, Status
+from edge.base.records import Cell, Frame, Status
 from edge.base.typed_json import from_json
-from edge.imaging.registration.positions import FieldPosition, placed_cells
+from edge.imaging.registration.positions import FieldPosition
 from edge.rules.ledger import FrameState
 from edge.rules.marks import CellKey, Spot
 from edge.rules.tally import Effect
-from edge.store import chain, schema_2
+from edge.store import chain
 from edge.store.chain import Kind
-from edge.store.database import Part
+from edge.store.database import Database, Part
+from edge.store.frame_cache import FrameCache
+from edge.store.frame_rows import (
+    cell_values,
+    cells_from,
+    effect_from,
+    frame_from,
+    frame_rows,
+    position_from,
+)
 from edge.store.pictures import kept_field, put_field
 from edge.store.reading import checked_keys, checked_rows, damage, not_stored
 from edge.store.records import StoredCell, StoredField, StoredFrame
-from edge.store.schema_2 import Row
 from edge.store.slide_record import FrameKey, FrameRecord
-from edge.store.writing import Values, as_json, changing, insert
-
-
-def _cell_values(cell: Cell) -> Values:
-    values = vars(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
-    # Mostly NULL, as in every row that release 0.2.0 stored.
-    values["not_squamous"] = None if cell.squamous else True
-    # Its place on the slide follows from its field's position.
-    for name in ("fmmn", "squamous", "slide_x_um", "slide_y_um"):
-        values.pop(name, None)
-    if cell.fmmn:
-        values |= {"fmmn_label": cell.fmmn.label, "fmmn_membership": cell.fmmn.membership}
-    return values
-
-
-def _cell_from(row: sqlite3.Row) -> Cell:
-    return Cell(
-        label=row["label"],
-        abnormality=row["abnormality"],
-        flagged=bool(row["flagged"]),
-        members=json.loads(row["members"]),
-        fmmn=FmmnOpinion(row["fmmn_label"], row["fmmn_membership"]) if row["fmmn_label"] else None,
-        x=row["x"],
-        y=row["y"],
-        certainty=row["certainty"],
-        second_look=bool(row["second_look"]),
-        audited=bool(row["audited"]),
-        squamous=not dict(row).get("not_squamous"),
-    )
-
-
-def _effect_from(row: Row) -> Effect | None:
-    return from_json(Effect, json.loads(row["effect"])) if row["effect"] else None
-
-
-def _cells_from(db: sqlite3.Connection, row: Row, rows: list[sqlite3.Row]) -> tuple[Cell, ...]:
-    """A frame's, with their places on the slide if it has one."""
-    cells = tuple(map(_cell_from, rows))
-    if not (cells and row["position"] and (position := _position_from(db, row)).place):
-        return cells
-    (slide,), *_ = checked_rows(db, row["slide_id"], Kind.SLIDE, row["slide_id"])
-    return placed_cells(cells, position, slide["um_per_px"])
-
-
-def _frame_from(db: sqlite3.Connection, row: Row, cells: list[sqlite3.Row]) -> Frame:
-    frame = Frame(
-        source=row["source"],
-        status=Status(row["status"]),
-        cells=_cells_from(db, row, cells),
-        fault=FrameFault(row["fault"]) if row["fault"] else None,
-        detail=row["reason"],
-    )
-    return (_effect_from(row) or Effect()).shown_in(frame)
-
-
-def _position_from(db: sqlite3.Connection, row: Row) -> FieldPosition:
-    if row["position"] is None:
-        return schema_2.position_of(db, row["slide_id"], row["id"])
-    return from_json(FieldPosition, json.loads(row["position"]))
-
-
-def _rows(
-    db: sqlite3.Connection, slide_id: int, frame_id: int
-) -> tuple[Row, list[sqlite3.Row], list[sqlite3.Row]]:
-    """A frame's own row, its cells, and its size if it has a picture."""
-    (row,), cells, sizes = checked_rows(db, slide_id, Kind.FRAME, frame_id)
-    return schema_2.frame_row(dict(row)), cells, sizes
+from edge.store.writing import as_json, changing, insert
 
 
 class Frames(Part):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._cell_ids = FrameCache[tuple[int, ...]](Kind.RANKS)
+
     def add(self, slide_id: int, record: FrameRecord) -> int:
         """Every frame comes in here, from a scan, a parcel or a backup. Returns its number."""
         frame, field = record.frame, record.field
@@ -105,7 +50,7 @@ class Frames(Part):
             with changing(db, slide_id):  # A new field outdates a sign-off on the worklist.
                 frame_id = insert(db, "frames", values)
             if field:
-                cells = ({"frame_id": frame_id, **_cell_values(cell)} for cell in frame.cells)
+                cells = ({"frame_id": frame_id, **cell_values(cell)} for cell in frame.cells)
                 put_field(db, frame_id, [insert(db, "cells", cell) for cell in cells], field)
             if frame.status is Status.SCREENED:
                 chain.enter(db, slide_id, Kind.RANKS, frame_id)
@@ -131,7 +76,7 @@ class Frames(Part):
     def keys(self, slide_id: int) -> dict[int, FrameKey]:
         """By number, in order. Reading them checks every frame and cell of the slide."""
         with self._reading() as db:
-            rows = (_rows(db, slide_id, n)[0] for n in self.ids(slide_id))
+            rows = (frame_rows(db, slide_id, n)[0] for n in self.ids(slide_id))
             return {
                 row["id"]: FrameKey(row["source"], Status(row["status"]), row["digest"])
                 for row in rows
@@ -139,8 +84,8 @@ class Frames(Part):
 
     def get(self, slide_id: int, frame_id: int) -> Frame:
         with self._reading() as db:
-            row, cells, _ = _rows(db, slide_id, frame_id)
-            return _frame_from(db, row, cells)
+            row, cells, _ = frame_rows(db, slide_id, frame_id)
+            return frame_from(db, row, cells)
 
     def of_slide(self, slide_id: int) -> Iterator[Frame]:
         """Damage to any of them is raised before the first is given."""
@@ -209,20 +154,21 @@ class Frames(Part):
     def record(self, slide_id: int, frame_id: int, pictures: bool = True) -> FrameRecord:
         """Damaged pictures are left empty, so that they do not cost the results."""
         with self._reading() as db:
-            row, cells, sizes = _rows(db, slide_id, frame_id)
+            row, cells, sizes = frame_rows(db, slide_id, frame_id)
             field = None
             if sizes:
                 cell_ids = [cell["id"] for cell in cells]
                 field = kept_field(
-                    db, frame_id, sizes[0], cell_ids, _position_from(db, row), pictures
+                    db, frame_id, sizes[0], cell_ids, position_from(db, row), pictures
                 )
-            return FrameRecord(_frame_from(db, row, cells), row["digest"], field, _effect_from(row))
+            return FrameRecord(frame_from(db, row, cells), row["digest"], field, effect_from(row))
 
     def positions(self, slide_id: int) -> dict[int, FieldPosition]:
         """Each field's, by number and in order."""
         with self._reading() as db:
             return {
-                n: _position_from(db, _rows(db, slide_id, n)[0]) for n in self.field_ids(slide_id)
+                n: position_from(db, frame_rows(db, slide_id, n)[0])
+                for n in self.field_ids(slide_id)
             }
 
     def field(self, field_id: int) -> StoredField:
@@ -231,10 +177,10 @@ class Frames(Part):
             if found is None:
                 raise not_stored()
             slide_id = found["slide_id"]
-            row, cells, sizes = _rows(db, slide_id, field_id)
+            row, cells, sizes = frame_rows(db, slide_id, field_id)
             (slide,), *_ = checked_rows(db, slide_id, Kind.SLIDE, slide_id)
             dropped = self._state(db, slide_id, field_id).dropped
-            found = _cells_from(db, row, cells)
+            found = cells_from(db, row, cells)
         if not sizes:
             raise not_stored()
         width, height = sizes[0]
@@ -273,7 +219,13 @@ class Frames(Part):
 
     def cells_as_found(self, slide_id: int) -> list[int]:
         """All that were ever stored, in an order that is the same in every store."""
-        return [cell_id for cells in self._scores(slide_id).values() for cell_id, _ in cells]
+
+        def read(field_id: int) -> tuple[int, ...]:
+            return tuple(row["id"] for row in checked_rows(db, slide_id, Kind.RANKS, field_id)[0])
+
+        with self._reading() as db:
+            fields = self._cell_ids.of(db, slide_id, read)
+        return [cell_id for cells in fields.values() for cell_id in cells]
 
     def ranking(self, slide_id: int) -> list[int]:
         """The cells that count, most suspicious first, and among equals as found."""

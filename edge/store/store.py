@@ -20,6 +20,7 @@ from edge.store.focal_planes import FocalPlanes
 from edge.store.frames import Frames
 from edge.store.galleries import Galleries
 from edge.store.laboratory import Laboratory
+from edge.store.layouts import Layouts
 from edge.store.learned import Learned
 from edge.store.location import FILE_NAME
 from edge.store.people import People
@@ -48,7 +49,8 @@ class Store:
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
         self.diagnoses = Diagnoses(database, self.slides, self.reviews)
         self.rescreens = Rescreens(database)
-        self.galleries = Galleries(database, self.slides, self.frames)
+        self.layouts = Layouts(database, self.slides)
+        self.galleries = Galleries(database, self.frames, self.layouts)
         self.chosen_files = ChosenFiles(database, self.slides)
         self.waiting = Waiting(database)
         self.worklist = Worklist(database)
