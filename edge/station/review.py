@@ -9,14 +9,16 @@ from edge.base.faults import FrameFault
 from edge.base.i18n import _
 from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide
-from edge.imaging.registration.positions import MapPlace, lay_out
+from edge.imaging.registration.positions import MapPlace
 from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules.bethesda import Statement
 from edge.rules.marks import CellKey, Spot
 from edge.rules.signoff import Signoff
 from edge.station import signing
 from edge.station.gallery import Gallery
+from edge.station.slide_maps import SlideMaps
 from edge.store.records import StoredCell, StoredField, StoredFrame, StoredSlide
+from edge.store.slide_record import FocalPlane
 from edge.store.store import Store
 from edge.store.worklist import Page, Shelf
 from edge.transfer.cell_pictures import cell_picture, judged_picture
@@ -32,7 +34,7 @@ class Review:
     """Cells and fields go by their numbers in this store. Whatever is damaged raises."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self.maps = store, SlideMaps(store)
 
     def id_of(self, slide: SlideKey) -> int:
         return slide if isinstance(slide, int) else self._store.slides.id_of(checked_barcode(slide))
@@ -96,6 +98,9 @@ class Review:
         with self._store.snapshot():
             frame_ids = self._store.frames.ids(slide_id := self.id_of(slide))
             return self._store.frames.stored(slide_id, frame_ids[start:][:most])
+
+    def frames_numbered(self, slide: SlideKey, frame_ids: Iterable[int]) -> list[StoredFrame]:
+        return self._store.frames.stored(self.id_of(slide), frame_ids)
 
     def stored_frame(self, field: StoredField) -> StoredFrame:
         return self._store.frames.stored(field.slide_id, [field.id])[0]
@@ -172,8 +177,9 @@ class Review:
 
     def field_places(self, slide: SlideKey) -> dict[int, MapPlace]:
         """Where each field lies on the slide, as far as its overlaps and its source tell."""
-        positions = self._store.frames.positions(self.id_of(slide))
-        return dict(zip(positions, lay_out([*positions.values()]), strict=True))
+        with self._store.snapshot():
+            layout = self._store.layouts.of(self.stored(slide))
+        return {n: layout.places[n] for n, field in layout.outlines.items() if field.screened}
 
     def cell_picture(self, cell_id: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
         """A JPEG."""
@@ -182,6 +188,10 @@ class Review:
     def judged_picture(self, cell_id: CellKey) -> bytes:
         """A JPEG of what the members judged it by: itself, or its whole field."""
         return judged_picture(self._store, cell_id)
+
+    def focal_planes(self, cell_id: CellKey) -> tuple[FocalPlane, ...]:
+        """The lowest first. Only a motorised scan takes them, of its most suspicious cells."""
+        return () if isinstance(cell_id, Spot) else self._store.focal_planes.of_cell(cell_id)
 
     def field_picture(self, field_id: int) -> bytes:
         """A JPEG."""

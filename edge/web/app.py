@@ -31,6 +31,8 @@ from edge.web.pages import (
     review,
     scan,
     sign,
+    slide_map,
+    stage,
     transfer,
     uploads,
     worklist,
@@ -41,12 +43,18 @@ from edge.web.way_back import way_back
 
 PAGES = (
     access, calibrate, correct, diagnoses, fields, learning, pictures, report, review, scan, sign,
-    transfer, uploads, worklist,
+    slide_map, stage, transfer, uploads, worklist,
 )  # fmt: skip
 
 
 class _Row(IntegerConverter):
     regex = context.ROW_NUMBER
+
+
+class _Step(IntegerConverter):
+    """A number that may be below 0."""
+
+    regex = f"-?{context.ROW_NUMBER}"
 
 
 def create_app(settings: Settings, station: Station) -> Flask:
@@ -62,7 +70,7 @@ def create_app(settings: Settings, station: Station) -> Flask:
         SESSION_COOKIE_SAMESITE="Strict",
     )
     app.extensions |= {"settings": settings, "station": station}
-    app.url_map.converters.update(row=_Row, cell=CellConverter)
+    app.url_map.converters.update(row=_Row, step=_Step, cell=CellConverter)
     equip(app.jinja_env).globals.update(
         csrf_token=guard.csrf_token,
         needs_login=guard.needs_login,

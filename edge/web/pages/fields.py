@@ -5,7 +5,7 @@ from flask import Blueprint, render_template
 from edge.rules.marks import Spot
 from edge.station.gallery import GAPS_ON_A_SCREEN
 from edge.web.context import page_number, station
-from edge.web.pages.review import slide_values
+from edge.web.pages.review import came_from_map, slide_values
 from edge.web.steps import neighbours, page_holding, place_in
 
 pages = Blueprint("fields", __name__)
@@ -22,12 +22,15 @@ def every(slide_id: int) -> str:
     with station().snapshot():
         gaps, counted = review.gaps_and_fields(slide_id)
         numbered = [*enumerate(gaps, 1), *enumerate(counted, 1)]
-        shown = [(place, review.field(field_id)) for place, field_id in numbered[start:end]]
+        shown = {field_id: place for place, field_id in numbered[start:end]}
         screens = review.gallery(slide_id).screens() if gaps else []
         return render_template(
             "fields.html",
             **slide_values(slide_id),
-            tiles=[(place, each, review.stored_frame(each)) for place, each in shown],
+            tiles=[
+                (shown[each.id], review.field(each.id), each)
+                for each in review.frames_numbered(slide_id, shown)
+            ],
             token=next((screen.token for screen in screens if screen.gap_page == page), None),
             page=page,
             more=len(numbered) > end,
@@ -51,6 +54,7 @@ def one(field_id: int) -> str:
             **neighbours(order, field_id),
             page=page_holding(order, field_id, FIELDS_ON_A_PAGE),
             field=shown,
+            from_map=came_from_map(),
             missed=review.cells(spots),
             taken=review.stored_frame(shown),
             place=place_in(kind, field_id),

@@ -2,7 +2,7 @@
 
 import io
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, abort, request
 from PIL import Image
 
 from edge.imaging.decoding import Pixels
@@ -37,6 +37,14 @@ def surroundings(cell_id: CellKey) -> Response:
 @pages.get("/cells/<cell:cell_id>/judged.jpg")
 def judged(cell_id: CellKey) -> Response:
     return Response(station().review.judged_picture(cell_id), mimetype="image/jpeg")
+
+
+@pages.get("/cells/<cell:cell_id>/planes/<row:number>.jpg")
+def plane(cell_id: CellKey, number: int) -> Response:
+    planes = station().review.focal_planes(cell_id)
+    if number >= len(planes):
+        abort(404)
+    return Response(planes[number].jpeg, mimetype="image/jpeg")
 
 
 @pages.get("/fields/<row:field_id>.jpg")

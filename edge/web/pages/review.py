@@ -1,10 +1,11 @@
 """Reviewing a slide: its gallery, and each cell in its field."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from edge.base.errors import DamageError
 from edge.base.i18n import _
 from edge.rules.gallery import ROW_LENGTH, SCREEN_LENGTH, by_kind
 from edge.rules.marks import CellKey, Spot
@@ -14,10 +15,14 @@ from edge.transfer.cell_pictures import SURROUNDINGS_UM
 from edge.transfer.summary import SlideSummary
 from edge.web.cell_lists import FIELD, SIGNING, CellList
 from edge.web.context import page_number, station, whole_number
+from edge.web.focus_steps import FocusStep, focus_steps
 from edge.web.shown import note_shown
 from edge.web.steps import neighbours, place_in
 
 pages = Blueprint("review", __name__)
+
+# In the address of a cell or field that was opened from the map, to which it then leads back.
+FROM_MAP: dict[str, Any] = {"from": "map"}
 
 
 class SlideValues(TypedDict):
@@ -26,6 +31,10 @@ class SlideValues(TypedDict):
     summary: SlideSummary
     marks: dict[CellKey, str]
     contesting: dict[CellKey, str]
+
+
+def came_from_map() -> bool:
+    return all(request.args.get(name) == value for name, value in FROM_MAP.items())
 
 
 def slide_values(slide_id: int) -> SlideValues:
@@ -56,7 +65,7 @@ def cells(slide_id: int) -> str:
             groups=by_kind(listed.tiles(gallery)[start:end]) if listed.cluster is None else {},
             found={each.id: each for each in review.cells(order[start:end])},
             ranks={cell: at for at, cell in enumerate(order[start:end], start + 1)},
-            gaps=[review.stored_frame(review.field(n)) for n in gallery.gaps[:ROW_LENGTH] if first],
+            gaps=review.frames_numbered(slide_id, gallery.gaps[:ROW_LENGTH]) if first else [],
             missed=review.cells(missed),
             token=gallery.screens()[0].token if first else None,
             back=outer.page_url(slide_id, outer.cells(gallery, marks), listed.cluster),
@@ -80,11 +89,21 @@ def was_shown(slide_id: int) -> ResponseReturnValue:
 
 
 def _way_out(listed: CellList, found: StoredCell, order: list[CellKey]) -> str:
+    if came_from_map():
+        return url_for("slide_map.show", slide_id=found.slide_id)
     if listed.show == FIELD:
         return url_for("fields.one", field_id=found.field_id)
     if listed.show == SIGNING:
         return url_for("sign.form", slide_id=found.slide_id)
     return listed.page_url(found.slide_id, order, found.id)
+
+
+def _focus(cell_id: CellKey) -> list[FocusStep] | None:
+    """None if its planes are damaged, which must not keep the cell from being looked at."""
+    try:
+        return focus_steps(station().review.focal_planes(cell_id))
+    except (DamageError, OSError):
+        return None
 
 
 @pages.get("/cells/<cell:cell_id>")
@@ -109,6 +128,8 @@ def cell(cell_id: CellKey) -> str:
             total=len(order),
             way_out=_way_out(listed, found, order),
             tapped=Spot(field.id, *tapped) if len(tapped) == 2 else None,
+            from_map=came_from_map(),
+            focus=_focus(cell_id),
             surroundings_um=SURROUNDINGS_UM,
         )
 
@@ -130,7 +151,8 @@ def mark(cell_id: CellKey) -> ResponseReturnValue:
         flash(message, "error")
         label = None
     if label is None:
-        return redirect(listed.url(".cell", cell_id=cell_id), 303)
+        origin = FROM_MAP if came_from_map() else {}
+        return redirect(listed.url(".cell", cell_id=cell_id, **origin), 303)
     rank = place_in(order, cell_id)
     if rank % SCREEN_LENGTH and rank < len(order):
         return redirect(listed.url(".cell", cell_id=order[rank]), 303)

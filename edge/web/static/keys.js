@@ -40,7 +40,8 @@ function press(event, quietMs) {
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-  const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
+  if (event.target.type === "range" && event.key.startsWith("Arrow")) return;
+  const typing = event.target.closest("input:not([type=checkbox], [type=range]), textarea, select");
   const quietMs = event.timeStamp - typedAt;
   const follows = quietMs < BURST_MS && !event.repeat;
   const printable = event.key.length === 1;

@@ -1,6 +1,7 @@
 // Zooming, panning and tapping a field, with a scale bar that stays true.
 
 import { keep, recall } from "./kept.js";
+import { showScale } from "./scale_bar.js";
 
 const viewer = document.querySelector(".viewer");
 const [pane, field, bar, chosen, aim] = [".pane", "svg", ".scale-bar", ".chosen", ".aim"].map(
@@ -12,8 +13,6 @@ const umPerPx = Number(field.dataset.umPerPx);
 const ZOOM_STEP = 1.6;
 const MOST_SCREEN_PX_PER_UM = 14;
 const CELL_VIEW_UM = 85; // A whole cell, and a little of its neighbours.
-const BAR_LENGTHS_UM = [1000, 500, 200, 100, 50, 20, 10, 5];
-const LONGEST_BAR_PX = 130;
 const FINGER_PX = 16;
 const AIM_STEP_UM = 3;
 // Longer than the gap within a double tap, whose second half would land on this page.
@@ -35,9 +34,7 @@ function show(wanted, x, y) {
   scale = Math.max(fit, Math.min(wanted, MOST_SCREEN_PX_PER_UM * umPerPx));
   Object.assign(field.style, { width: `${width * scale}px`, height: `${height * scale}px` });
   pane.scrollTo(x * scale - pane.clientWidth / 2, y * scale - pane.clientHeight / 2);
-  const um = BAR_LENGTHS_UM.find((length) => (length / umPerPx) * scale <= LONGEST_BAR_PX) ?? 5;
-  bar.style.width = `${(um / umPerPx) * scale}px`;
-  bar.textContent = `${um} µm`;
+  showScale(bar, scale / umPerPx);
 }
 
 // The zoom holds from one cell to the next, and each field is found as it was left.
