@@ -64,7 +64,8 @@ class Cell(Verdict):
     `certainty` is the finder's, from 0 to 1, that it is a nucleus. A `second_look` was counted in
     an earlier frame, whose edge cut it, and looks worse seen whole. An `audited` cell was examined
     by the members although triage would have cleared it. One that is not `squamous` may be debris
-    or a leukocyte, and does not count toward adequacy.
+    or a leukocyte, and does not count toward adequacy. `slide_x_um` and `slide_y_um` are its place
+    on the slide's map as known when it was stored, if its field was joined to any other.
     """
 
     x: int
@@ -73,6 +74,8 @@ class Cell(Verdict):
     second_look: bool = False
     audited: bool = False
     squamous: bool = True
+    slide_x_um: float | None = None
+    slide_y_um: float | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class Slide:
 
     `bundle` names the bundle that screened it, with the site's `learned` version. `gaps` counts
     by fault the fields that were not screened as they should be, and that no other has covered.
+    `smear_mm2` is the area within the smear's outline, where that is known.
     """
 
     barcode: str
@@ -134,6 +138,7 @@ class Slide:
     withdrawn_count: int = 0
     swapped_count: int = 0
     squamous_count: int = 0
+    smear_mm2: float | None = None
 
     @property
     def gap_count(self) -> int:

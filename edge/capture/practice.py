@@ -1,16 +1,23 @@
 """A rig to practise on, which needs no camera and no slide."""
 
 import zlib
+from collections.abc import Iterator
 
 from edge.base.names import barcode_key
 from edge.base.records import Origin
 from edge.capture import simulator
+from edge.capture.motions import Mounting
 from edge.capture.source import Camera
-from edge.capture.stages.stage import Stage
+from edge.capture.stages.simulated import SimulatedStage
+from edge.capture.stages.stage import Limits
 from edge.imaging.calibration import Exposure
+from edge.imaging.synthetic import UM_PER_PX
 
 # About the pace of a real preview, and of a practised hand.
 SIMULATED_FRAME_INTERVAL_S = 0.15
+# A motorised scan takes many more pictures, and waits this share of that for each.
+MOTORISED_SHARE = 0.25
+STAGE_LIMITS, STAGE_BACKLASH_UM = Limits(1100, 900, 100), (30, 20, 4)
 
 
 class PracticeRig:
@@ -29,7 +36,7 @@ class PracticeRig:
         own = simulator.empty_field_rig().calibration()
         self.own_calibrations = {own.objective: own}
         self.on_stage = self._scanned = ""
-        self.own_stage: Stage | None = None
+        self.own_stage = SimulatedStage(STAGE_LIMITS, STAGE_BACKLASH_UM)
         self._camera: simulator.SimulatedRig | None = None
 
     def probe(self) -> tuple[str, ...]:
@@ -38,14 +45,18 @@ class PracticeRig:
     def on_smear(self, barcode: str, exposure: Exposure | None) -> Camera:
         if barcode != self._scanned:
             self.on_stage = self._scanned = barcode
-        self._camera = simulator.demo_rig(self._seed_on_stage(), self._frame_interval_s)
+        interval_s = self._frame_interval_s * (MOTORISED_SHARE if self.own_stage.is_open else 1)
+        smear, poses = self._slide_on_stage()
+        self._camera = simulator.SimulatedRig(
+            smear, UM_PER_PX, poses, seed=self._seed_on_stage(), frame_interval_s=interval_s
+        )
         return self._camera
 
     def swap_slide(self, barcode: str) -> None:
         """Put that slide on, to be swept from its start. It stays until another ID is scanned."""
         self.on_stage = barcode if self._differs(barcode) else self._scanned
         if self._camera:
-            self._camera.swap_slide(*simulator.demo_slide(self._seed_on_stage()))
+            self._camera.swap_slide(*self._slide_on_stage())
 
     @property
     def swapped(self) -> bool:
@@ -54,6 +65,13 @@ class PracticeRig:
 
     def _differs(self, barcode: str) -> bool:
         return barcode_key(barcode) != barcode_key(self._scanned)
+
+    def _slide_on_stage(self) -> tuple[simulator.Glass, Iterator[simulator.Pose]]:
+        """The motors move it while they are switched on, and otherwise a hand does."""
+        smear, by_hand = simulator.demo_slide(self._seed_on_stage())
+        spare = complex(*smear.shape[1::-1]) - complex(*simulator.FRAME_SIZE)
+        mounting = Mounting(self.own_stage, spare * UM_PER_PX / 2)
+        return smear, mounting.poses(UM_PER_PX) if self.own_stage.is_open else by_hand
 
     def _seed_on_stage(self) -> int:
         if self._seed is None or self.swapped:

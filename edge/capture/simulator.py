@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import chain, repeat
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from edge.base.errors import CameraError
 from edge.base.records import Origin
 from edge.capture.source import Shot
+from edge.imaging.blurring import defocused, smeared
 from edge.imaging.calibration import Calibration, calibrate
 from edge.imaging.decoding import Pixels
 from edge.imaging.synthetic import UM_PER_PX, draw_micrometer, draw_smear
@@ -24,6 +26,14 @@ LAMP = (0.88, 0.84, 0.74)
 NOISE = 2.0
 MOTION_BLUR_UM = 12.0
 DEFOCUS_UM = 2.5
+# A Raspberry Pi's camera under a bright lamp.
+FRAME_S, EXPOSURE_S, READOUT_S = 1 / 30, 0.001, 0.02
+
+
+class Glass(Protocol):
+    """A slide's RGB pixels: an array, or something that makes each part as it is asked for."""
+
+    def __getitem__(self, rows_and_columns: tuple[slice, slice], /) -> np.ndarray: ...
 
 
 class Fault(Enum):
@@ -38,11 +48,16 @@ class Fault(Enum):
 
 @dataclass(frozen=True)
 class Pose:
-    """One frame's worth of the rig: the field's top left corner, in pixels of the slide."""
+    """One frame's worth of the rig: the field's top left corner, in pixels of the slide.
+
+    It moves at `speed`, as x + iy in pixels a second, and is out of focus by a blur of `blur_um`.
+    """
 
     x: float
     y: float
     fault: Fault | None = None
+    speed: complex = 0
+    blur_um: float = 0.0
 
 
 def raster(
@@ -74,10 +89,11 @@ class SimulatedRig:
     origin = Origin.SIMULATOR
     exposure = None
     free_running = False
+    exposure_s, readout_s = EXPOSURE_S, READOUT_S
 
     def __init__(
         self,
-        slide: Pixels,
+        slide: Glass,
         um_per_px: float,
         poses: Iterable[Pose],
         size: tuple[int, int] = FRAME_SIZE,
@@ -87,7 +103,7 @@ class SimulatedRig:
         self.um_per_px, self._size = um_per_px, size
         self._slide, self._poses = slide, iter(poses)
         self._rng, self._frame_interval_s = np.random.default_rng(seed), frame_interval_s
-        self._answers = False
+        self._answers, self._frames = False, 0
         self._pose: Pose | None = None
         self._stage = threading.RLock()
         across, down = (np.linspace(-1, 1, side) ** 2 / 2 for side in size)
@@ -107,7 +123,7 @@ class SimulatedRig:
                     return None
                 self._pose = pose
                 if pose.fault is not Fault.HANG:
-                    return Shot("simulator", self.photograph(pose))
+                    return self._shot(pose)
         self._answers = False
         raise CameraError("The simulated camera has stopped answering: open it again.")
 
@@ -123,9 +139,9 @@ class SimulatedRig:
                 self._pose, self._poses = first, chain([first], self._poses)
             if self._pose is None:
                 return None
-            return Shot("simulator", self.photograph(replace(self._pose, fault=None)))
+            return self._shot(Pose(self._pose.x, self._pose.y))
 
-    def swap_slide(self, slide: Pixels, poses: Iterable[Pose] | None = None) -> None:
+    def swap_slide(self, slide: Glass, poses: Iterable[Pose] | None = None) -> None:
         """From any thread. The hand goes on as it would have, unless it is given other `poses`."""
         with self._stage:
             self._slide = slide
@@ -147,13 +163,37 @@ class SimulatedRig:
         levels += self._noise[start : start + levels.size].reshape(levels.shape)
         return np.asarray(levels.clip(0, 255, out=levels).astype(np.uint8))
 
+    def _shot(self, pose: Pose) -> Shot:
+        self._frames += 1
+        times = self._frames * FRAME_S, self.exposure_s, self.readout_s
+        return Shot("simulator", self.photograph(pose), *times)
+
+    def _part(self, x: int, y: int, width: int, height: int) -> np.ndarray:
+        part = np.full((height, width, 3), 247, np.uint8)
+        seen = self._slide[max(0, y) : max(0, y + height), max(0, x) : max(0, x + width)]
+        part[max(0, -y) :, max(0, -x) :][: seen.shape[0], : seen.shape[1]] = seen
+        return part
+
+    def _passing(self, pose: Pose) -> np.ndarray:
+        """Smeared along its way, with each row seen a little later than the one above."""
+        (width, height), x, y = self._size, round(pose.x), round(pose.y)
+        if not pose.speed:
+            return self._part(x, y, width, height)
+        rim, per_row = (
+            round(abs(pose.speed) * self.readout_s / 2) + 2,
+            pose.speed * self.readout_s / height,
+        )
+        part = self._part(x - rim, y - rim, width + 2 * rim, height + 2 * rim)
+        corner = rim * (1 + 1j) - per_row * height / 2
+        onto = np.array([[1, per_row.real, corner.real], [0, 1 + per_row.imag, corner.imag]])
+        view = cv2.warpAffine(part, onto, self._size, flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
+        return smeared(view, pose.speed * self.exposure_s)
+
     def _view(self, pose: Pose) -> np.ndarray:
         width, height = size = self._size
-        view = np.full((height, width, 3), 247, np.uint8)
-        if pose.fault is not Fault.NO_SLIDE:
-            x, y = round(pose.x), round(pose.y)
-            seen = self._slide[max(0, y) : max(0, y + height), max(0, x) : max(0, x + width)]
-            view[max(0, -y) :, max(0, -x) :][: seen.shape[0], : seen.shape[1]] = seen
+        if pose.fault is Fault.NO_SLIDE:
+            return np.full((height, width, 3), 247, np.uint8)
+        view = defocused(self._passing(pose), pose.blur_um / self.um_per_px)
         if pose.fault is Fault.LABEL:
             barcode = np.where(np.random.default_rng(0).random((12, 16, 1)) < 0.4, 30, 240)
             squares = barcode.astype(np.uint8).repeat(3, axis=2)
@@ -176,13 +216,6 @@ def demo_slide(seed: int = 0, columns: int = 3, rows: int = 2) -> tuple[Pixels, 
     smear = draw_smear(round(width), round(height), seed)
     stops.insert(len(stops) // 2, replace(stops[len(stops) // 2], fault=Fault.DEFOCUS))
     return smear.pixels, by_hand([*stops, stops[0]])
-
-
-def demo_rig(
-    seed: int = 0, frame_interval_s: float = 0.0, columns: int = 3, rows: int = 2
-) -> SimulatedRig:
-    smear, poses = demo_slide(seed, columns, rows)
-    return SimulatedRig(smear, UM_PER_PX, poses, FRAME_SIZE, seed, frame_interval_s)
 
 
 def empty_field_rig() -> SimulatedRig:

@@ -13,7 +13,8 @@ import click
 
 from edge.rules.outcome import ADEQUATE_CELLS
 from edge.rules.wording import causes
-from edge.scanning.sweep import Sweep, SweepView
+from edge.scanning.live.controls import SweepView
+from edge.scanning.sweep import Sweep
 
 REFRESH_S = 0.2
 METER_WIDTH = 8
@@ -23,7 +24,8 @@ SECOND_ENTER_S = 0.5
 
 def _progress(view: SweepView) -> str:
     slide, least = view.slide, ADEQUATE_CELLS[view.slide.specimen]
-    return f"{slide.squamous_count}/{least} cells, {slide.area_mm2:.2f} mm²"
+    counts = f"{slide.squamous_count}/{least} cells, {slide.area_mm2:.2f} mm²"
+    return counts + f", {view.waiting} waiting" * (view.waiting > 1)
 
 
 def _report(sweep: Sweep, over: threading.Event) -> None:
@@ -84,7 +86,7 @@ def _listen(sweep: Sweep) -> None:
 def attended(sweep: Sweep) -> Iterator[None]:
     """Enter alone finishes the slide, and any other line is a barcode.
 
-    Ctrl-C or SIGTERM stops once the fields in hand are stored.
+    Ctrl-C or SIGTERM stops it, and whatever has been captured is kept.
     """
     over = threading.Event()
     reporter = threading.Thread(target=_report, args=(sweep, over))

@@ -8,7 +8,7 @@ import click
 from edge.base.records import Origin, Slide, Verdict
 from edge.cli.terminal import note, printable
 from edge.rules.diagnosis_wording import entry_text
-from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
+from edge.rules.outcome import ADEQUATE_CELLS, outline_percent, smear_percent
 from edge.rules.wording import MEANINGS, causes, correction_text
 from edge.station.review import Review
 from edge.store.records import StoredSlide
@@ -36,8 +36,12 @@ def _name(slide: Slide) -> str:
 
 
 def _share_of_smear(slide: Slide) -> str:
+    if slide.smear_mm2:
+        return f"{outline_percent(slide)}% of the smear that the stage found"
     share = smear_percent(slide)
-    return "under 1%" if share < 1 else f"about {share:.0f}%"
+    return (
+        f"{'under 1%' if share < 1 else f'about {share:.0f}%'} of a typical {slide.specimen} smear"
+    )
 
 
 def verdict_columns(verdict: Verdict) -> tuple[str, ...]:
@@ -100,8 +104,7 @@ def print_slide(review: Review, slide_id: int, rescreens: Sequence[Rescreen] = (
     click.echo(
         f"Slide {printable(_name(slide))}: {slide.outcome}\n{MEANINGS[slide.outcome]}\n\n"
         f"Frames    {counts or 'none'}\n"
-        f"Examined  {slide.area_mm2:.2f} mm², {_share_of_smear(slide)} of a typical"
-        f" {slide.specimen} smear\n"
+        f"Examined  {slide.area_mm2:.2f} mm², {_share_of_smear(slide)}\n"
         f"Cells     {slide.cell_count}, of which {slide.flagged_count} flagged"
         f" and {slide.squamous_count} squamous (adequate from {ADEQUATE_CELLS[slide.specimen]})\n"
         f"Score     {slide.score:.2f}\n"

@@ -53,6 +53,11 @@ class Views:
             self.texture[cv2.erode(part.mask(self.texture.shape).view(np.uint8), rim) == 0] = 0
 
     @property
+    def size_um(self) -> complex:
+        """Its width and height, as x + iy."""
+        return complex(self.width, self.height) * self.um_per_px
+
+    @property
     def area_mm2(self) -> float:
         """Of the part that can be screened."""
         share: float = self.lit_part.share if self.lit_part else 1

@@ -95,6 +95,11 @@ def smear_percent(slide: Slide) -> float:
     return min(100.0, 100 * slide.area_mm2 / SMEAR_MM2[slide.specimen])
 
 
+def outline_percent(slide: Slide) -> int | None:
+    """The area examined, against that within the smear's outline if known. Never rounded up."""
+    return min(100, int(100 * slide.area_mm2 / slide.smear_mm2)) if slide.smear_mm2 else None
+
+
 def excess(tally: Tally, rule: SlideRule) -> float:
     """Suspicious cells over those allowed, by the worst sign. Above 1 a slide has priority."""
     if not tally.cells:
@@ -153,6 +158,7 @@ def with_counts(slide: Slide, tally: Tally) -> Slide:
         slide,
         finished=tally.finished,
         squamous_count=tally.squamous,
+        smear_mm2=tally.smear_mm2,
         gaps=gaps,
         unread_count=unread,
         withdrawn_count=withdrawn,

@@ -76,6 +76,7 @@ class Tally:
 
     A slide that is fitted to its site has `lines`: for each sign, the site's priority line as a
     multiple of the bundle's. They are kept here because a slide travels without what was learnt.
+    `smear_mm2` is the area within the smear's outline, if a motorised stage has found that.
     """
 
     cells: int = 0
@@ -96,10 +97,13 @@ class Tally:
     finished: bool = False
     inherited: Effect | None = None
     lines: dict[str, float] = field(default_factory=dict)
+    smear_mm2: float | None = None
 
     def __post_init__(self) -> None:
         if not all(line > 0 for line in self.lines.values()):
             raise ValueError("a priority line is out of range")
+        if self.smear_mm2 is not None and self.smear_mm2 <= 0:
+            raise ValueError("a smear's area is out of range")
 
     @property
     def squamous(self) -> int:

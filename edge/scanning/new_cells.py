@@ -9,7 +9,8 @@ from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
 from edge.rules.ledger import cell_effect
 from edge.rules.outcome import SlideRule
-from edge.scanning.slide_map import Outdated, Placement, SlideMap
+from edge.scanning.field_map import Placement
+from edge.scanning.slide_map import Outdated, SlideMap
 from edge.scanning.steps import Findings
 from edge.screening.screener import Detections
 

@@ -1,7 +1,7 @@
 """How far a scan has come: read from the store once, and then kept in step with it."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -34,6 +34,7 @@ class Progress:
     def __init__(self, store: Store, slide_id: int) -> None:
         self._store, self._slide_id = store, slide_id
         record = store.slides.scan_record(slide_id)
+        self.folder, self.um_per_px, self.last_run = store.folder, record.um_per_px, 0
         self.rule, self.site = (
             slide_rule_in(record.manifest),
             store.learned.site(record.slide.learned),
@@ -46,8 +47,8 @@ class Progress:
         self.frame_ids: list[int] = []
         self.fields: list[int] = []
         # Not a method: in a cycle, the map's megabytes would outlive the scan until a collection.
-        self._footprint = partial(_footprint, store, slide_id, self.frame_ids, self.fields)
-        self.map = SlideMap(record.um_per_px, self._footprint)
+        self.footprint = partial(_footprint, store, slide_id, self.frame_ids, self.fields)
+        self.map = SlideMap(record.um_per_px, self.footprint)
         self.screened: set[bytes | None] = set()
         self.faults: dict[int, FrameFault] = {}
         for frame_id in store.frames.ids(slide_id):
@@ -70,11 +71,13 @@ class Progress:
         self.frame_ids.append(frame_id)
         if record.frame.fault:
             self.faults[at] = record.frame.fault
+        if field and field.position.tracked:
+            self.last_run = max(self.last_run, field.position.tracked.run)
         if field is None or record.frame.status is not Status.SCREENED:
             return
         self.fields.append(at)
         self.screened.add(record.digest)
-        footprint = field.footprint or self._footprint(len(self.fields) - 1)
+        footprint = field.footprint or self.footprint(len(self.fields) - 1)
         if self.ledger.state(at).withdrawn:
             self.map.add(footprint, field.position, withdrawn=True)
             return
@@ -82,6 +85,16 @@ class Progress:
             self._forget(self.fields.index(replaced.frame), replaced.cells)
         self.map.add(footprint, field.position)
         self._forget_those_left_to_withdrawn(field.position)
+
+    def places(self) -> Iterator[tuple[int, Footprint | None, FieldPosition, complex]]:
+        """Each field with its footprint, and each open gap with none, and their sizes in µm."""
+        fields = {at: field for field, at in enumerate(self.fields)}
+        for at in sorted({*fields, *self.ledger.open_gaps}):
+            record = self._store.frames.record(self._slide_id, self.frame_ids[at], pictures=False)
+            if kept := record.field:
+                size = complex(kept.picture.source_width, kept.picture.source_height)
+                footprint = self.footprint(fields[at]) if at in fields else None
+                yield at, footprint, kept.position, size * self.um_per_px
 
     def is_sound_field(self, at: int) -> bool:
         return at not in self.faults and not self.ledger.state(at).withdrawn

@@ -13,8 +13,9 @@ from edge.imaging.registration.texture import texture_scale
 from edge.imaging.views import Views
 from edge.rules.familiarity import COLOURS_SWAPPED_ABOVE
 from edge.rules.tally import Replaced
+from edge.scanning.field_map import Placement
 from edge.scanning.progress import Progress
-from edge.scanning.slide_map import SAME_NUCLEUS_UM, Placement
+from edge.scanning.slide_map import SAME_NUCLEUS_UM
 
 # A neighbour that overlaps by less is no retake.
 MIN_SHARED = 0.5

@@ -21,8 +21,9 @@ from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration, FlatField
 from edge.imaging.decoding import Pixels
 from edge.imaging.registration.footprint import FrameLandmarks
-from edge.imaging.registration.positions import FieldPosition
+from edge.imaging.registration.positions import FieldPosition, MapPlace, Tracked, placed_cells
 from edge.imaging.review_crops import review_crop
+from edge.imaging.skew import UPRIGHT, Skew
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.corrections import Change
@@ -49,6 +50,21 @@ def pixel_digest(pixels: Pixels) -> bytes:
 def unreadable(source: str, why: str) -> PreparedFrame:
     """Its slide stays incomplete until a frame of that source has been read."""
     return PreparedFrame(storable(source), None, FrameFault.UNREADABLE, storable(why))
+
+
+def ready(
+    source: str,
+    digest: bytes,
+    fault: FrameFault | None,
+    views: Views | None,
+    tracked: Tracked | None = None,
+) -> PreparedFrame:
+    """A frame that has been corrected and checked. Bare glass keeps no picture."""
+    if fault or views is None:
+        material = None if fault is FrameFault.BLANK else views
+        return PreparedFrame(source, digest, fault, views=material, tracked=tracked)
+    landmarks = FrameLandmarks(views.texture, masked=views.lit_part is not None)
+    return PreparedFrame(source, digest, views=views, landmarks=landmarks, tracked=tracked)
 
 
 def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Scan":
@@ -80,9 +96,10 @@ class Scan:
     """
 
     def __init__(self, store: Store, slide_id: int, later: Calibration | None = None) -> None:
-        self._store, self.slide_id = store, slide_id
+        self.store, self.slide_id = store, slide_id
         self.setup = store.slides.setup(slide_id)
         self.slide = store.slides.get(slide_id)
+        self.queue = store.waiting.of(slide_id)
         first = self.setup.calibration
         self._flat_field = FlatField(first) if first else None
         self._recalibration = Recalibration(first, later) if first and later else None
@@ -95,7 +112,7 @@ class Scan:
         return self._load()[0]
 
     def __enter__(self) -> Self:
-        store = self._store
+        store = self.store
         with ExitStack() as held:
             held.enter_context(store.connected())
             held.enter_context(locks.slide_lock(store.folder, self.slide_id, self.slide.barcode))
@@ -111,7 +128,7 @@ class Scan:
     def __exit__(self, *_: object) -> None:
         self._held.close()
         if self.slide.complete:
-            locks.discard_slide_lock(self._store.folder, self.slide_id)
+            locks.discard_slide_lock(self.store.folder, self.slide_id)
 
     def add(self, source: str, raw: Pixels, screener: Screener) -> Frame:
         return self.add_prepared(self.prepare(source, raw), screener)
@@ -123,7 +140,10 @@ class Scan:
         record = self.judge(placed, screener, ahead)
         return self.commit(record)
 
-    def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
+    def at_slide_scale(self, raw: Pixels) -> Pixels:
+        return self._recalibration.at_slide_scale(raw) if self._recalibration else raw
+
+    def prepare(self, source: str, raw: Pixels, skew: Skew = UPRIGHT) -> PreparedFrame:
         """Correct, reduce and check the pixels. Any thread may do this.
 
         Raises ImageError for a grey smear, or one of another size than was calibrated.
@@ -131,22 +151,16 @@ class Scan:
         source, digest = storable(source), pixel_digest(raw)
         if digest in self.progress.screened:
             return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
-        if self._recalibration:
-            raw = self._recalibration.at_slide_scale(raw)
-        checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
-        if checked.fault:
-            material = None if checked.fault is FrameFault.BLANK else checked.views
-            return PreparedFrame(source, digest, checked.fault, views=material)
-        views = checked.views
-        landmarks = FrameLandmarks(views.texture, masked=views.lit_part is not None)
-        return PreparedFrame(source, digest, views=views, landmarks=landmarks)
+        raw, um_per_px = self.at_slide_scale(raw), self.setup.um_per_px
+        checked = checked_frame(source, raw, um_per_px, self._flat_field, skew)
+        return ready(source, digest, checked.fault, checked.views)
 
     def place(self, prepared: PreparedFrame) -> PlacedFrame:
         """Find it on the slide's map. That holds until the next frame is committed."""
         if prepared.landmarks is None or prepared.views is None:
             return PlacedFrame(prepared)
         if prepared.digest not in self.progress.screened:
-            placement = self.progress.map.place(prepared.landmarks)
+            placement = self.progress.map.place(prepared.landmarks, prepared.tracked)
             softer = softer_fields(self.progress, placement, prepared.views)
             if softer or not placement.is_duplicate:
                 return PlacedFrame(prepared, placement, softer)
@@ -180,10 +194,11 @@ class Scan:
         nuclei = NucleusMatches(progress.map, placement, detections, views, crop_um, outdated)
         findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
         new = nuclei.count(findings, progress.rule, fitted=bool(progress.tally.lines))
+        position = self._position(prepared.position(placement.overlaps_found))
         field = FieldRecord(
             picture=progress.compressor.compress(views),
             crops=with_whole_cells(new, views, screener.bundle.manifest.abnormal, progress.rule),
-            position=FieldPosition(placement.overlaps_found, *prepared.position_um or ()),
+            position=position,
             footprint=placement.landmarks.footprint(new.sightings),
         )
         effect = Effect(
@@ -195,12 +210,13 @@ class Scan:
             covers=self._covers(views, detections.fault),
             replaces=retake.replaces if retake else (),
         )
-        frame = Frame(prepared.source, Status.SCREENED, new.cells, detections.fault)
+        cells = placed_cells(new.cells, position, views.um_per_px)
+        frame = Frame(prepared.source, Status.SCREENED, cells, detections.fault)
         return FrameRecord(effect.shown_in(frame), prepared.digest, field, effect)
 
     def commit(self, record: FrameRecord) -> Frame:
         """Store the frame and the slide as it stands with it. Both are durable on return."""
-        store, progress = self._store, self.progress
+        store, progress = self.store, self.progress
         room.check_reserve(store.folder, self.slide.barcode)
         try:
             states = progress.ledger.enter(record.frame, record.effect)
@@ -218,30 +234,33 @@ class Scan:
 
     def finish(self) -> Slide:
         """It is then complete, unless a file is still missing or too many fields are gaps."""
-        with self._store.transaction():
-            files = self._store.chosen_files.file_list(self.slide_id)
+        if self.queue.numbers():
+            raise CallError(f"Slide {self.slide.barcode} has fields that wait to be screened.")
+        with self.store.transaction():
+            files = self.store.chosen_files.file_list(self.slide_id)
             for source in files.sources(FileState.AWAITED):
                 self.add_unreadable(source, NOT_ARRIVED)
             slide = self._update_slide(replace(self.progress.tally, finished=True))
         self.slide = slide
         return slide
 
-    def recognises(self, raw: Pixels) -> bool:
-        """Whether it shows one of this slide's fields. Nothing is stored."""
-        prepared = self.prepare("", raw)
-        if prepared.landmarks is None:
-            return prepared.fault is FrameFault.ALREADY_SEEN
-        return self.progress.map.holds(prepared.landmarks)
+    def note_smear(self, smear_mm2: float | None) -> None:
+        """The area within its outline, or None if that is not known."""
+        ledger = self.progress.ledger
+        if smear_mm2 != ledger.tally.smear_mm2:
+            ledger.tally = replace(ledger.tally, smear_mm2=smear_mm2)
+            with self.store.transaction():
+                self.slide = self._update_slide(ledger.tally)
 
     def record(self, change: Change) -> None:
         """Something that happened during it, in the slide's history. Any thread may do this."""
-        self._store.corrections.record(self.slide_id, change)
+        self.store.corrections.record(self.slide_id, change)
 
     def add_unreadable(self, source: str, why: str) -> Frame:
         return self.commit(self._set_aside(unreadable(source, why)))
 
     def stored_frame(self, frame_id: int) -> Frame:
-        return self._store.frames.get(self.slide_id, frame_id)
+        return self.store.frames.get(self.slide_id, frame_id)
 
     def examine_ahead(self, views: Views, screener: Screener) -> Findings:
         """Every nucleus, for a frame that is not placed yet. Any thread may do this."""
@@ -270,13 +289,21 @@ class Scan:
             },
         )
 
+    def _position(self, position: FieldPosition) -> FieldPosition:
+        """With its place as it is known now. The first field of a motorised scan has one too."""
+        if place := self.progress.map.layout.place_of(position):
+            return replace(position, place=MapPlace.of(place.part, place.move))
+        if position.tracked and position.tracked.by_steps and not self.progress.fields:
+            return replace(position, place=MapPlace(0, 0, 0, 0))
+        return position
+
     def _set_aside(self, prepared: PreparedFrame) -> FrameRecord:
         assert prepared.fault is not None
         frame = Frame.set_aside(prepared.source, prepared.fault, prepared.detail)
         if prepared.views is None:
             return FrameRecord(frame, prepared.digest, None, Effect())
         picture = self.progress.compressor.compress(prepared.views)
-        field = FieldRecord(picture, (), FieldPosition((), *prepared.position_um or ()), None)
+        field = FieldRecord(picture, (), prepared.position(), None)
         effect = Effect(gap=True, covers=self._covers(prepared.views, prepared.fault))
         return FrameRecord(effect.shown_in(frame), prepared.digest, field, effect)
 
@@ -285,13 +312,13 @@ class Scan:
 
     def _load(self) -> tuple[Progress, Gaps]:
         if self._loaded is None:
-            with self._store.snapshot():
-                progress = Progress(self._store, self.slide_id)
+            with self.store.snapshot():
+                progress = Progress(self.store, self.slide_id)
             self._loaded = progress, Gaps(progress)
         return self._loaded
 
     def _update_slide(self, tally: Tally) -> Slide:
         slide = judged(self.slide, tally, self.progress.rule)
-        self._store.slides.check_resumable(self.slide_id)
-        self._store.slides.update(self.slide_id, slide, tally)
+        self.store.slides.check_resumable(self.slide_id)
+        self.store.slides.update(self.slide_id, slide, tally)
         return slide

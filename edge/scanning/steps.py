@@ -1,14 +1,15 @@
 """A frame after each step of a scan. No network runs on one with a `fault`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell
 from edge.imaging.registration.footprint import FrameLandmarks
+from edge.imaging.registration.positions import FieldPosition, Overlap, Tracked
 from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
-from edge.scanning.slide_map import Placement
+from edge.scanning.field_map import Placement
 from edge.screening.screener import Detections
 
 
@@ -26,6 +27,14 @@ class PreparedFrame:
     views: Views | None = None
     landmarks: FrameLandmarks | None = None
     position_um: tuple[float, float] | None = None
+    tracked: Tracked | None = None
+
+    def named(self, source: str) -> "PreparedFrame":
+        return replace(self, source=source)
+
+    def position(self, overlaps: tuple[Overlap, ...] = ()) -> FieldPosition:
+        x_um, y_um = self.position_um or (None, None)
+        return FieldPosition(overlaps, x_um, y_um, self.tracked)
 
 
 @dataclass(frozen=True, eq=False)

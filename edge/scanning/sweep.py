@@ -1,64 +1,30 @@
-"""A live scan: watch the camera, and screen each new, sharp field at which the stage rests."""
+"""A live scan. One thread captures, by hand or by motor, and another screens what was captured."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from enum import Enum
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
+from dataclasses import replace
 
-from edge.base.errors import CameraError, ImageError
-from edge.base.faults import FrameFault
 from edge.base.names import barcode_key
 from edge.base.records import Frame, Slide
 from edge.capture.setup import Setup
-from edge.capture.source import Camera, Shot
+from edge.capture.source import Camera
+from edge.capture.stages.stage import Stage
 from edge.imaging.decoding import Pixels
 from edge.rules.corrections import Change
 from edge.scanning import advice
+from edge.scanning.backlog import Backlog
+from edge.scanning.live.capturing import Capturing
+from edge.scanning.live.controls import Controls, Hold, SweepView
+from edge.scanning.live.feed import REOPENING_WAIT_S, Feed
+from edge.scanning.live.hand import PAUSED_WAIT_S, HandSweep
+from edge.scanning.motor.motor_scan import MotorScan
 from edge.scanning.scan import Scan
-from edge.scanning.steps import PlacedFrame, PreparedFrame
-from edge.scanning.viewfinder import LiveView, Viewfinder
 from edge.screening.screener import Screener
 
-# A lost camera is opened again so many times, so far apart: time to reseat a cable.
-MAX_REOPENINGS = 20
-REOPENING_WAIT_S = 3.0
-# While a field is screened the live view slows to this, to leave the cores to the models.
-PREVIEW_INTERVAL_S = 0.1
-PAUSED_WAIT_S = 0.1
-# Fields that may be captured while an earlier one is screened. A power cut would lose them.
-MAX_WAITING = 2
-
-
-class Hold(Enum):
-    """Why nothing is captured. Each value is the advice for it."""
-
-    PAUSED = advice.PAUSED
-    UNIDENTIFIED = advice.WHICH_SLIDE
-    """Until the slide's barcode is given, or one of its fields is in view."""
-    OTHER_SLIDE = advice.OTHER_SLIDE
-    """Until the slide's barcode is given. Its latest fields may be the other slide's."""
-
-
-@dataclass(frozen=True, eq=False)
-class SweepView:
-    """All that a screen shows of a sweep. `focus` runs from 0 to 1."""
-
-    slide: Slide
-    fields: int
-    guidance: str
-    advice: str = advice.STARTING
-    hold: Hold | None = None
-    other_barcode: str | None = None
-    preview: Pixels | None = None
-    focus: float = 0.0
-    in_focus: bool = False
-
-    @property
-    def paused(self) -> bool:
-        return self.hold is not None
+# A sweep that is stopped still screens so many fields. Any more stay waiting on disk.
+SCREENED_AFTER_STOP = 3
 
 
 def same_barcode(one: str, other: str) -> bool:
@@ -75,7 +41,7 @@ class Sweep:
     """`run` belongs to the thread that entered the scan. All else may be used from any thread.
 
     Slides can be swapped whenever a scan stands still, so one that is `resumed` or has frames
-    begins with `Hold.UNIDENTIFIED`.
+    begins with `Hold.UNIDENTIFIED`. Given an open `stage`, it scans the slide by itself.
     """
 
     def __init__(
@@ -85,21 +51,23 @@ class Sweep:
         screener: Screener,
         reopening_wait_s: float = REOPENING_WAIT_S,
         resumed: bool = False,
+        stage: Stage | None = None,
     ) -> None:
-        self._scan, self._camera, self._screener = scan, camera, screener
-        self._reopening_wait_s = reopening_wait_s
-        self._viewfinder = Viewfinder(scan.setup.um_per_px)
-        hold = Hold.UNIDENTIFIED if resumed or scan.progress.frames else None
+        self._scan, self._screener, self._stage = scan, screener, stage
+        self._backlog = backlog = Backlog(scan)
+        scan.queue.end_slide(False)
+        hold = Hold.UNIDENTIFIED if resumed or scan.progress.frames or backlog else None
         hold = Hold.OTHER_SLIDE if scan.progress.history.needs_own_barcode else hold
-        self._view = SweepView(scan.slide, scan.progress.tally.fields, _guidance(scan), hold=hold)
-        self._showing = threading.Lock()
-        self._ended, self._finishing = threading.Event(), False
-        self._failures = 0
-        # Of the field at which the stage rests: its latest fault, and those stored for it already.
-        self._fault: FrameFault | None = None
-        self._recorded: set[FrameFault | None] = set()
-        self._once_screened = advice.CAPTURED
-        self._waiting: deque[PreparedFrame] = deque()
+        view = SweepView(scan.slide, 0, "", hold=hold, motorised=stage is not None)
+        self._controls = controls = Controls(view)
+        self._show_progress()
+        self._feed = Feed(camera, controls, reopening_wait_s)
+        self._capturing = Capturing(scan, backlog, screener.crop_um / 2, self._queued)
+        self._hand = HandSweep(self._feed, self._capturing, controls)
+        self._motor = MotorScan(stage, self._feed, self._capturing, controls) if stage else None
+        self._on_frame: Callable[[Frame], None] | None = None
+        self._finishing, self._stopping = False, False
+        self._captured = threading.Event()
 
     @property
     def setup(self) -> Setup:
@@ -107,205 +75,150 @@ class Sweep:
 
     @property
     def view(self) -> SweepView:
-        view = self._view
-        if view.hold and view.advice != advice.CAMERA_LOST:
-            return replace(view, advice=view.hold.value)
+        view = self._controls.view
+        if self._captured.is_set() and view.waiting:
+            return replace(view, advice=advice.CATCHING_UP, urgent=False, hold=None)
+        if view.hold and view.advice not in (advice.CAMERA_LOST, advice.RECOGNISING):
+            return replace(view, advice=view.hold.value, urgent=False)
         return view
 
+    def map_picture(self, width: int, height: int, whole: bool = False) -> Pixels:
+        """What has been covered and missed around the view, or on the `whole` slide."""
+        return self._capturing.picture.drawn(width, height, whole)
+
     def pause(self) -> None:
-        """The live view goes on, and nothing is captured."""
-        self._change_hold((None, Hold.UNIDENTIFIED), Hold.PAUSED)
+        """The live view goes on, and nothing is captured. A motorised stage stops at once."""
+        self._controls.change_hold((None, Hold.UNIDENTIFIED), Hold.PAUSED)
+        self._halt()
 
     def resume(self) -> None:
         """Go on once the slide is identified."""
-        self._change_hold((Hold.PAUSED,), Hold.UNIDENTIFIED)
+        self._controls.change_hold((Hold.PAUSED,), Hold.UNIDENTIFIED)
 
     def identify(self, barcode: str) -> bool:
         """With the barcode of the slide on the stage. Its own goes on, and any other pauses."""
-        doubted = self._view.hold is Hold.OTHER_SLIDE
-        if same := same_barcode(barcode, self._view.slide.barcode):
-            self._show(hold=None, other_barcode=None)
+        view = self._controls.view
+        if same := same_barcode(barcode, view.slide.barcode):
+            self._controls.show(hold=None, other_barcode=None)
         else:
-            self._show(hold=Hold.OTHER_SLIDE, other_barcode=barcode.strip())
+            self._controls.show(hold=Hold.OTHER_SLIDE, other_barcode=barcode.strip())
+            self._halt()
         # On record, so that neither putting it aside nor a restart lets its fields vouch for it.
-        if same == doubted:
+        if same == (view.hold is Hold.OTHER_SLIDE):
             self._scan.record(Change.OWN_BARCODE if same else Change.OTHER_BARCODE)
         return same
 
     def finish(self) -> None:
+        """Capture no more. The slide is finished once all that was captured is screened."""
         self._finishing = True
-        self._ended.set()
+        self._end()
 
     def stop(self) -> None:
-        """End the sweep and leave the slide unfinished, to be resumed."""
-        self._ended.set()
+        """End the sweep soon, and leave the slide to be resumed. Captured fields stay on disk."""
+        self._stopping = True
+        self._end()
 
     def run(
         self, on_frame: Callable[[Frame], None] | None = None, finish_at_end: bool = True
     ) -> Slide:
         """Sweep an open camera. `on_frame` gets each frame once it is durable."""
-        while self._waiting or not self._ended.is_set():
+        self._on_frame = on_frame
+        with closing(self._capturing.map):
             try:
-                frame = self._step()
-            except CameraError:
-                self._reopen()
-                continue
-            except EOFError:
-                if finish_at_end:
-                    self.finish()
-                    break
-                self._show(advice=advice.SOURCE_ENDED)
-                self._ended.wait(PAUSED_WAIT_S)
-                continue
-            if frame:
-                self._show_progress(frame)
-                if on_frame:
-                    on_frame(frame)
-        if self._finishing:
-            self._show(slide=self._scan.finish())
+                self._capturing.map_the_backlog(self._controls.ended.is_set)
+                if self._feed.camera.free_running:
+                    self._run_side_by_side(finish_at_end)
+                else:
+                    self._queued()
+                    self._capture(finish_at_end)
+            finally:
+                self._captured.set()
+            self._screen_the_rest()
+        self._show_progress()
         return self._scan.slide
 
-    def _grab(self) -> Shot:
-        shot = self._camera.peek() if self._view.paused else self._camera.grab()
-        if shot is None:
-            raise EOFError
-        self._failures = 0
-        return shot
+    def _run_side_by_side(self, finish_at_end: bool) -> None:
+        backlog = self._backlog
+        with ThreadPoolExecutor(1, "camera") as camera_thread:
+            capturing = camera_thread.submit(self._capture, finish_at_end)
+            try:
+                while not (capturing.done() or self._stopping):
+                    with backlog.changed:
+                        backlog.changed.wait_for(lambda: backlog, PAUSED_WAIT_S)
+                    if backlog:
+                        self._screen_next()
+            except BaseException:
+                self._end()
+                raise
+        if capturing.exception():
+            self._stopping = True
+            self._screen_the_rest()
+        capturing.result()
 
-    def _step(self) -> Frame | None:
-        if self._waiting:
-            with self._camera_watched():
-                return self._judge_and_commit(self._scan.place(self._waiting.popleft()))
-        was_paused, shot = self._view.paused, self._grab()
-        seen = self._look(shot)
-        if was_paused or self._view.paused:
-            self._stand_by(shot, seen)
-            return None
-        if not seen.at_rest:
-            self._show(advice=advice.MOVING)
-            return None
-        if seen.fresh:
-            self._arrive()
-        elif self._fault in (None, FrameFault.ALREADY_SEEN):
-            self._show(advice=self._fault.advice if self._fault else self._once_screened)
-            return None
-        # Looked at again while the stage rests, since a little more light or focus may cure it.
-        placed = self._scan.place(self._prepare(shot, seen))
-        if not self._take(placed.prepared):
-            return None
-        with self._camera_watched():
-            return self._judge_and_commit(placed)
+    def _capture(self, finish_at_end: bool) -> None:
+        free_running = self._feed.camera.free_running
+        with (
+            self._scan.store.connected(),
+            self._capturing.in_background() if free_running else nullcontext(),
+        ):
+            if self._motor:
+                self._finishing |= self._motor.run()
+            else:
+                self._sweep_by_hand(finish_at_end)
+        self._scan.queue.end_slide(self._finishing)
+        self._captured.set()
 
-    def _stand_by(self, shot: Shot, seen: LiveView) -> None:
-        self._show(advice=advice.MOVING)
-        asking = self._view.hold is Hold.UNIDENTIFIED
-        if asking and seen.at_rest and self._scan.recognises(shot.pixels):
-            self._change_hold((Hold.UNIDENTIFIED,), None)
-        elif not self._camera.free_running:
-            self._ended.wait(PAUSED_WAIT_S)
+    def _sweep_by_hand(self, finish_at_end: bool) -> None:
+        while not self._controls.ended.is_set():
+            try:
+                self._hand.step()
+            except EOFError:
+                self._hand.end_run()
+                if finish_at_end:
+                    self.finish()
+                else:
+                    self._controls.advise(advice.SOURCE_ENDED)
+                    self._controls.ended.wait(PAUSED_WAIT_S)
+        self._hand.end_run()
 
-    def _arrive(self) -> None:
-        self._viewfinder.mark_dealt_with()
-        self._recorded, self._once_screened = set(), advice.CAPTURED
+    def _queued(self) -> None:
+        """A scene that waits for the camera is screened as it goes, in the one thread."""
+        self._controls.show(waiting=len(self._backlog))
+        while self._backlog and not (self._feed.camera.free_running or self._stopping):
+            self._screen_next()
 
-    def _prepare(self, shot: Shot, seen: LiveView) -> PreparedFrame:
-        prepared = self._scan.prepare(shot.source, shot.pixels)
-        # With the lamp off nothing was seen, so there is nothing to keep as a gap.
-        return replace(prepared, views=None) if seen.lamp_off and prepared.fault else prepared
+    def _screen_the_rest(self) -> None:
+        left = SCREENED_AFTER_STOP
+        while self._backlog and left:
+            self._screen_next()
+            left -= self._stopping
+        self._note_smear()
+        self._scan.queue.end_slide(self._finishing)
+        self._backlog.finish_if_asked()
 
-    def _take(self, prepared: PreparedFrame) -> bool:
-        """Advise on the view at which the stage rests. Returns whether it is to be stored."""
-        fault = self._fault = prepared.fault
-        self._show(advice=fault.advice if fault else advice.SCREENING)
-        if fault in self._recorded:
-            return False
-        if fault and prepared.views:
-            if not self._viewfinder.take_gap(fault):
-                return False
-        else:
-            self._viewfinder.forget_gaps()
-        self._recorded.add(fault)
-        return True
+    def _screen_next(self) -> None:
+        self._note_smear()
+        frame = self._backlog.screen_next(self._screener)
+        self._show_progress()
+        if not self._backlog:
+            self._hand.resting.note_screened(frame)
+        if self._on_frame:
+            self._on_frame(frame)
 
-    def _judge_and_commit(self, placed: PlacedFrame) -> Frame:
-        scan, prepared = self._scan, placed.prepared
-        numbered = replace(prepared, source=f"{prepared.source} {len(scan.progress.frames) + 1}")
-        return scan.commit(scan.judge(replace(placed, prepared=numbered), self._screener))
+    def _note_smear(self) -> None:
+        if self._motor and self._motor.has_surveyed:
+            self._scan.note_smear(self._motor.smear_mm2)
 
-    def _look(self, shot: Shot) -> LiveView:
-        seen = self._viewfinder.look(shot.pixels)
-        self._show(preview=seen.preview, focus=seen.focus, in_focus=seen.in_focus)
-        return seen
+    def _show_progress(self) -> None:
+        scan, waiting = self._scan, len(self._backlog)
+        guidance = advice.MOTOR_GUIDANCE if self._stage else _guidance(scan)
+        fields = scan.progress.tally.fields
+        self._controls.show(slide=scan.slide, fields=fields, guidance=guidance, waiting=waiting)
 
-    def _capture_ahead(self) -> None:
-        """Keep a new field or gap. Any other view is left for `_step` to advise on."""
-        was_paused, shot = self._view.paused, self._grab()
-        seen = self._look(shot)
-        if not seen.fresh and self._fault in self._recorded:
-            return
-        if seen.fresh:
-            self._show(advice=advice.MOVING)
-        may_capture = not (was_paused or self._view.paused or self._ended.is_set())
-        if may_capture and seen.at_rest and len(self._waiting) < MAX_WAITING:
-            prepared = self._prepare(shot, seen)
-            if prepared.views:
-                if seen.fresh:
-                    self._arrive()
-                if self._take(prepared):
-                    self._waiting.append(prepared)
+    def _end(self) -> None:
+        self._controls.ended.set()
+        self._halt()
 
-    @contextmanager
-    def _camera_watched(self) -> Iterator[None]:
-        """While one field is screened, the technician finds, focuses and captures the next."""
-        if not self._camera.free_running:
-            yield
-            return
-        screened = threading.Event()
-
-        def watch() -> None:
-            # A later step meets the same failure, and deals with it.
-            with suppress(CameraError, EOFError, ImageError):
-                while not screened.wait(PREVIEW_INTERVAL_S):
-                    self._capture_ahead()
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            screened.set()
-            watcher.join()
-
-    def _reopen(self) -> None:
-        self._show(advice=advice.CAMERA_LOST, preview=None, focus=0.0, in_focus=False)
-        while self._failures < MAX_REOPENINGS:
-            self._camera.close()
-            if self._ended.wait(self._reopening_wait_s if self._failures else 0):
-                return
-            self._failures += 1
-            with suppress(CameraError):
-                self._camera.open()
-                return
-        barcode = self._view.slide.barcode
-        then = f"resume slide {barcode}, whose fields are all kept"
-        raise CameraError(
-            "The camera has stopped answering: switch the Pi off, reseat the ribbon cable, and"
-            f" {then if self._scan.progress.frames else f'scan slide {barcode} again'}."
-        )
-
-    def _show_progress(self, frame: Frame) -> None:
-        scan = self._scan
-        self._show(slide=scan.slide, fields=scan.progress.tally.fields, guidance=_guidance(scan))
-        # "Move on" is never said of a field that the hand has reached meanwhile.
-        if not self._waiting and self._view.advice != advice.MOVING:
-            self._once_screened = frame.reason or advice.CAPTURED
-            self._show(advice=self._once_screened)
-
-    def _change_hold(self, old: tuple[Hold | None, ...], new: Hold | None) -> None:
-        with self._showing:
-            if self._view.hold in old:
-                self._view = replace(self._view, hold=new)
-
-    def _show(self, **changes: Any) -> None:
-        with self._showing:
-            self._view = replace(self._view, **changes)
+    def _halt(self) -> None:
+        if self._stage and not self._captured.is_set():
+            self._stage.stop()

@@ -7,6 +7,7 @@ from edge.imaging.calibration import FlatField
 from edge.imaging.decoding import Pixels, require_area_within_limit, require_colour
 from edge.imaging.empty_glass import is_empty_glass
 from edge.imaging.frame_checks import check_frame, is_print_or_noise
+from edge.imaging.skew import UPRIGHT, Skew
 from edge.imaging.views import Views
 
 
@@ -19,7 +20,11 @@ class CheckedFrame:
 
 
 def checked_frame(
-    source: str, raw: Pixels, um_per_px: float, flat_field: FlatField | None = None
+    source: str,
+    raw: Pixels,
+    um_per_px: float,
+    flat_field: FlatField | None = None,
+    skew: Skew = UPRIGHT,
 ) -> CheckedFrame:
     """Raises ImageError for a grey smear, too large an area, or a size that is not calibrated."""
     require_area_within_limit(raw, um_per_px, source)
@@ -29,7 +34,7 @@ def checked_frame(
         # by which its retake is matched.
         is_empty = is_empty_glass(views := Views(raw, um_per_px))
         return CheckedFrame(views, FrameFault.BLANK if is_empty else FrameFault.TOO_BRIGHT)
-    views = Views(corrected, um_per_px)
+    views = Views(skew.undone(corrected), um_per_px)
     fault = check_frame(views)
     # A smear saved in grey is unlike any smear, and that is the cause to name.
     may_be_grey = fault is FrameFault.NOT_A_SMEAR and not (flat_field or is_print_or_noise(views))

@@ -11,9 +11,10 @@ from edge.base.i18n import _
 from edge.base.names import barcode_key, checked_barcode
 from edge.base.records import Slide, Specimen
 from edge.rules.corrections import Change, History, checked_reason
+from edge.station.catching_up import require_none_waiting
 from edge.station.microscope import Microscope
 from edge.station.review import Review, SlideKey
-from edge.station.uploading import Uploading
+from edge.station.scanning import Scanning
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 from edge.store.worklist import Shelf
@@ -35,9 +36,9 @@ class Correcting:
     """
 
     def __init__(
-        self, store: Store, microscope: Microscope, review: Review, uploads: Uploading
+        self, store: Store, microscope: Microscope, review: Review, scanning: Scanning
     ) -> None:
-        self._uploads = uploads
+        self._scanning = scanning
         self._store, self._microscope, self._review = store, microscope, review
 
     def history(self, slide: SlideKey) -> History:
@@ -100,6 +101,7 @@ class Correcting:
     def withdraw(self, slide: SlideKey, frames: Iterable[int], grounds: Grounds) -> Slide:
         """The frames, counted from 0, count for nothing from now on. Their pictures are kept."""
         with self._correcting(slide, grounds) as (stored, record):
+            require_none_waiting(self._store, stored.id)  # They may be of the wrong slide too.
             record(Change.WITHDRAW, frames=self._checked(stored, frames, withdrawn=False))
         return self._review.slide(stored.id)
 
@@ -141,7 +143,8 @@ class Correcting:
             store.corrections.record(slide_id, change, reason, by, **what)
 
         with (
-            self._uploads.held_back(slide_id),
+            self._scanning.uploads.held_back(slide_id),
+            self._scanning.catching_up.held_back(slide_id),
             locks.slide_lock(store.folder, slide_id, barcode),
             store.transaction(),
         ):

@@ -11,6 +11,8 @@ def discard_if_unread(store: Store, slide_id: int) -> bool:
         slide = store.slides.stored(slide_id)
         if store.frames.any_read(slide_id) or slide.received or slide.history.voided:
             return False
+        if store.waiting.count(slide_id):
+            return False
         if store.reviews.signoffs(slide_id) or locks.is_being_scanned(store.folder, slide_id):
             return False
         store.corrections.record(

@@ -42,6 +42,8 @@ class LiveScan:
         return self._thread.is_alive()
 
     def end(self, finish: bool) -> None:
-        """Returns once the fields in hand are stored and the camera is free."""
-        (self.sweep.finish if finish else self.sweep.stop)()
+        """Returns once the camera is free. Fields may still be waiting on disk."""
+        if finish:
+            self.sweep.finish()
+        self.sweep.stop()
         self._thread.join()

@@ -20,12 +20,14 @@ from edge.scanning.sweep import Sweep, same_barcode
 from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
+from edge.station.catching_up import CatchingUp
 from edge.station.discarding import discard_if_unread, discard_unread_holders
 from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
 from edge.station.signing import reject
+from edge.station.stage import MotorisedStage
 from edge.station.uploading import Uploading
 from edge.store.records import StoredSlide
 from edge.store.room import SWEEP_FRAMES
@@ -34,9 +36,15 @@ from edge.store.store import Store
 
 class Scanning:
     def __init__(
-        self, store: Store, microscope: Microscope, models: Models, calibrating: Calibrating
+        self,
+        store: Store,
+        microscope: Microscope,
+        models: Models,
+        calibrating: Calibrating,
+        stage: MotorisedStage,
     ) -> None:
-        self._store, self._microscope = store, microscope
+        self._store, self._microscope, self._stage = store, microscope, stage
+        self.catching_up = CatchingUp(store, models)
         self._models, self._calibrating = models, calibrating
         self.uploads = Uploading(store, microscope, models, calibrating)
 
@@ -69,20 +77,28 @@ class Scanning:
                 return scan.finish()
 
     def sweep(
-        self, barcode: str, all_models: bool = False, **options: Unpack[ScanOptions]
+        self,
+        barcode: str,
+        all_models: bool = False,
+        motorised: bool = False,
+        **options: Unpack[ScanOptions],
     ) -> AbstractContextManager[Sweep]:
         """A sweep with the camera, for this thread to `run`. It has the camera within the block.
 
         Nothing is stored unless both the camera and the slide can be had. One that is resumed
         captures nothing until it recognises a field, or `identify` is given the slide's barcode.
+        A `motorised` one moves the stage by itself.
         """
         request, models = ScanRequest(barcode, **options), self._models
-        return self._sweep(request, Screener(models.bundle, models.threads, all_models))
+        return self._sweep(request, Screener(models.bundle, models.threads, all_models), motorised)
 
-    def start_sweep(self, barcode: str, **options: Unpack[ScanOptions]) -> LiveScan:
+    def start_sweep(
+        self, barcode: str, motorised: bool = False, **options: Unpack[ScanOptions]
+    ) -> LiveScan:
         """The same sweep in the background, until it is finished or put aside."""
+        self.catching_up.start()
         with self._microscope.alone():
-            sweep = self._sweep(ScanRequest(barcode, **options), self._models.screener)
+            sweep = self._sweep(ScanRequest(barcode, **options), self._models.screener, motorised)
             scan = self._microscope.last_scan = LiveScan(sweep)
         return scan
 
@@ -109,6 +125,14 @@ class Scanning:
         """By this program or any other."""
         return locks.is_being_scanned(self._store.folder, self._store.slides.id_of(barcode))
 
+    def waiting(self, slide_id: int) -> int:
+        """How many of its captured fields are still to be screened."""
+        return self._store.waiting.count(slide_id)
+
+    def is_finishing(self, slide_id: int) -> bool:
+        """Whether it will be finished once they are."""
+        return self._store.waiting.of(slide_id).ends_slide
+
     def unfinished(self, most: int, start: int = 0) -> list[StoredSlide]:
         """So many from the `start`. Finished slides that can still take retakes come last."""
         return list(self._store.slides.unfinished(most, start))
@@ -125,7 +149,7 @@ class Scanning:
         if scan := self.live(barcode):
             scan.sweep.pause()
 
-    def resume(self, barcode: str) -> None:
+    def resume(self, barcode: str, motorised: bool = False) -> None:
         """A sweep that was paused, or that was put aside, failed or lost power.
 
         It captures nothing until it recognises a field, or the slide is identified.
@@ -133,7 +157,7 @@ class Scanning:
         if scan := self.live(barcode):
             scan.sweep.resume()
             return
-        self.start_sweep(barcode, resume=True)
+        self.start_sweep(barcode, motorised, resume=True)
 
     def identify(self, barcode: str, scanned: str) -> bool:
         """Whether the `scanned` barcode is the slide's. Its sweep then goes on, or else pauses."""
@@ -147,18 +171,27 @@ class Scanning:
             scan.end(finish=False)
 
     def finish(self, barcode: str) -> Slide:
-        """Say that there are no more frames. Saying it twice does no harm."""
+        """Say that there are no more frames. Saying it twice does no harm.
+
+        A slide with fields that still wait is finished in the background, once they are screened.
+        """
         slide_id = self._store.slides.id_of(barcode := checked_barcode(barcode))
         if live := self.live(barcode):
             live.end(finish=True)
             if live.failure:
                 raise CallError(live.failure)
+        elif self.waiting(slide_id):
+            with self.catching_up.held_back(slide_id), Scan(self._store, slide_id) as scan:
+                scan.queue.end_slide(True)
+            self.catching_up.start()
         elif not self._store.slides.get(slide_id).finished:
             with (
                 self.uploads.held_back(slide_id),
+                self.catching_up.held_back(slide_id),
                 self._entered(Scan(self._store, slide_id)) as scan,
             ):
                 scan.finish()
+                scan.queue.tidy()
         return self._store.slides.get(slide_id)
 
     @contextmanager
@@ -172,13 +205,15 @@ class Scanning:
                 discard_if_unread(self._store, scan.slide_id)
 
     @contextmanager
-    def _sweep(self, request: ScanRequest, screener: Screener) -> Iterator[Sweep]:
+    def _sweep(self, request: ScanRequest, screener: Screener, motorised: bool) -> Iterator[Sweep]:
         (rig := self._microscope.rig).probe()
         with ExitStack() as held:
+            held.callback(self.catching_up.wake)
             held.enter_context(self._store.connected())
             plan = plan_scan(self._store, self._calibrating, request, rig.origin, with_camera=True)
             calibration = plan.calibration
             held.enter_context(locks.camera_lock(self._store.folder))
+            stage = held.enter_context(self._stage.opened()) if motorised else None
             camera = rig.on_smear(plan.barcode, calibration.exposure if calibration else None)
             held.enter_context(opened(camera))
             if calibration and camera.free_running:  # The wrong camera must not use up the ID.
@@ -186,8 +221,10 @@ class Scanning:
                     raise CameraError("The camera gives no picture: check its cable.")
                 FlatField(calibration).check_size(shot.pixels)
             frames = 0 if request.resume else SWEEP_FRAMES
-            scan = held.enter_context(self._entered(plan.open(screener.bundle, frames)))
-            yield Sweep(scan, camera, screener, resumed=request.resume)
+            scan = plan.open(screener.bundle, frames)
+            held.enter_context(self.catching_up.held_back(scan.slide_id))
+            held.enter_context(self._entered(scan))
+            yield Sweep(scan, camera, screener, resumed=request.resume, stage=stage)
 
 
 def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:

@@ -17,6 +17,7 @@ from edge.rules.outcome import smear_percent
 from edge.rules.signing import LEAST_SMEAR_PERCENT, check_amendment, check_statement
 from edge.rules.signoff import CellLabel, Evidence, Signoff
 from edge.scanning.scan import begin_scan
+from edge.station.catching_up import require_none_waiting
 from edge.station.gallery import Gallery
 from edge.store.records import StoredSlide
 from edge.store.slide_record import SignoffRecord
@@ -70,6 +71,7 @@ def sign(
     clock_trusted = clock_is_trusted()
     with store.transaction():
         slide = store.slides.stored(slide_id)
+        require_none_waiting(store, slide_id)
         if is_being_scanned(store.folder, slide_id):
             raise CallError(_("This slide is still being scanned: finish the scan first."))
         if slide.history.voided:

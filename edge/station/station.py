@@ -44,9 +44,9 @@ class Station:
         self.models = Models(store, None if bundle is None else Path(bundle), threads)
         self.calibrating = Calibrating(store, self.microscope)
         self.stage = MotorisedStage(self.data_folder, self.microscope.rig)
-        self.scanning = Scanning(store, self.microscope, self.models, self.calibrating)
+        self.scanning = Scanning(store, self.microscope, self.models, self.calibrating, self.stage)
         self.review = Review(store)
-        self.correcting = Correcting(store, self.microscope, self.review, self.scanning.uploads)
+        self.correcting = Correcting(store, self.microscope, self.review, self.scanning)
         self.learning = BackgroundLearning(store, lambda: self.upkeep)
         self.people, self.laboratory = store.people, store.laboratory
 
@@ -85,6 +85,7 @@ class Station:
 
     def close(self) -> None:
         """Free the camera, and stop learning. A sweep that is under way is left to be resumed."""
+        self.scanning.catching_up.close()
         self.microscope.close()
         self.learning.close()
 

@@ -74,9 +74,8 @@ class Corrections(Part):
             self._frames.set_states(slide_id, states)
             if history.material:
                 changes = {correction.change for correction in history.corrections}
-                recount = replace(
-                    ledger.tally, finished=scan.tally.finished, lines=scan.tally.lines
-                )
+                kept = {n: getattr(scan.tally, n) for n in ("finished", "lines", "smear_mm2")}
+                recount = replace(ledger.tally, **kept)
                 tally = recount if Change.WITHDRAW in changes else scan.tally
                 slide = replace(scan.slide, specimen=history.specimen or scan.slide.specimen)
                 self._slides.update(

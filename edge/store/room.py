@@ -14,6 +14,8 @@ SWEEP_FRAMES = 350
 # No scan, parcel or backup uses this, so that on a full disk slides can still be marked, signed
 # and exported.
 RESERVE_MB = 20
+# Frames that wait to be screened leave so much more, for the results of the first of them.
+SCREENING_ROOM_MB = 100
 # A parcel of signatures is smaller than this, and must get in however full the disk is.
 SMALL_UPLOAD_MB = 1
 
@@ -31,6 +33,11 @@ def check_room(folder: Path, frames: int) -> None:
             " free some space, or move the data to a larger disk."
         )
         raise StoreError(message % {"needed": needed_mb, "free": free_mb})
+
+
+def has_room_to_wait(folder: Path) -> bool:
+    """Before a captured frame joins a long queue."""
+    return _free_mb(folder) >= RESERVE_MB + SCREENING_ROOM_MB
 
 
 def check_reserve(folder: Path, barcode: str) -> None:

@@ -8,7 +8,7 @@ from jinja2 import Environment
 from edge.base import i18n
 from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules import bethesda_wording, wording
-from edge.rules.outcome import ADEQUATE_CELLS, smear_percent
+from edge.rules.outcome import ADEQUATE_CELLS, outline_percent, smear_percent
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -29,6 +29,7 @@ def equip(environment: Environment) -> Environment:
         words=wording,
         bethesda=bethesda_wording,
         language=i18n.language,
+        outline_percent=outline_percent,
         smear_percent=smear_percent,
         ADEQUATE_CELLS=ADEQUATE_CELLS,
         CROP_UM=WHOLE_CELL_UM,

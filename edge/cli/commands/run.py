@@ -29,6 +29,7 @@ CAMERA = "camera"
     help="Sets the number of cells that is adequate.  [default: conventional]",
 )
 @click.option("--resume", is_flag=True, help="Go on with this slide's unfinished scan.")
+@click.option("--motor", is_flag=True, help="Let the motorised stage scan the slide by itself.")
 @options.bundle
 @options.threads
 @options.all_models
@@ -40,6 +41,7 @@ def command(
     objective: str | None,
     specimen: str | None,
     resume: bool,
+    motor: bool,
     bundle_path: Path,
     threads: int,
     all_models: bool,
@@ -47,18 +49,20 @@ def command(
 ) -> None:
     """Screen one slide and store the results.
 
-    A SOURCE is `camera`, an image or a folder of images. The camera captures whenever the stage
-    rests on a new, sharp field: Enter finishes the slide, and Ctrl-C leaves it to be resumed.
+    A SOURCE is `camera`, an image or a folder of images. The camera captures new, sharp ground
+    as the stage moves or rests: Enter finishes the slide, and Ctrl-C leaves it to be resumed.
     Resumed, it waits for a field that it has screened, or for the slide's barcode and Enter.
     Another slide's barcode pauses it.
     """
     if CAMERA in sources and len(sources) > 1:
         raise CallError("Give `camera` alone, or images: a folder of that name is ./camera.")
+    if motor and CAMERA not in sources:
+        raise CallError("--motor is for scanning with the `camera`.")
     station = Station(bundle=bundle_path, threads=threads)
     chosen = ScanOptions(um_per_px=um_per_px, objective=objective, specimen=specimen, resume=resume)
     try:
         if CAMERA in sources:
-            slide = _sweep(station, barcode, chosen, all_models, as_json)
+            slide = _sweep(station, barcode, chosen, all_models, motor, as_json)
         else:
             source = FileSource(*sources, warn=note)
             slide = _scan_files(station, barcode, source, chosen, all_models, as_json)
@@ -113,9 +117,14 @@ def _news_of(frame: Frame) -> str | None:
 
 
 def _sweep(
-    station: Station, barcode: str, chosen: ScanOptions, all_models: bool, as_json: bool
+    station: Station,
+    barcode: str,
+    chosen: ScanOptions,
+    all_models: bool,
+    motor: bool,
+    as_json: bool,
 ) -> Slide:
-    with station.scanning.sweep(barcode, all_models, **chosen) as sweep:
+    with station.scanning.sweep(barcode, all_models, motor, **chosen) as sweep:
         calibration = sweep.setup.calibration
         lens = f"objective {calibration.objective}" if calibration else "no shading correction"
         note(
@@ -123,4 +132,7 @@ def _sweep(
             " pixel. Enter alone finishes the slide; Ctrl-C leaves it to be resumed."
         )
         with attended(sweep):
-            return sweep.run(json_lines.print_frame if as_json else None)
+            slide = sweep.run(json_lines.print_frame if as_json else None)
+    if waiting := sweep.view.waiting:
+        note(f"{waiting} captured fields are kept unscreened: `edge-screen catch-up` screens them.")
+    return slide

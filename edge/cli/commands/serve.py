@@ -65,4 +65,5 @@ def command(
     # A gallery's pictures queue for a moment, which is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    station.scanning.catching_up.start()
     serve(settings, station, port, announce)

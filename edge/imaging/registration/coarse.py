@@ -67,12 +67,25 @@ def covered_part(frame: Pattern, by: Pattern, zooms: Iterable[float] = (1.0,)) -
     return None
 
 
-def _overlap(a: np.ndarray, b: np.ndarray) -> Box | None:
-    """By normalized correlation over just the shared pixels, at every shift."""
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """Every way in which b can lie on a. At row y and column x, b's corner is at `down[y]` and
+    `across[x]` of a, and they have `shared` pixels, with this `correlation` and `energy`."""
+
+    down: np.ndarray
+    across: np.ndarray
+    shared: np.ndarray
+    correlation: np.ndarray
+    energy: np.ndarray
+
+
+def every_shift(a: np.ndarray, b: np.ndarray, least_share: float = 0.0) -> Shifts:
+    """Or only those by which they share at least so much of b's width and height."""
     (rows, columns), (high, wide) = a.shape, b.shape
-    padded = cv2.copyMakeBorder(a, high - 1, high - 1, wide - 1, wide - 1, cv2.BORDER_CONSTANT)
+    above, beside = (side - max(1, round(least_share * side)) for side in b.shape)
+    padded = cv2.copyMakeBorder(a, above, above, beside, beside, cv2.BORDER_CONSTANT)
     products = cv2.matchTemplate(padded, b, cv2.TM_CCORR)
-    down, across = np.arange(1 - high, rows), np.arange(1 - wide, columns)
+    down, across = np.arange(len(products)) - above, np.arange(products.shape[1]) - beside
     in_a = (
         down.clip(0),
         (down + high).clip(0, rows),
@@ -81,11 +94,17 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> Box | None:
     )
     in_b = in_a[0] - down, in_a[1] - down, in_a[2] - across, in_a[3] - across
     shared = np.outer(in_a[1] - in_a[0], in_a[3] - in_a[2])
-    correlation = products / np.sqrt(_sums(a * a, *in_a) * _sums(b * b, *in_b) + 1e-9)
-    margin = correlation - np.maximum(MIN_CORRELATION, CHANCE / np.sqrt(shared))
-    margin[shared < MIN_SHARED * min(a.size, b.size)] = -1
+    energy = np.sqrt(_sums(a * a, *in_a) * _sums(b * b, *in_b) + 1e-9)
+    return Shifts(down, across, shared, products / energy, energy)
+
+
+def _overlap(a: np.ndarray, b: np.ndarray) -> Box | None:
+    (rows, columns), shifts = a.shape, every_shift(a, b)
+    margin = shifts.correlation - np.maximum(MIN_CORRELATION, CHANCE / np.sqrt(shifts.shared))
+    margin[shifts.shared < MIN_SHARED * min(a.size, b.size)] = -1
     y, x = np.unravel_index(margin.argmax(), margin.shape)
-    top, bottom, left, right = in_a[0][y], in_a[1][y], in_a[2][x], in_a[3][x]
+    top, bottom = np.clip([shifts.down[y], shifts.down[y] + len(b)], 0, rows)
+    left, right = np.clip([shifts.across[x], shifts.across[x] + b.shape[1]], 0, columns)
     energy = a[top:bottom, left:right].astype(float) ** 2
     if margin[y, x] < 0 or energy.sum() ** 2 <= MIN_SPREAD_PX * (energy**2).sum():
         return None

@@ -25,6 +25,9 @@ class Move:
     shift: complex
     turn: complex = 1
 
+    def apply(self, place: complex) -> complex:
+        return self.turn * place + self.shift
+
     def back(self) -> "Move":
         return Move(-self.shift / self.turn, 1 / self.turn)
 

@@ -30,6 +30,8 @@ TEXTURED_RMS = 1.5
 MIN_CORRELATION = 0.75
 MIN_BLOCK_CORRELATION = 0.5
 MIN_AGREEING_SHARE = 0.85
+# An overlap says where it lies if it has about a nucleus in it, or a cell's edge.
+TELLING_DEPTH, TELLING_PX = 4, 20
 
 
 def texture_scale(um_per_px: float) -> float:
@@ -79,6 +81,41 @@ def agreeing_blocks(new: Texture, old: Texture, move: Move, masked: bool = False
     textured = np.maximum(aa, bb) > TEXTURED_RMS**2
     agreeing = int((textured & (ab > MIN_BLOCK_CORRELATION * np.sqrt(aa * bb))).sum())
     return agreeing if agreeing >= MIN_AGREEING_SHARE * textured.sum() else 0
+
+
+def best_nearby(new: Texture, old: Texture, move: Move, reach_px: int) -> tuple[Move, float] | None:
+    """The move within reach of this one that fits best, and its correlation.
+
+    None if their overlap shows too little to tell.
+    """
+    rows, columns = move.shared(new.shape, old.shape)
+    a = new[rows, columns][EDGE_PX:-EDGE_PX, EDGE_PX:-EDGE_PX].astype(np.float32)
+    if min(a.shape) < MIN_STRIP_PX:
+        return None
+    corner = complex(columns.start + EDGE_PX - reach_px, rows.start + EDGE_PX - reach_px)
+    move = Move(complex(round(move.shift.real), round(move.shift.imag)), move.turn)
+    b = _seen_from(old, move, corner, tuple(side + 2 * reach_px for side in a.shape))
+    under = b[reach_px:-reach_px, reach_px:-reach_px]
+    if np.count_nonzero(np.maximum(a, under) >= TELLING_DEPTH) < TELLING_PX:
+        return None
+    fits = cv2.matchTemplate(b, a, cv2.TM_CCORR_NORMED)
+    off = peak_of(fits) - complex(reach_px, reach_px)
+    return Move(move.shift + move.turn * off, move.turn), float(fits.max())
+
+
+def peak_of(values: np.ndarray, among: np.ndarray | None = None) -> complex:
+    """Its x and y, to a fraction of a pixel, near the greatest of those that it is `among`."""
+    y, x = np.unravel_index((values if among is None else among).argmax(), values.shape)
+
+    def vertex(line: np.ndarray, at: int) -> float:
+        if not 0 < at < len(line) - 1:
+            return at
+        before, top, after = line[at - 1 : at + 2].tolist()
+        return float(
+            at + np.clip((after - before) / max(4 * top - 2 * (before + after), 1e-9), -1, 1)
+        )
+
+    return complex(vertex(values[y], int(x)), vertex(values[:, x], int(y)))
 
 
 def _seen_from(old: Texture, move: Move, corner: complex, shape: tuple[int, ...]) -> np.ndarray:

@@ -12,7 +12,7 @@ from edge.base.records import Origin, Specimen, Status
 from edge.capture.practice import PracticeRig
 from edge.imaging.folders import SUFFIXES
 from edge.rules.wording import SPECIMENS
-from edge.scanning.sweep import Hold
+from edge.scanning.live.controls import Hold
 from edge.store.records import StoredFrame, StoredSlide
 from edge.web.context import page_number, station, whole_number
 from edge.web.forms import choice, refused, scale

@@ -35,7 +35,8 @@ class BenchCamera(CameraRig):
         return ("simulator",)
 
     def on_smear(self, barcode, exposure):
-        return simulator.demo_rig(columns=1, rows=1)
+        smear, poses = simulator.demo_slide(columns=1, rows=1)
+        return simulator.SimulatedRig(smear, simulator.UM_PER_PX, poses)
 
     on_empty_glass = PracticeRig.on_empty_glass
     on_micrometer = PracticeRig.on_micrometer

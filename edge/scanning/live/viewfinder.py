@@ -7,12 +7,13 @@ import numpy as np
 
 from edge.base.faults import FrameFault
 from edge.imaging.decoding import Pixels, Plane
-from edge.imaging.frame_checks import MIN_WHITE, is_blank, is_blurred, sharpness
+from edge.imaging.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, is_blurred, sharpness
 from edge.imaging.registration import coarse
 from edge.imaging.registration.texture import Texture
+from edge.imaging.scaling import reduced
 from edge.imaging.views import WORKING_UM_PER_PX, Views
 
-PREVIEW_WIDTH_PX = 640
+PREVIEW_WIDTH_PX = 480
 # Two views differ if the change in their texture has this share of its energy. A shift of half a
 # micrometre gives about that, and so does a turn of the fine focus; noise gives a tenth of it.
 MAX_CHANGE = 0.05
@@ -32,12 +33,27 @@ METER_RANGE = (0.27, 0.6)
 class LiveView:
     """`fresh` says that the view differs from the one last marked as dealt with."""
 
+    views: Views
     preview: Pixels
-    focus: float
+    sharpness: float
     in_focus: bool
     at_rest: bool
     fresh: bool
     lamp_off: bool
+
+    @property
+    def focus(self) -> float:
+        return focus_meter(self.sharpness)
+
+
+def focus_meter(sharp: float) -> float:
+    return float(np.interp(sharp, METER_RANGE, (0, 1)))
+
+
+def preview_of(views: Views) -> Pixels:
+    """The reduced picture as it is, unless that is far larger than a screen needs."""
+    by = views.picture.shape[1] // PREVIEW_WIDTH_PX
+    return reduced(views.picture, by) if by > 1 else views.picture
 
 
 def _differ(new: Texture, old: Texture | None) -> bool:
@@ -73,9 +89,10 @@ class Viewfinder:
         self._greys.append(views.grey)
         sharp = 0.0 if is_blank(texture) else sharpness(views.grey)
         return LiveView(
-            preview=views.at(self._um_per_px * max(1, views.width / PREVIEW_WIDTH_PX)),
-            focus=float(np.interp(sharp, METER_RANGE, (0, 1))),
-            in_focus=bool(sharp) and not is_blurred(views.grey),
+            views=views,
+            preview=preview_of(views),
+            sharpness=sharp,
+            in_focus=sharp >= MIN_SHARPNESS or (bool(sharp) and not is_blurred(views.grey)),
             at_rest=self._still_frames >= RESTING_FRAMES,
             fresh=_differ(texture, self._dealt_with),
             lamp_off=lamp_off,

@@ -1,0 +1,1 @@
+"""Scanning a whole smear, on the simulated rig over a mosaic of real fields."""

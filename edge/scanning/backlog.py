@@ -1,0 +1,95 @@
+"""A slide's captured frames. Each is on disk before it is said to be captured, and is screened
+once, in its turn, however long it waits and whatever happens meanwhile."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from edge.base.errors import DamageError
+from edge.base.records import Frame
+from edge.imaging.jpeg import jpeg_of, picture_in
+from edge.imaging.views import Views
+from edge.scanning.scan import Scan, ready, unreadable
+from edge.scanning.steps import PreparedFrame
+from edge.screening.screener import Screener
+from edge.store import room
+from edge.store.waiting import Captured
+
+JPEG_QUALITY = 97
+# So many that are next in turn are also held in memory, which spares decoding them.
+IN_HAND = 2
+
+
+class Backlog:
+    """For a scan that has been entered. One thread may `add` while that one screens."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan, self._queue = scan, scan.queue
+        self._numbers = deque(self._queue.numbers())
+        self._in_hand: dict[int, PreparedFrame] = {}
+        self.changed = threading.Condition()
+        # A power cut between storing a frame and removing its file leaves it in both places.
+        stored = {(key.source, key.digest) for key in scan.progress.frames.values()}
+        while self._numbers:
+            first = self._read(self._numbers[0])
+            if (first.source, first.digest) not in stored:
+                break
+            self._queue.remove(self._numbers.popleft())
+        self._last = max(len(scan.progress.frames), *self._numbers, 0)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self) >= IN_HAND and not room.has_room_to_wait(self._scan.progress.folder)
+
+    def add(self, prepared: PreparedFrame) -> None:
+        """Its source is given its number among the slide's frames."""
+        room.check_reserve(self._scan.progress.folder, self._scan.slide.barcode)
+        number, views = self._last + 1, prepared.views
+        prepared = prepared.named(f"{prepared.source} {number}")
+        assert prepared.digest is not None
+        captured = Captured(
+            prepared.source, prepared.digest.hex(), prepared.fault, prepared.tracked
+        )
+        self._queue.add(number, captured, jpeg_of(views.pixels, JPEG_QUALITY) if views else b"")
+        with self.changed:
+            if len(self) < IN_HAND:
+                self._in_hand[number] = prepared
+            self._last = number
+            self._numbers.append(number)
+            self.changed.notify_all()
+
+    def frames(self) -> Iterator[PreparedFrame]:
+        return map(self._read, list(self._numbers))
+
+    def screen_next(self, screener: Screener) -> Frame:
+        number = self._numbers[0]
+        prepared = self._in_hand.pop(number) if number in self._in_hand else self._read(number)
+        frame = self._scan.add_prepared(prepared, screener)
+        self._queue.remove(number)
+        with self.changed:
+            self._numbers.popleft()
+            self.changed.notify_all()
+        return frame
+
+    def finish_if_asked(self) -> None:
+        """Once nothing waits."""
+        if not self._numbers:
+            if self._queue.ends_slide:
+                self._scan.finish()
+            self._queue.tidy()
+
+    def _read(self, number: int) -> PreparedFrame:
+        with suppress(DamageError):
+            captured, jpeg = self._queue.read(number)
+            views = (
+                Views(np.asarray(picture_in(jpeg)), self._scan.setup.um_per_px) if jpeg else None
+            )
+            digest = bytes.fromhex(captured.digest)
+            return ready(captured.source, digest, captured.fault, views, captured.tracked)
+        return unreadable(f"field {number}", "It was damaged on the disk before it was screened.")

@@ -1,0 +1,152 @@
+"""A sweep by hand: following the stage, and capturing both where it rests and as it moves."""
+
+import time
+from collections import deque
+from dataclasses import replace
+from functools import partial
+
+from edge.base.faults import FrameFault
+from edge.capture.source import Shot
+from edge.imaging.registration.footprint import FrameLandmarks
+from edge.imaging.registration.positions import Tracked
+from edge.imaging.registration.texture import texture_of
+from edge.imaging.registration.tracking import Tracker
+from edge.imaging.skew import Skew
+from edge.imaging.views import WORKING_UM_PER_PX
+from edge.scanning import advice
+from edge.scanning.live.capturing import Capturing, TrackedShot
+from edge.scanning.live.controls import Controls, Hold
+from edge.scanning.live.feed import Feed
+from edge.scanning.live.pace import MAX_BLUR_UM, Pace
+from edge.scanning.live.resting import Resting
+from edge.scanning.live.stretches import Passing, Stretches
+from edge.scanning.live.viewfinder import LiveView, Viewfinder
+
+PAUSED_WAIT_S = 0.1
+# Over ground that seems covered, the pictures are asked for the place so often, in frames' sides.
+CHECK_EVERY = 0.4
+# Tracking wavers by a fraction of a µm, so that a slow stage's speed is taken over a few frames.
+SPEED_FRAMES, SPEED_OVER_UM = 4, 10.0
+
+
+class HandSweep:
+    def __init__(self, feed: Feed, capturing: Capturing, controls: Controls) -> None:
+        self._feed, self._capturing, self._controls = feed, capturing, controls
+        self._um_per_px = capturing.scan.setup.um_per_px
+        self._viewfinder, self._tracker, self._pace = Viewfinder(self._um_per_px), Tracker(), Pace()
+        self.resting = Resting(self._viewfinder, capturing, controls)
+        self._begin_run()
+
+    def step(self) -> None:
+        """Deal with the next frame. Raises EOFError if the camera has no more."""
+        camera, was_paused = self._feed.camera, self._controls.view.paused
+        if (shot := self._feed.take(camera.peek if was_paused else camera.follow)) is None:
+            self.end_run()
+            return
+        shot = replace(shot, at_s=time.monotonic()) if shot.at_s is None else shot
+        seen = self._viewfinder.look(self._capturing.scan.at_slide_scale(shot.pixels))
+        self._controls.show(preview=seen.preview, focus=seen.focus, in_focus=seen.in_focus)
+        if was_paused or self._controls.view.paused:
+            self._stand_by(shot, seen)
+        elif not self._controls.ended.is_set():
+            self._follow(shot, seen)
+
+    def end_run(self) -> None:
+        """The next frame does not follow the last. What is held of new ground is kept first."""
+        if self._controls.view.hold is not Hold.OTHER_SLIDE:
+            for chosen in self._stretches.rest():
+                self._capturing.wait()
+                self._keep(chosen.frame)
+        self._begin_run()
+
+    def _begin_run(self) -> None:
+        self._at = Tracked(self._capturing.map.new_run(), 0, 0)
+        self._checked_at: complex | None = None
+        self._way: deque[tuple[float, complex]] = deque(maxlen=SPEED_FRAMES + 1)
+        self._stretches: Stretches[TrackedShot] = Stretches(partial(self._outlines, self._at))
+
+    def _outlines(self, run: Tracked, corner: complex, size: complex) -> list[list[complex]]:
+        return self._capturing.map.outlines(run.moved_to(corner), size, self._capturing.edge_um)
+
+    def _stand_by(self, shot: Shot, seen: LiveView) -> None:
+        self._tracker.forget()
+        self.end_run()
+        self._capturing.picture.look_from(None, seen.views.size_um)
+        self._controls.advise(advice.MOVING)
+        asking = self._controls.view.hold is Hold.UNIDENTIFIED and seen.at_rest
+        taken = TrackedShot(shot, self._at, seen.views.size_um)
+        if asking and self._capturing.recognises(self._capturing.prepare(taken)):
+            self._controls.change_hold((Hold.UNIDENTIFIED,), None)
+        elif not self._feed.camera.free_running:
+            self._controls.ended.wait(PAUSED_WAIT_S)
+
+    def _follow(self, shot: Shot, seen: LiveView) -> None:
+        size, now_s = seen.views.size_um, shot.at_s or 0.0
+        if seen.lamp_off:
+            self._tracker.forget()
+        step = self._tracker.follow(seen.views.grey, max(self._um_per_px, WORKING_UM_PER_PX))
+        if step.moved is None:
+            self.end_run()
+        velocity = self._advance(step.moved or 0, now_s, shot.readout_s / size.imag)
+        skew = Skew.of(0 if seen.at_rest else velocity, shot.readout_s, size.imag)
+        taken = TrackedShot(shot, self._at, size, skew)
+        self._capturing.picture.look_from(None if step.bare else self._at, size)
+        if seen.at_rest:
+            if self.resting.look(taken, seen):
+                self._stretches.note_kept(self._passing(taken, seen, True))
+        elif step.bare or seen.lamp_off or step.moved is None:
+            self._controls.advise(advice.BARE_GLASS if step.bare else advice.MOVING)
+        else:
+            blur_um = abs(velocity) * shot.exposure_s if shot.exposure_s else None
+            share = max(abs(step.moved.real) / size.real, abs(step.moved.imag) / size.imag)
+            self._pass_by(taken, seen, seen.in_focus and (blur_um or 0) <= MAX_BLUR_UM)
+            words = self._pace.advice(seen, blur_um, share, now_s)
+            self._controls.advise(words, urgent=words != advice.MOVING)
+
+    def _advance(self, moved: complex, now_s: float, s_per_um_down: float) -> complex:
+        """Returns the view's velocity, in µm a second."""
+        # A frame that is stretched by its shutter shows a move up or down as shorter than it is.
+        moved += self._velocity() * s_per_um_down * moved.imag
+        self._at = self._at.moved_to(self._at.at + moved)
+        self._way.append((now_s, self._at.at))
+        return self._velocity()
+
+    def _velocity(self) -> complex:
+        *earlier, (now_s, here) = self._way or [(0, 0)]
+        far_enough = [each for each in earlier if abs(here - each[1]) >= SPEED_OVER_UM]
+        then_s, there = far_enough[-1] if far_enough else [*earlier, (now_s, here)][0]
+        return (here - there) / (now_s - then_s) if now_s > then_s else 0j
+
+    def _passing(self, taken: TrackedShot, seen: LiveView, sharp: bool) -> Passing[TrackedShot]:
+        edge = self._capturing.edge_um * (1 + 1j)
+        corner, size = taken.upright.at + edge, taken.skew.size(taken.size) - 2 * edge
+        return Passing(taken, corner, size, seen.sharpness, sharp)
+
+    def _pass_by(self, taken: TrackedShot, seen: LiveView, sharp: bool) -> None:
+        last, side = self._checked_at, min(taken.size.real, taken.size.imag)
+        if sharp and (last is None or abs(self._at.at - last) > CHECK_EVERY * side):
+            grey = taken.skew.undone(seen.views.grey)
+            texture = texture_of(grey, max(self._um_per_px, WORKING_UM_PER_PX))
+            self._capturing.map.locate(FrameLandmarks(texture), taken.upright)
+            self._checked_at = self._at.at
+        if chosen := self._stretches.offer(self._passing(taken, seen, sharp)):
+            self._keep(chosen.frame, chosen.in_focus)
+
+    def _keep(self, taken: TrackedShot, sharp: bool = True) -> None:
+        capturing = self._capturing
+        if (full := capturing.backlog.is_full) or capturing.is_busy():
+            self._pace.warn(advice.DISK_BEHIND if full else advice.SLOW_DOWN, taken.shot.at_s or 0)
+            capturing.map.note_missed(taken.tracked, taken.size)
+        else:
+            capturing.start(partial(self._check_and_keep, taken, sharp))
+
+    def _check_and_keep(self, taken: TrackedShot, sharp: bool) -> None:
+        """What passes blurred is only missed, as if the stage had never been there. What is
+        obscured is on record, since that bears on adequacy."""
+        prepared = self._capturing.prepare(taken)
+        if prepared.fault is FrameFault.OBSCURED or (sharp and not prepared.fault):
+            self._capturing.keep(prepared)
+        elif prepared.fault not in (FrameFault.BLANK, FrameFault.ALREADY_SEEN):
+            self._capturing.map.note_missed(taken.tracked, taken.size)
+            if prepared.fault not in (None, FrameFault.BLURRED):
+                self._pace.warn(prepared.fault.advice, self._way[-1][0] if self._way else 0)

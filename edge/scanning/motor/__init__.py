@@ -1,0 +1,1 @@
+"""Scanning a slide with a motorised stage. The pictures, and not its steps, say where it is."""
