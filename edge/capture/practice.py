@@ -7,6 +7,7 @@ from edge.base.names import barcode_key
 from edge.base.records import Origin
 from edge.capture import simulator
 from edge.capture.motions import Mounting
+from edge.capture.put_back import PracticeSlide
 from edge.capture.source import Camera
 from edge.capture.stages.simulated import SimulatedStage
 from edge.capture.stages.stage import Limits
@@ -38,6 +39,7 @@ class PracticeRig:
         self.on_stage = self._scanned = ""
         self.own_stage = SimulatedStage(STAGE_LIMITS, STAGE_BACKLASH_UM)
         self._camera: simulator.SimulatedRig | None = None
+        self.put_back: PracticeSlide | None = None
 
     def probe(self) -> tuple[str, ...]:
         return ("simulator",)
@@ -51,6 +53,13 @@ class PracticeRig:
             smear, UM_PER_PX, poses, seed=self._seed_on_stage(), frame_interval_s=interval_s
         )
         return self._camera
+
+    def on_slide_put_back(self, barcode: str) -> Camera:
+        """That slide, not quite as it lay. It stays as it is left until another is put back."""
+        if not (self.put_back and self.put_back.barcode == barcode):
+            seed = zlib.crc32(barcode.encode()) if self._seed is None else self._seed
+            self.put_back = PracticeSlide(barcode, seed, self.own_stage)
+        return self.put_back.camera(self._frame_interval_s * MOTORISED_SHARE)
 
     def swap_slide(self, barcode: str) -> None:
         """Put that slide on, to be swept from its start. It stays until another ID is scanned."""

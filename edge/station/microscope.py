@@ -1,9 +1,10 @@
 """The rig, shared by every browser and thread. It does one job at a time."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from edge.base.errors import CallError, CameraError
 from edge.base.i18n import _
@@ -18,6 +19,14 @@ from edge.station.preview import Preview
 TURN_WAIT_S = 60
 
 
+class Borrower(Protocol):
+    def close(self) -> None:
+        """Returns once the camera is free."""
+
+
+AnyBorrower = TypeVar("AnyBorrower", bound=Borrower)
+
+
 class Microscope:
     """`last_scan` is the latest sweep that was started in the background, running or not."""
 
@@ -26,6 +35,7 @@ class Microscope:
         self.last_scan: LiveScan | None = None
         self._turn = threading.Lock()
         self._preview: Preview | None = None
+        self._borrower: Borrower | None = None
 
     @property
     def live(self) -> LiveScan | None:
@@ -62,6 +72,12 @@ class Microscope:
         with self.alone(), camera_lock(self._folder), opened(camera):
             return [shot.pixels for _ in range(count) if (shot := camera.grab())]
 
+    def lend(self, start: Callable[[], AnyBorrower]) -> AnyBorrower:
+        """The camera, to a job that stores nothing, and so gives way to any other."""
+        with self.alone():
+            self._borrower = borrower = start()
+        return borrower
+
     @contextmanager
     def alone(self) -> Iterator[None]:
         """With the camera free and nobody else at the models, which take one caller at a time."""
@@ -72,15 +88,19 @@ class Microscope:
     def close(self) -> None:
         if scan := self.live:
             scan.end(finish=False)
-        if self._preview:
-            self._preview.close()
+        self._stop_watching()
 
     def _free_the_camera(self) -> None:
         if scan := self.live:
             message = _("Slide %(slide)s is being scanned: finish it or put it aside first.")
             raise CallError(message % {"slide": scan.barcode})
-        if self._preview:
-            self._preview.close()
+        self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        borrower, self._borrower = self._borrower, None
+        for job in (self._preview, borrower):
+            if job:
+                job.close()
 
     @contextmanager
     def _my_turn(self) -> Iterator[None]:

@@ -19,6 +19,7 @@ from edge.store.location import default_data_folder
 from edge.store.store import Store
 
 if TYPE_CHECKING:
+    from edge.station.finding import Finding
     from edge.station.reference import Reference
     from edge.station.rescreening import Rescreening
     from edge.station.transfer import Transfer
@@ -51,6 +52,12 @@ class Station:
         self.people, self.laboratory = store.people, store.laboratory
 
     # These are imported when used, so that a scan starts without templates or learning.
+    @cached_property
+    def finding(self) -> "Finding":
+        from edge.station.finding import Finding
+
+        return Finding(self._store, self.microscope, self.calibrating, self.stage)
+
     @cached_property
     def reference(self) -> "Reference":
         from edge.station.reference import Reference

@@ -1,14 +1,16 @@
 """The camera on its motorised stage: a picture of any place, at any height or in focus."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from edge.base.errors import CameraError, StageStoppedError
 from edge.base.faults import FrameFault
+from edge.capture.setup import Setup
 from edge.capture.source import Shot
-from edge.imaging.decoding import Plane
+from edge.imaging.decoding import Pixels, Plane
 from edge.imaging.frame_checks import is_blank, sharpness
 from edge.imaging.scaling import reduced
 from edge.imaging.views import WORKING_UM_PER_PX
@@ -17,7 +19,6 @@ from edge.scanning.live.feed import Feed
 from edge.scanning.live.viewfinder import focus_meter
 from edge.scanning.motor.carriage import Carriage, Z
 from edge.scanning.motor.focusing import FocalSurface, best_focus, detail
-from edge.scanning.scan import Scan
 from edge.scanning.steps import PreparedFrame
 
 # For a stage to stop shaking.
@@ -29,6 +30,17 @@ WIDE_STRIDES = 6
 # the usual sharpness. Each field has this weight in the usual.
 REFOCUS_UM, SOFT_SHARE, USUAL_WEIGHT = 500.0, 0.88, 0.1
 _NOTHING_TO_FOCUS = (FrameFault.BLANK, FrameFault.DARK, FrameFault.TOO_BRIGHT)
+
+
+class Preparer(Protocol):
+    """As much of a `Scan` as makes a frame of a camera's pixels."""
+
+    @property
+    def setup(self) -> Setup: ...
+
+    def at_slide_scale(self, raw: Pixels) -> Pixels: ...
+
+    def prepare(self, source: str, raw: Pixels) -> PreparedFrame: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +58,7 @@ class Sight:
 class Optics:
     """Each of its methods raises StageStoppedError once the scan is paused or ended."""
 
-    def __init__(self, carriage: Carriage, feed: Feed, scan: Scan, controls: Controls) -> None:
+    def __init__(self, carriage: Carriage, feed: Feed, scan: Preparer, controls: Controls) -> None:
         self.carriage, self.surface = carriage, FocalSurface()
         self._feed, self._scan, self._controls = feed, scan, controls
         self._by = max(1, int(WORKING_UM_PER_PX / scan.setup.um_per_px))
