@@ -165,7 +165,11 @@ def main(cric: Path, half: str, bundle_path: Path, mm2: float, cells: int, views
         title = f"{mosaic.area_mm2:.1f} mm², {scan.slide.fields_counted} fields"
         print_table(title, HEADINGS, _rows(scan, mosaic, cells))
         other = deposit(others, len(others) * mosaic.area_mm2 / len(mosaic.tiles))
-        headings = ("On the stage", "Recognised", "Confirmed, if told that it is at a cell")
+        headings = (
+            "On the stage",
+            "Recognised",
+            "Confirmed, when wrongly believed to be at a cell",
+        )
         print_table("Single views at random", headings, _mistakes(scan, mosaic, other, views))
 
 

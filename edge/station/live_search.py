@@ -144,8 +144,9 @@ class LiveSearch:
                     if target := self._drive_to:
                         self._drive(target)
                     elif shot := self._feed.take(camera.follow):
-                        target = self.target
-                        self._latest = target, self._following.look(shot, target)
+                        guidance = self._following.look(shot, target := self.target)
+                        self._latest = target, guidance
+                        self.notice = None if guidance.step is Step.HERE else self.notice
                         self._controls.advise(advice.STARTING)
             except (CameraError, EOFError) as error:  # The feed's own words are about a scan.
                 raise CameraError(_(CAMERA_LOST)) from error

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
 from edge.base.errors import OutOfReachError, StageError
 from edge.base.i18n import _
-from edge.base.records import Origin, Specimen
-from edge.capture.setup import Setup
 from edge.capture.stages.stage import Stage
-from edge.imaging.calibration import Calibration, FlatField
-from edge.imaging.decoding import Pixels
+from edge.imaging.calibration import Calibration
+from edge.scanning.finding.frames import CalibratedFrames
 from edge.scanning.finding.guidance import Step
 from edge.scanning.finding.locating import Locator, is_within
 from edge.scanning.finding.matching import Textures
@@ -25,9 +23,6 @@ from edge.scanning.motor.covering import WAIT_S, survey_places
 from edge.scanning.motor.measuring import Axes, does_not_move, measure
 from edge.scanning.motor.motor_scan import MAX_PLACES_TRIED
 from edge.scanning.motor.optics import Optics
-from edge.scanning.scan import ready
-from edge.scanning.steps import PreparedFrame
-from edge.screening.preparing import checked_frame
 
 # A slide is given up as unknown after so many views with cells, or so many places in all.
 MAX_VIEWS, MAX_PLACES = 25, 150
@@ -39,20 +34,18 @@ CENTRED_UM, MAX_CORRECTIONS = 10.0, 4
 MIN_TELLING_WAY_UM, MAX_STALLS = 100.0, 2
 
 
-class _Preparer:
-    """Frames as the objective that is in use gives them."""
+def _around(optics: Optics, middle: complex) -> Iterator[complex]:
+    """The eight views around one, whichever way the camera is turned on the stage."""
+    stride = SEARCH_STRIDE * min(optics.size_um.real, optics.size_um.imag)
+    places = (middle + stride * complex(*way) for way in product((0, -1, 1), repeat=2) if any(way))
+    return filter(optics.carriage.reaches, places)
 
-    def __init__(self, calibration: Calibration) -> None:
-        self.setup = Setup.calibrated(calibration, Specimen.CONVENTIONAL, Origin.CAMERA)
-        self._flat_field = FlatField(calibration)
 
-    def at_slide_scale(self, raw: Pixels) -> Pixels:
-        self._flat_field.check_size(raw)
-        return raw
-
-    def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
-        checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)
-        return ready(source, b"", checked.fault, checked.views)
+def _places(optics: Optics, start: complex) -> Iterator[complex]:
+    """The nearest first. The view's size is known once the first has been looked at."""
+    yield start
+    yield from _around(optics, start)
+    yield from sorted({*survey_places(optics.carriage)} - {start}, key=lambda at: abs(at - start))
 
 
 @dataclass(frozen=True)
@@ -67,7 +60,7 @@ class Driving:
     def __init__(
         self, locator: Locator, calibration: Calibration, feed: Feed, controls: Controls
     ) -> None:
-        self._locator, self._preparer = locator, _Preparer(calibration)
+        self._locator, self._preparer = locator, CalibratedFrames(calibration)
         self._feed, self._controls = feed, controls
         self._measured: _Measured | None = None
         self.step = Step.MEASURING
@@ -93,8 +86,7 @@ class Driving:
 
     def _sights(self, optics: Optics, start: complex) -> Iterator[tuple[Textures, bool]]:
         """Of the places with something to see, the nearest first, and whether each is sound."""
-        places = sorted(survey_places(optics.carriage), key=lambda at: abs(at - start))
-        for at in [start, *(at for at in places[:MAX_PLACES] if at != start)]:
+        for at in islice(_places(optics, start), MAX_PLACES):
             if (sight := optics.sight(at)).frame.views and not sight.bare:
                 yield Textures.of(sight.frame.views), not sight.fault
 
@@ -216,11 +208,8 @@ class Driving:
         return is_seen or cell is not None, cell
 
     def _look_around(self, optics: Optics, axes: Axes, target: Target) -> bool:
-        middle, stride = optics.carriage.at, optics.size_um * SEARCH_STRIDE
-        for across, down in product((0, -1, 1), repeat=2):
-            at = middle + axes.to_stage(complex(across * stride.real, down * stride.imag))
-            is_new = at != middle and optics.carriage.reaches(at)
-            if is_new and self._look(optics, axes, at, target)[0]:
-                return True
+        middle = optics.carriage.at
+        if any(self._look(optics, axes, at, target)[0] for at in _around(optics, middle)):
+            return True
         optics.sight(middle)
         return False

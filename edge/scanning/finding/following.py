@@ -35,7 +35,8 @@ class Following:
         seen = self._viewfinder.look(self._flat_field.correct(shot.pixels))
         step, at = self._follow(shot, seen, target)
         size = seen.views.size_um
-        return Guidance(step, seen.preview, size, None if at is None else at - size / 2)
+        away = None if at is None else at - size / 2
+        return Guidance(step, seen.preview, size, away, self._locator.degrees(target))
 
     def _follow(self, shot: Shot, seen: LiveView, target: Target) -> tuple[Step, complex | None]:
         locator, view = self._locator, Textures.of(seen.views)

@@ -20,7 +20,10 @@ class Step(Enum):
         "Not recognised as slide %(slide)s: check its label and the objective, or move to a part"
         " that was scanned."
     )
-    LOST = N_("The place is lost: stop on a part of slide %(slide)s that was scanned.")
+    LOST = N_(
+        "The place is lost: check that this is still slide %(slide)s, and stop on a part that was"
+        " scanned."
+    )
     APART = N_(
         "This is the slide, but the map does not join this part to the cell's, so there is no"
         " arrow. Look over the smear for the cell's part."
@@ -39,10 +42,12 @@ class Step(Enum):
 @dataclass(frozen=True, eq=False)
 class Guidance:
     """Of one `picture`, which is `size_um` wide and high. The cell lies `away_um` from its middle,
-    as x + iy with y down, if that is known. Only at `Step.HERE` have its pixels shown that.
+    as x + iy with y down, if that is known. Only at `Step.HERE` have its pixels shown that. It is
+    turned so many `degrees` clockwise from how it was scanned.
     """
 
     step: Step
     picture: Pixels | None = None
     size_um: complex = 0j
     away_um: complex | None = None
+    degrees: float = 0.0

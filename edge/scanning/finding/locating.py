@@ -52,14 +52,21 @@ class Locator:
             return None
         return self.place.move.back().apply(target.on_map)
 
+    def degrees(self, target: Target) -> float:
+        """How far clockwise its stored picture is to be turned, to lie as it does in the view."""
+        if self.in_view(target) is None:
+            return 0.0
+        return -math.degrees(cmath.phase(self._onto(target.field).turn))
+
     def locate(self, view: Textures, target: Target) -> bool:
-        """Whether the view is seen to lie on a field. One in the target's part is preferred."""
+        """Whether the view is seen to lie on a field. No other part of the map takes the place of
+        the target's, from which alone there is an arrow."""
         seen = any(self._is_on(view, field) for field, _ in self._under(view))
-        if seen and self.in_view(target) is not None:
+        if (is_joined := self.in_view(target) is not None) and seen:
             return True
         for field, about in self.map.candidates(view):
-            is_wanted = self.map.places[field].part == target.part
-            found = self._match(view, field, about) if is_wanted or not seen else None
+            is_wanted, is_placed = self.map.places[field].part == target.part, seen or is_joined
+            found = self._match(view, field, about) if is_wanted or not is_placed else None
             if found and (found.identifies or self._is_expected(field, found)):
                 self._settle(field, found)
                 if is_wanted:

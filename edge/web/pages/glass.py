@@ -11,6 +11,7 @@ from edge.base.i18n import _, ngettext
 from edge.capture.practice import PracticeRig
 from edge.capture.put_back import PracticeSlide
 from edge.imaging.jpeg import jpeg_of
+from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.imaging.scaling import rescale
 from edge.rules.marks import CellKey
 from edge.station.finding import SearchEndedError, SearchView
@@ -55,6 +56,7 @@ def show(cell_id: CellKey) -> str:
         objectives=objectives,
         objective=chosen or finding.usual_objective(stored.id),
         practice=isinstance(station().microscope.rig, PracticeRig),
+        side_um=WHOLE_CELL_UM,
         focus_step_um=FOCUS_STEP_UM,
     )
 
@@ -103,6 +105,7 @@ def look() -> ResponseReturnValue:
         "size": [guidance.size_um.real, guidance.size_um.imag],
         "away": None if away is None else [round(away.real, 1), round(away.imag, 1)],
         "distance": "" if away is None else _distance(abs(away)),
+        "degrees": round(guidance.degrees),
         "read": view.read_share,
         "driving": view.is_driving,
         "notice": _notice(view),

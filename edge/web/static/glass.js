@@ -47,6 +47,7 @@ function draw(view) {
   const [x, y] = view.away;
   const degrees = (Math.atan2(y, x) * 180) / Math.PI;
   const length = ARROW_SHARE * Math.min(width, height);
+  document.getElementById("stored").setAttribute("transform", `rotate(${90 * Math.round(view.degrees / 90)})`);
   ring.setAttribute("transform", `translate(${width / 2 + x} ${height / 2 + y})`);
   arrow.setAttribute("transform", `translate(${width / 2} ${height / 2}) rotate(${degrees}) scale(${length})`);
 }
