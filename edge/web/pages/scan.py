@@ -8,30 +8,29 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import BarcodeTakenError, CallError, EdgeError
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH, checked_barcode
-from edge.base.records import Origin, Specimen, Status
+from edge.base.records import Origin, Specimen
 from edge.capture.practice import PracticeRig
 from edge.imaging.folders import SUFFIXES
-from edge.rules.wording import SPECIMENS
-from edge.scanning.live.controls import Hold
-from edge.store.records import StoredFrame, StoredSlide
+from edge.station.stage import NO_MIDDLE
+from edge.store.records import StoredSlide
 from edge.web.context import page_number, station, whole_number
 from edge.web.forms import choice, refused, scale
+from edge.web.pages import scan_watch
 from edge.web.plain_words import plain
+from edge.web.scan_phases import Phase, phase_of, unscreened, was_motorised
+from edge.web.way_back import way_back
 
 pages = Blueprint("scan", __name__)
+pages.register_blueprint(scan_watch.pages)
+pages.add_app_template_global(unscreened)
 
 UNFINISHED_SHOWN = 10
-CELLS_SHOWN = 6
-GAPS_SHOWN = 24
-# The last picture is looked for among so many of the latest frames at a time.
-FRAMES_READ = 4
 _START_FIELDS = ("slide", "specimen", "source", "objective", "um_per_px")
-_PHASES = {
-    None: "live",
-    Hold.PAUSED: "paused",
-    Hold.UNIDENTIFIED: "unidentified",
-    Hold.OTHER_SLIDE: "other-slide",
-}
+
+
+def _usual_source() -> str:
+    """The motor moves nothing unasked on a first visit."""
+    return "motor" if station().stage.configured and session.get("motorised") else "rig"
 
 
 def _start_values(form: Mapping[str, object]) -> dict[str, object]:
@@ -39,6 +38,7 @@ def _start_values(form: Mapping[str, object]) -> dict[str, object]:
     return {
         "form": form,
         "usual_specimen": scanning.usual_specimen(),
+        "usual_source": _usual_source(),
         "trouble": station().microscope.trouble(),
         "calibrations": station().calibrating.calibrations(),
         "unfinished": scanning.unfinished(UNFINISHED_SHOWN, page * UNFINISHED_SHOWN),
@@ -71,25 +71,40 @@ def _start_again(stored: StoredSlide) -> str:
         form |= {"source": "files", "um_per_px": f"{setup.um_per_px:g}"}
     elif setup.calibration:
         form["objective"] = setup.calibration.objective
+        form["source"] = "motor" if was_motorised(barcode) else "rig"
     nothing = _("No picture was read, so nothing is kept, and the ID can be used again.")
     error = f"{plain(station().scanning.failure_of(barcode) or '')} {nothing}".strip()
     return render_template("scan_start.html", error=error, **_start_values(form))
 
 
-@pages.post("/scan/calibrate")
-def leave_to_calibrate() -> ResponseReturnValue:
+def _keep_form() -> None:
     form = request.form
     session["typed"] = {name: form.get(name, "")[:MAX_BARCODE_LENGTH] for name in _START_FIELDS}
-    return redirect(url_for("calibrate.start"), 303)
+
+
+@pages.post("/scan/<any(calibrate, stage):to>")
+def leave(to: str) -> ResponseReturnValue:
+    _keep_form()
+    return redirect(url_for("calibrate.start" if to == "calibrate" else "stage.show"), 303)
+
+
+def _lacks_middle() -> bool:
+    return station().stage.configured and not station().stage.has_middle
+
+
+def _to_set_middle(slide_id: int | None = None) -> ResponseReturnValue:
+    flash(_(NO_MIDDLE), "error")
+    return redirect(url_for("stage.show", slide=slide_id), 303)
 
 
 def _begin(barcode: str) -> str:
     scanning, objective = station().scanning, request.form.get("objective")
     specimen = choice(Specimen, "specimen", _("Choose the kind of specimen."))
-    if request.form.get("source") == "files":
+    if (source := request.form.get("source")) == "files":
         scanning.uploads.begin(barcode, um_per_px=scale(), specimen=specimen)
     elif objective in [each.objective for each in station().calibrating.calibrations()]:
-        scanning.start_sweep(barcode, objective=objective, specimen=specimen)
+        scanning.start_sweep(barcode, source == "motor", objective=objective, specimen=specimen)
+        session["motorised"] = source == "motor"
     else:
         raise CallError(_("Choose the objective that is in use, or calibrate it first."))
     return barcode
@@ -97,6 +112,9 @@ def _begin(barcode: str) -> str:
 
 @pages.post("/scan")
 def begin() -> ResponseReturnValue:
+    if request.form.get("source") == "motor" and _lacks_middle():
+        _keep_form()
+        return _to_set_middle()
     try:
         return _to_scan_of(_begin(request.form["slide"]))
     except EdgeError as error:
@@ -106,69 +124,27 @@ def begin() -> ResponseReturnValue:
         return refused("scan_start.html", error, begun=begun, **_start_values(request.form))
 
 
-def _last_picture(stored: StoredSlide) -> StoredFrame | None:
-    """The latest field or open gap."""
-    for end in range(stored.frame_count, 0, -FRAMES_READ):
-        start = max(0, end - FRAMES_READ)
-        for each in reversed(station().review.stored_frames(stored.id, start, end - start)):
-            screened = each.frame.status is Status.SCREENED and not each.state.withdrawn
-            if screened or each.state.open_gap:
-                return each
-    return None
-
-
-def _version(stored: StoredSlide) -> str:
-    """Changes with every frame and every correction."""
-    return f"{stored.frame_count}-{len(stored.history.corrections)}"
-
-
-def _progress(slide_id: int) -> dict[str, object]:
-    """From the store, so that the page shows only what would survive a power cut."""
-    with station().snapshot():
-        stored = station().review.stored(slide_id)
-        last = _last_picture(stored)
-        return {
-            "stored": stored,
-            "version": _version(stored),
-            "last": last,
-            "field": station().review.field(last.id) if last else None,
-            "gaps": station().review.gaps(slide_id)[::-1][:GAPS_SHOWN],
-            "sharing": station().review.sharing_pictures(slide_id),
-            "cells": station().review.cells(station().review.ranking(slide_id)[:CELLS_SHOWN]),
-        }
-
-
-def _phase(stored: StoredSlide) -> str:
-    if scan := station().scanning.live(stored.barcode):
-        return _PHASES[scan.sweep.view.hold]
-    if not stored.resumable:
-        return "done"
-    if stored.slide.origin is Origin.FILES:
-        return "files"
-    return "elsewhere" if station().scanning.is_being_scanned(stored.barcode) else "aside"
-
-
 def _onward_from(slide_id: int) -> ResponseReturnValue:
     if station().review.stored(slide_id).history.discarded:
         return redirect(url_for(".start", unread=slide_id), 303)
     return redirect(url_for("review.cells", slide_id=slide_id), 303)
 
 
-def _other_slide(stored: StoredSlide, scanned: str) -> str:
-    message = _("You scanned %(other)s, and this is slide %(slide)s.")
-    return message % {"other": scanned, "slide": stored.barcode}
-
-
 @pages.get("/scan/<row:slide_id>")
 def show(slide_id: int) -> ResponseReturnValue:
-    stored = station().review.stored(slide_id)
-    if (phase := _phase(stored)) == "done":
-        return _onward_from(slide_id)
-    rig = station().microscope.rig
+    waiting, rig = unscreened(slide_id), station().microscope.rig
+    with station().snapshot():
+        stored = station().review.stored(slide_id)
+        if (phase := phase_of(stored, waiting)) is Phase.DONE:
+            return _onward_from(slide_id)
+        progress = scan_watch.progress_values(stored)
     return render_template(
         "scan.html",
-        **_progress(slide_id),
+        **progress,
         phase=phase,
+        waiting=waiting,
+        motorised=was_motorised(stored.barcode),
+        map_colours=scan_watch.MAP_COLOURS,
         setup=station().scanning.setup(slide_id),
         practice=rig if isinstance(rig, PracticeRig) else None,
         error=plain(station().scanning.failure_of(stored.barcode) or ""),
@@ -176,41 +152,48 @@ def show(slide_id: int) -> ResponseReturnValue:
     )
 
 
-@pages.get("/scan/<row:slide_id>/status")
-def status(slide_id: int) -> ResponseReturnValue:
-    """The page's changing parts, less those that its `version` shows it to have already."""
-    stored = station().review.stored(slide_id)
-    answer: dict[str, object] = {"phase": _phase(stored), "fields": stored.field_count}
-    answer |= {"slide": stored.barcode, "specimen": _(SPECIMENS[stored.slide.specimen])}
-    if scan := station().scanning.live(stored.barcode):
-        view = scan.sweep.view
-        answer |= {"advice": _(view.advice), "guidance": _(view.guidance), "focus": view.focus}
-        answer["sharpness"] = _("Sharp") if view.in_focus else _("Not sharp")
-        answer["notice"] = _other_slide(stored, view.other_barcode) if view.other_barcode else ""
-    if request.args.get("version") != _version(stored):
-        progress = _progress(slide_id)
-        answer["version"] = progress["version"]
-        answer["parts"] = {
-            part: render_template(f"scan_{part}.html", **progress)
-            for part in ("progress", "gaps", "unscreened")
-        }
-    return answer
+@pages.post("/scan/stop")
+def stop() -> ResponseReturnValue:
+    """Whichever slide is on the stage, and whichever program moves it."""
+    if scan := station().microscope.live:
+        scan.sweep.pause()
+    else:
+        station().stage.stop()
+    wants_json = request.accept_mimetypes.best == "application/json"
+    return {} if wants_json else redirect(way_back() or url_for(".start"), 303)
+
+
+@pages.post("/scan/catch-up")
+def catch_up() -> ResponseReturnValue:
+    station().scanning.catching_up.start()
+    return redirect(way_back() or url_for(".start"), 303)
+
+
+def _finish(slide_id: int, barcode: str) -> ResponseReturnValue:
+    station().scanning.finish(barcode)
+    if not station().scanning.waiting(slide_id):
+        return _onward_from(slide_id)
+    message = _("Take slide %(slide)s off, and start the next. Its last fields are being screened.")
+    flash(message % {"slide": barcode})
+    return redirect(url_for(".start"), 303)
 
 
 @pages.post("/scan/<row:slide_id>/<any(pause, resume, aside, finish):action>")
 def control(slide_id: int, action: str) -> ResponseReturnValue:
     scanning, barcode = station().scanning, station().review.slide(slide_id).barcode
+    motorised = request.form.get("source") == "motor"
     if action == "finish":
-        scanning.finish(barcode)
-        return _onward_from(slide_id)
+        return _finish(slide_id, barcode)
     if action == "aside":
         scanning.put_aside(barcode)
         return redirect(url_for(".start"), 303)
     if action == "pause":
         scanning.pause(barcode)
+    elif motorised and _lacks_middle():
+        return _to_set_middle(slide_id)
     else:
         try:
-            scanning.resume(barcode)
+            scanning.resume(barcode, motorised)
         except EdgeError as error:
             flash(plain(str(error)), "error")
     return redirect(url_for(".show", slide_id=slide_id), 303)
@@ -218,9 +201,9 @@ def control(slide_id: int, action: str) -> ResponseReturnValue:
 
 @pages.post("/scan/<row:slide_id>/barcode")
 def identify(slide_id: int) -> ResponseReturnValue:
-    stored, scanned = station().review.stored(slide_id), checked_barcode(request.form["barcode"])
-    same = station().scanning.identify(stored.barcode, scanned)
-    return {"notice": "" if same else _other_slide(stored, scanned)}
+    slide, scanned = station().review.slide(slide_id), checked_barcode(request.form["barcode"])
+    same = station().scanning.identify(slide.barcode, scanned)
+    return {"notice": "" if same else scan_watch.other_slide(slide.barcode, scanned)}
 
 
 @pages.post("/scan/<row:slide_id>/swap")

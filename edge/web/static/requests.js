@@ -3,6 +3,9 @@
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// The rig may ask for a longer rest, after an answer that cost it much.
+export const restAfter = (response, leastMs) => pause(Math.max(leastMs, response?.headers.get("X-Rest-Ms") ?? 0));
+
 export async function ask(url, options = {}) {
   const token = document.querySelector("[name=csrf]").value;
   const headers = { Accept: "application/json", "X-CSRF-Token": token };
@@ -18,17 +21,19 @@ export async function send(input, url, file) {
   return (await ask(url, { method: "POST", body: file })).json();
 }
 
+export async function draw(canvas, response) {
+  const picture = await createImageBitmap(await response.blob());
+  Object.assign(canvas, { width: picture.width, height: picture.height });
+  canvas.getContext("2d").drawImage(picture, 0, 0);
+  picture.close();
+}
+
 // One picture after another, so that a slow rig is never asked for two at once.
 export async function watch(canvas, method, report) {
   for (;;) {
     try {
       const response = document.hidden ? null : await ask(canvas.dataset.live, { method });
-      if (response?.status === 200) {
-        const picture = await createImageBitmap(await response.blob());
-        Object.assign(canvas, { width: picture.width, height: picture.height });
-        canvas.getContext("2d").drawImage(picture, 0, 0);
-        picture.close();
-      }
+      if (response?.status === 200) await draw(canvas, response);
       report("");
       await pause(150);
     } catch (error) {
