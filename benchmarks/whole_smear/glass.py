@@ -143,9 +143,12 @@ def _mistakes(scan: Scanned, own: Mosaic, other: Mosaic, count: int) -> Iterator
     stored = scan.map(UM_PER_PX)
     for name, mosaic in (("This slide", own), ("Another slide", other)):
         reviewer = _reviewer(stored, mosaic, CASES[1], 0)
-        looks = [reviewer.glance(target) for target, _ in scan.some(stored, count, 0)]
-        recognised, confirmed = np.sum(looks, axis=0)
-        yield name, f"{recognised} of {count}", f"{confirmed} of {count}"
+        looks = [
+            reviewer.glance(target, truly if mosaic is own else None)
+            for target, truly in scan.some(stored, count, 0)
+        ]
+        recognised, wrong = np.sum(looks, axis=0)
+        yield name, f"{recognised} of {count}", f"{wrong} of {count}"
 
 
 @click.command(help=__doc__)
@@ -153,7 +156,7 @@ def _mistakes(scan: Scanned, own: Mosaic, other: Mosaic, count: int) -> Iterator
 @click.option("--half", type=click.Choice(["choosing", "reported"]), default="reported")
 @options.bundle
 @click.option("--mm2", default=2.0, show_default=True, help="The deposit's area.")
-@click.option("--cells", default=6, show_default=True, help="For each way of putting it back.")
+@click.option("--cells", default=8, show_default=True, help="For each way of putting it back.")
 @click.option("--views", default=200, show_default=True, help="Of another slide.")
 def main(cric: Path, half: str, bundle_path: Path, mm2: float, cells: int, views: int) -> None:
     paths = fields_of(cric, half)
@@ -168,7 +171,7 @@ def main(cric: Path, half: str, bundle_path: Path, mm2: float, cells: int, views
         headings = (
             "On the stage",
             "Recognised",
-            "Confirmed, when wrongly believed to be at a cell",
+            "A wrong ring, if believed to be at a cell",
         )
         print_table("Single views at random", headings, _mistakes(scan, mosaic, other, views))
 

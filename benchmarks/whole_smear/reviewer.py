@@ -36,6 +36,8 @@ HAND_UM_S, MAX_ASTRAY, HAND_BLUR_UM = 800.0, 0.3, 0.25
 RESTING_FRAMES, WANDERING_FRAMES = 3, 10
 # Ten seconds.
 MAX_FRAMES = 300
+# About the radius of a nucleus.
+ON_THE_NUCLEUS_UM = 4.0
 
 
 @dataclass(frozen=True)
@@ -120,20 +122,25 @@ class Reviewer:
         assert shot is not None
         return self._arrival(following.look(shot, target), truly)
 
-    def glance(self, target: Target) -> tuple[bool, bool]:
-        """Whether one view from anywhere is taken for the slide, and whether it is taken for the
-        cell if the view is wrongly believed to be centred on that."""
+    def glance(self, target: Target, truly: complex | None = None) -> tuple[bool, bool]:
+        """Whether one view from anywhere is taken for the slide, and whether it gets a wrong ring
+        if it is believed to be centred on the cell. That is `truly` nowhere on another slide."""
         pixels = FlatField(self.calibration).correct(self.shot(self.anywhere()).pixels)
         view, misled = Textures.of(Views(pixels, self._um_per_px)), Locator(self._map)
         misled.place = Place(target.part, Move(target.on_map - self._size_um / 2))
-        is_confirmed = misled.confirm(view, target) is not None
-        return Locator(self._map).locate(view, target), is_confirmed
+        is_wrong = (ring := misled.confirm(view, target)) is not None
+        if ring is not None and truly is not None:
+            is_wrong = abs(ring - self._in_view(truly)) > ON_THE_NUCLEUS_UM
+        return Locator(self._map).locate(view, target), is_wrong
+
+    def _in_view(self, truly: complex) -> complex:
+        corner = complex(self._pose.x, self._pose.y)
+        return (self._glass.move.apply(truly) - corner) * self._um_per_px
 
     def _arrival(self, shown: Guidance, truly: complex) -> Arrival | None:
         if shown.step is not Step.HERE or shown.away_um is None:
             return None
-        corner = complex(self._pose.x, self._pose.y)
-        away_um = (self._glass.move.apply(truly) - corner) * self._um_per_px - self._size_um / 2
+        away_um = self._in_view(truly) - self._size_um / 2
         self.ring_errors_um.append(abs(shown.away_um / self._scale_error - away_um))
         return Arrival(abs(away_um))
 

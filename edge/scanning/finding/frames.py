@@ -16,8 +16,8 @@ class CalibratedFrames:
         self._flat_field = FlatField(calibration)
 
     def at_slide_scale(self, raw: Pixels) -> Pixels:
-        self._flat_field.check_size(raw)
-        return raw
+        """And evenly lit: on bare glass, shading would pass for a slide that stands still."""
+        return self._flat_field.correct(raw)
 
     def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
         checked = checked_frame(source, raw, self.setup.um_per_px, self._flat_field)

@@ -200,6 +200,13 @@ def test_the_motor_arrives_and_then_refuses_its_limits_a_jam_and_another_slide(s
     fails("did not recognise")
 
 
+def test_the_stage_is_measured_at_the_edge_of_the_smear(station):
+    stored, (cell, truly) = map_of(station), cells_from_left(station)[0]
+    reviewer = reviewer_at(stored, glass := put_back())
+    reviewer._mounting.middle = glass.move.apply(1300 + 200j) * UM_PER_PX
+    assert reviewer.by_motor(stored.target(cell), truly)
+
+
 @settings(max_examples=10)
 @given(
     st.floats(-2.5, 2.5),
