@@ -65,9 +65,9 @@ def test_a_slide_is_scanned_reviewed_signed_and_exported(serve, new_page):
     server, address = serve("--simulate")
     page.goto(f"{address}/scan/1")
     assert int(page.inner_text("#cell-count")) >= seen
-    tap(page, "Resume")
+    tap(page, "Resume by hand")
     expect(page.locator("#advice")).to_have_text(advice.SOURCE_ENDED)
-    expect(page.locator("canvas")).to_have_attribute("width", re.compile(r"\d{3}"))
+    expect(page.locator("[data-live]")).to_have_attribute("width", re.compile(r"\d{3}"))
     tap(page, "Finish")
     tap(page, "Yes, finish")
 

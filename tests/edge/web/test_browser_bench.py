@@ -76,12 +76,12 @@ def test_a_slide_swapped_while_the_scan_stands_still_is_never_mixed_in(
     stored = list(review.frames("Slide A"))
     tap(page, "Resume")
     expect(page.locator("#advice")).to_have_text(advice.WHICH_SLIDE)
-    expect(page.locator("canvas")).to_have_attribute("width", re.compile(r"\d{3}"))
+    expect(page.locator("[data-live]")).to_have_attribute("width", re.compile(r"\d{3}"))
     tap(page, "Put aside")
 
     page.wait_for_url("**/scan")
     read_barcode(page, "SLIDE a")
-    tap(page, "Resume")
+    tap(page, "Resume by hand")
     expect_phase(page, "unidentified")
     page.wait_for_timeout(2000)  # Time enough for two fields.
     read_barcode(page, "Slide B")
@@ -90,7 +90,7 @@ def test_a_slide_swapped_while_the_scan_stands_still_is_never_mixed_in(
 
     page.goto(f"{restart()}/scan")
     page.get_by_role("link", name="Slide A").tap()
-    tap(page, "Resume")
+    tap(page, "Resume by hand")
     expect_phase(page, "other-slide")
     read_barcode(page, "Slide A")
     sweep_to_the_end(page)
@@ -157,7 +157,7 @@ def test_calibrating_loses_nothing_typed_no_objective_and_no_slide(
     for um_per_px in ("0.5", "0.252"):
         tap(page, "Calibrate again")
         save_at(um_per_px)
-        tap(page, "Resume")
+        tap(page, "Resume by hand")
         if um_per_px == "0.5":
             expect(page.get_by_role("alert")).to_contain_text("now calibrated at 0.5")
     sweep_to_the_end(page)

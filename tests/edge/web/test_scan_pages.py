@@ -100,7 +100,7 @@ def test_a_scan_put_aside_resumes_after_a_restart_and_counts_no_field_twice(visi
 def test_a_scan_that_loses_its_camera_says_so_and_keeps_its_id(visit, db, monkeypatch, fields):
     poses = chain([Pose(0, 0)] * 3 * fields, repeat(Pose(0, 0, Fault.HANG)))
     monkeypatch.setattr(simulator, "by_hand", lambda stops: poses)
-    monkeypatch.setattr("edge.scanning.sweep.MAX_REOPENINGS", 1)
+    monkeypatch.setattr("edge.scanning.live.feed.MAX_REOPENINGS", 1)
     visitor = visit()
     visitor.post("/scan", slide="A", **ON_RIG | {"specimen": "liquid-based"})
     status_when(visitor, lambda status: status["phase"] == ("aside" if fields else "done"))
@@ -136,9 +136,9 @@ def test_a_gap_shows_as_soon_as_it_is_stored_and_is_retaken_after_finish(visit, 
     route = by_hand([Pose(0, 0), Pose(960, 0, Fault.DEFOCUS)])
     monkeypatch.setattr(simulator, "by_hand", lambda stops: route)
     (visitor := visit()).post("/scan", slide="A", **ON_RIG)
-    status = status_when(visitor, lambda status: status["advice"] == advice.SOURCE_ENDED)
-    assert "parts" not in visitor.get(f"/scan/1/status?version={status['version']}").json
-    parts = visitor.get("/scan/1/status?version=1-0").json["parts"]
+    status_when(visitor, lambda status: status["advice"] == advice.SOURCE_ENDED)
+    version, parts = map(visitor.get("/scan/1/progress?version=1-0").json.get, ("version", "parts"))
+    assert visitor.get(f"/scan/1/progress?version={version}").json["parts"] == {}
     assert "Gap: blurred" in parts["progress"]
     assert "1 gap to retake" in parts["progress"]
     assert "1 blurred" in parts["unscreened"]
