@@ -97,7 +97,8 @@ def smear_percent(slide: Slide) -> float:
 
 def outline_percent(slide: Slide) -> int | None:
     """The area examined, against that within the smear's outline if known. Never rounded up."""
-    return min(100, int(100 * slide.area_mm2 / slide.smear_mm2)) if slide.smear_mm2 else None
+    most = 100 if slide.finished and not (slide.gaps or slide.withdrawn_count) else 99
+    return min(most, int(100 * slide.area_mm2 / slide.smear_mm2)) if slide.smear_mm2 else None
 
 
 def excess(tally: Tally, rule: SlideRule) -> float:

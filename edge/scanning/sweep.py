@@ -200,8 +200,7 @@ class Sweep:
         self._note_smear()
         frame = self._backlog.screen_next(self._screener)
         self._show_progress()
-        if not self._backlog:
-            self._hand.resting.note_screened(frame)
+        self._hand.note_screened(frame, is_latest=not self._backlog)
         if self._on_frame:
             self._on_frame(frame)
 

@@ -18,7 +18,7 @@ LEVER_UM = 100.0
 # a stage has missed steps, or the live picture was mistaken.
 OUTLIER_ERRORS, ROUNDS = 3.0, 3
 # The fit ends once what is left to gain is this share of what there was, or after so many steps.
-TOLERANCE, MAX_STEPS = 1e-4, 1500
+TOLERANCE, MAX_STEPS = 2e-3, 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,21 +116,24 @@ def _least_squares(
     weights: np.ndarray,
     free: np.ndarray,
 ) -> np.ndarray:
-    def gathered(of_terms: Callable[[int, np.ndarray | int], np.ndarray]) -> np.ndarray:
-        sums = (
-            np.bincount(unknown, weights * of_terms(row, factor), len(free))
-            for row, terms in enumerate(rows)
-            for unknown, factor in terms
-        )
-        return np.asarray(free * sum(sums))
+    """Most turns are fixed, so the terms that are left are gathered into one sparse matrix."""
+    count, roots = len(weights), np.sqrt(weights)
+    terms = [
+        (number * count + np.arange(count), unknowns, roots * factor * free[unknowns])
+        for number, row in enumerate(rows)
+        for unknowns, factor in row
+    ]
+    row, column, value = map(np.concatenate, zip(*terms, strict=True))
+    row, column, value = (each[value != 0] for each in (row, column, value))
+
+    def transposed(totals: np.ndarray) -> np.ndarray:
+        return np.bincount(column, value * totals[row], len(free))
 
     def normal(values: np.ndarray) -> np.ndarray:
-        totals = [sum(values[unknown] * factor for unknown, factor in terms) for terms in rows]
-        return gathered(lambda row, factor: np.multiply(totals[row], factor))
+        return transposed(np.bincount(row, value * values[column], len(rows) * count))
 
-    scale = gathered(lambda _, factor: np.square(factor))
-    residual = gathered(lambda row, factor: wanted[row] * factor)
-    return _conjugate_gradients(normal, residual, free / np.maximum(scale, 1e-12))
+    scale = free / np.maximum(np.bincount(column, value**2, len(free)), 1e-12)
+    return _conjugate_gradients(normal, transposed(np.ravel(np.multiply(wanted, roots))), scale)
 
 
 def _conjugate_gradients(

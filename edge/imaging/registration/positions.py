@@ -169,4 +169,5 @@ def lay_out(
 
 
 def _nearest(frames: list[tuple[int, Tracked]], to: Tracked) -> tuple[int, Tracked]:
-    return min(frames, key=lambda frame: abs(frame[1].at - to.at))
+    x, y = to.x_um, to.y_um
+    return min(frames, key=lambda frame: abs(frame[1].x_um - x) + abs(frame[1].y_um - y))

@@ -42,8 +42,13 @@ def _pattern(grey: Plane, um_per_px: float) -> tuple[np.ndarray, complex]:
     height, width = (max(2, round(side * factor)) for side in grey.shape)
     small = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
     density = -np.log(small.astype(np.float32) + 16)
+    # Carried on past its edges, the lamp's shading leaves no rim, which would seem to stand still.
+    rim = min(round(2 * BROAD_PX), height - 1, width - 1)
+    density = np.pad(density, rim, "reflect", reflect_type="odd")
     fine, broad = (cv2.GaussianBlur(density, (0, 0), px) for px in (FINE_PX, BROAD_PX))
-    return fine - broad, um_per_px * complex(grey.shape[1] / width, grey.shape[0] / height)
+    return (fine - broad)[rim:-rim, rim:-rim], um_per_px * complex(
+        grey.shape[1] / width, grey.shape[0] / height
+    )
 
 
 class Tracker:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from edge.base.faults import FrameFault
+from edge.base.records import Frame, Status
 from edge.capture.source import Shot
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import Tracked
@@ -34,7 +35,7 @@ class HandSweep:
         self._feed, self._capturing, self._controls = feed, capturing, controls
         self._um_per_px = capturing.scan.setup.um_per_px
         self._viewfinder, self._tracker, self._pace = Viewfinder(self._um_per_px), Tracker(), Pace()
-        self.resting = Resting(self._viewfinder, capturing, controls)
+        self._resting = Resting(self._viewfinder, capturing, controls)
         self._begin_run()
 
     def step(self) -> None:
@@ -50,6 +51,13 @@ class HandSweep:
             self._stand_by(shot, seen)
         elif not self._controls.ended.is_set():
             self._follow(shot, seen)
+
+    def note_screened(self, frame: Frame, is_latest: bool) -> None:
+        """Only the networks notice another objective, or swapped colours. From any thread."""
+        if frame.fault and frame.status is Status.SCREENED:
+            self._pace.warn(frame.fault.advice)
+        if is_latest:
+            self._resting.note_screened(frame)
 
     def end_run(self) -> None:
         """The next frame does not follow the last. What is held of new ground is kept first."""
@@ -92,8 +100,8 @@ class HandSweep:
         taken = TrackedShot(shot, self._at, size, skew)
         self._capturing.picture.look_from(None if step.bare else self._at, size)
         if seen.at_rest:
-            if self.resting.look(taken, seen):
-                self._stretches.note_kept(self._passing(taken, seen, True))
+            kept = self._resting.look(taken, seen)
+            self._stretches.note_rest(self._passing(taken, seen, True), kept)
         elif step.bare or seen.lamp_off or step.moved is None:
             self._controls.advise(advice.BARE_GLASS if step.bare else advice.MOVING)
         else:
@@ -135,7 +143,7 @@ class HandSweep:
     def _keep(self, taken: TrackedShot, sharp: bool = True) -> None:
         capturing = self._capturing
         if (full := capturing.backlog.is_full) or capturing.is_busy():
-            self._pace.warn(advice.DISK_BEHIND if full else advice.SLOW_DOWN, taken.shot.at_s or 0)
+            self._pace.warn(advice.DISK_BEHIND if full else advice.SLOW_DOWN)
             capturing.map.note_missed(taken.tracked, taken.size)
         else:
             capturing.start(partial(self._check_and_keep, taken, sharp))
@@ -149,4 +157,4 @@ class HandSweep:
         elif prepared.fault not in (FrameFault.BLANK, FrameFault.ALREADY_SEEN):
             self._capturing.map.note_missed(taken.tracked, taken.size)
             if prepared.fault not in (None, FrameFault.BLURRED):
-                self._pace.warn(prepared.fault.advice, self._way[-1][0] if self._way else 0)
+                self._pace.warn(prepared.fault.advice)

@@ -76,7 +76,9 @@ class LiveMap:
     def corrected(self, tracked: Tracked) -> Tracked:
         with self.lock:
             run = self._renamed.get(tracked.run, tracked.run)
-            return replace(tracked, run=run).moved_to(tracked.at + self._offsets[tracked.run])
+            return replace(tracked, run=run).moved_to(
+                tracked.at + self._offsets.get(tracked.run, 0)
+            )
 
     def expected(self, tracked: Tracked) -> Place | None:
         """None until the run has been found on the map, or has added a field to it."""

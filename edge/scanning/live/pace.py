@@ -21,19 +21,20 @@ SHOWN_FOR_S = 0.8
 class Pace:
     def __init__(self) -> None:
         self._latest = self._usual = 0.0
-        self._warning, self._until_s = advice.MOVING, 0.0
+        self._warning, self._until_s, self._now_s = advice.MOVING, 0.0, 0.0
 
-    def warn(self, words: str, now_s: float) -> None:
-        self._warning, self._until_s = words, now_s + SHOWN_FOR_S
+    def warn(self, words: str) -> None:
+        self._warning, self._until_s = words, self._now_s + SHOWN_FOR_S
 
     def advice(self, seen: LiveView, blur_um: float | None, step_share: float, now_s: float) -> str:
         """For a moving frame. `blur_um` is None if the camera does not say its exposure."""
+        self._now_s = now_s
         if max((blur_um or 0) / MAX_BLUR_UM, step_share / MAX_STEP_SHARE) > WARNING_SHARE:
-            self.warn(advice.SLOW_DOWN, now_s)
+            self.warn(advice.SLOW_DOWN)
         elif not seen.in_focus:
-            self.warn(advice.SLOW_OR_REFOCUS if blur_um is None else advice.REFOCUS, now_s)
+            self.warn(advice.SLOW_OR_REFOCUS if blur_um is None else advice.REFOCUS)
         elif self._is_drifting(seen.sharpness):
-            self.warn(advice.REFOCUS, now_s)
+            self.warn(advice.REFOCUS)
         return self._warning if now_s < self._until_s else advice.MOVING
 
     def _is_drifting(self, sharpness: float) -> bool:

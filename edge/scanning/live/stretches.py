@@ -84,7 +84,13 @@ class Stretches(Generic[T]):
         self._kept: deque[tuple[complex, complex]] = deque(maxlen=RECENT)
         self._blurred: deque[tuple[complex, complex]] = deque(maxlen=RECENT)
 
-    def note_kept(self, frame: Passing[T]) -> None:
+    def note_rest(self, frame: Passing[T], kept: bool) -> None:
+        """The stage rests here, and its view has been dealt with."""
+        self._held = [held for held in self._held if not _is_near(held.corner, frame)]
+        if kept:
+            self._note(frame)
+
+    def _note(self, frame: Passing[T]) -> None:
         (self._kept if frame.in_focus else self._blurred).append((frame.corner, frame.size))
 
     def offer(self, frame: Passing[T]) -> Passing[T] | None:
@@ -98,8 +104,7 @@ class Stretches(Generic[T]):
         return list(iter(lambda: self._choice(None), None))
 
     def _hold(self, frame: Passing[T]) -> None:
-        apart, reach = frame.corner - self._since, SAME_PLACE_SHARE * frame.size
-        if not self._held or abs(apart.real) > reach.real or abs(apart.imag) > reach.imag:
+        if not (self._held and _is_near(self._since, frame)):
             self._held.append(frame)
             self._since = frame.corner
         elif _merit(frame) > _merit(self._held[-1]):
@@ -125,7 +130,7 @@ class Stretches(Generic[T]):
         saved = {frame: int((new[frame] & lost).sum()) for frame in self._held}
         chosen = self._best(saved, {frame: int(new[frame].sum()) for frame in saved}, in_view)
         self._held = self._held[self._held.index(chosen) + 1 :]
-        self.note_kept(chosen)
+        self._note(chosen)
         return chosen
 
     def _best(
@@ -139,6 +144,11 @@ class Stretches(Generic[T]):
             joining = [frame for frame in frames if saved[frame] == most] if in_view else frames[:1]
         most = max(new[frame] for frame in joining)
         return max((frame for frame in joining if new[frame] >= NEARLY_AS_NEW * most), key=_merit)
+
+
+def _is_near(corner: complex, frame: Passing[T]) -> bool:
+    apart, reach = frame.corner - corner, SAME_PLACE_SHARE * frame.size
+    return abs(apart.real) <= reach.real and abs(apart.imag) <= reach.imag
 
 
 def _merit(frame: Passing[T]) -> tuple[bool, float]:

@@ -1,6 +1,6 @@
 """Where a motorised stage is on the slide's map: by its steps, as put right by the pictures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -15,6 +15,15 @@ from edge.scanning.motor.optics import Optics, Sight
 SEARCH_RINGS, SEARCH_STRIDE = 2, 0.8
 # A stage that has lost more than this on one way has stalled, and its limits no longer hold.
 MAX_SLIP_UM = 1000.0
+
+
+def lost_its_place() -> StageError:
+    return StageError(
+        _(
+            "The stage cannot find a field again: it has stalled, the lamp is off, or the slide"
+            " was moved. Put that right, check the stage's middle, and resume."
+        )
+    )
 
 
 class Bearings:
@@ -54,27 +63,38 @@ class Bearings:
     def is_covered(self, corner: complex, size: complex) -> bool:
         return self._capturing.map.covers(self.tracked(corner), size)
 
-    def recognise(self, corners: Iterable[complex], rings: int = SEARCH_RINGS) -> bool:
+    def recognise(self, corners: Sequence[complex], rings: int) -> bool:
         """Go to these in turn, and then around them, until one of the slide's fields is in view."""
-        for corner in self._around(list(corners), rings):
+        for corner in self._around(corners, rings):
             frame = self.sight(corner).frame
             if frame.landmarks and frame.tracked and self._capturing.map.holds(frame.landmarks):
                 self._capturing.map.locate(frame.landmarks, frame.tracked)
                 return True
         return False
 
-    def confirm(self, corners: Iterable[complex]) -> None:
-        """Bare glass shows no stall, dead lamp or other slide. Going back to a field does."""
-        before = self.slip
-        if not self.recognise(corners) or self.is_turned or abs(self.slip - before) > MAX_SLIP_UM:
-            raise StageError(
-                _(
-                    "The stage cannot find a field again: it has stalled, the lamp is off, or the"
-                    " slide was moved. Put that right, check the stage's middle, and resume."
-                )
-            )
+    def confirm(self, corners: Sequence[complex]) -> None:
+        """Bare glass shows no stall, dead lamp or other slide. Going back to a field does.
 
-    def _around(self, corners: list[complex], rings: int) -> Iterator[complex]:
+        A stage that has slipped gets there at the second try, and a jammed one does not.
+        """
+        start, size = self.slip, self.optics.size_um
+        for _try in range(2):
+            before = self.slip
+            if not any(map(self._finds_a_field, self._around(corners, SEARCH_RINGS))):
+                break
+            if self.is_turned or abs(self.slip - start) > MAX_SLIP_UM:
+                break
+            if abs(self.slip - before) < size.imag / 2:
+                return
+        raise lost_its_place()
+
+    def _finds_a_field(self, corner: complex) -> bool:
+        frame = self.sight(corner).frame
+        if frame.landmarks is None or frame.tracked is None:
+            return False
+        return bool(self._capturing.map.locate(frame.landmarks, frame.tracked).overlaps_found)
+
+    def _around(self, corners: Sequence[complex], rings: int) -> Iterator[complex]:
         size, span = self.optics.size_um * SEARCH_STRIDE, range(-rings, rings + 1)
         steps = sorted(product(span, span), key=lambda step: abs(complex(*step)))
         for (across, down), corner in product(steps, corners):

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge.base.faults import FrameFault
+from edge.imaging.frame_checks import is_blank
+from edge.imaging.registration.texture import texture_scale
 from edge.scanning import advice
 from edge.scanning.live.capturing import Capturing
 from edge.scanning.live.controls import Controls
-from edge.scanning.motor.bearings import Bearings
+from edge.scanning.motor.bearings import Bearings, lost_its_place
 from edge.scanning.motor.carriage import Carriage, X, Y
 from edge.scanning.motor.measuring import does_not_move
+from edge.scanning.motor.optics import REFOCUS_UM, Sight
 from edge.scanning.motor.rows import Rows, Tile
 
 # The survey looks at one field in each square of this side. A patch of smear that is narrower, and
@@ -53,10 +56,6 @@ class Covering:
         self._retaken: set[Tile] = set()
         self.has_surveyed = False
         self.smear_mm2: float | None = None
-
-    @property
-    def goes_out_of_reach(self) -> bool:
-        return self._rows.goes_out_of_reach
 
     def go_on(self) -> None:
         rows = self._rows
@@ -108,17 +107,19 @@ class Covering:
 
     def _take(self, tile: Tile, again: bool = False) -> FrameFault | None:
         bearings, capturing, corner = self.bearings, self._capturing, self._rows.corner(tile)
-        is_confirmed = False
+        carriage = bearings.optics.carriage
+        is_confirmed, slip, came_from = False, bearings.slip, carriage.at
         for _ in range(TRIES):
             self._wait_for_room()
             sight = bearings.sight(corner, refocus=again)
             frame, tracked = sight.frame, sight.frame.tracked
             assert tracked is not None
-            if sight.fault or frame.landmarks is None:
+            if frame.landmarks is None:
                 capturing.picture.look_from(tracked, self._size)
-                if again and frame.views and not sight.bare and self._rows.is_gap(tile):
+                fault = FrameFault.BLANK if self._is_only_a_shred(sight) else sight.fault
+                if again and frame.views and fault is frame.fault and self._rows.is_gap(tile):
                     capturing.keep(frame)
-                return sight.fault
+                return fault
             placement = capturing.map.locate(frame.landmarks, tracked)
             capturing.picture.look_from(tracked, self._size)
             if placement.strayed and not is_confirmed:  # It may be another slide's.
@@ -126,16 +127,31 @@ class Covering:
                 is_confirmed = True
                 continue
             if bearings.is_turned:
-                bearings.confirm([])
+                raise lost_its_place()
             bearings.optics.check()
             if not placement.is_duplicate:
                 capturing.keep(frame, placement)
             self.last_sound = landed = capturing.map.corrected(tracked).at
             off = landed - corner
-            if max(abs(off.real), abs(off.imag)) <= MAX_OFF_UM or not bearings.reaches(corner):
+            if max(abs(off.real), abs(off.imag)) <= MAX_OFF_UM:
                 return None
-            bearings.optics.carriage.run_up_next()
+            # A stalled stage also seems to reach its limit, but only by slipping all the way.
+            if not bearings.reaches(corner) and abs(bearings.slip - slip) < self._size.imag / 3:
+                self._rows.goes_out_of_reach = True
+                return None
+            carriage.run_up_next()
+        # If it is jammed, this takes back the steps that were counted and never made.
+        carriage.go(came_from, carriage.z)
         raise does_not_move()
+
+    def _is_only_a_shred(self, sight: Sight) -> bool:
+        """The edge of a cell can seem blurred in perfect focus. Its nucleus is another field's."""
+        views, optics = sight.frame.views, self.bearings.optics
+        if views is None or sight.fault is not FrameFault.BLURRED:
+            return False
+        rim = round((self._size - self._rows.pitch).real / 2 / texture_scale(views.um_per_px))
+        is_known = optics.surface.distance_um(optics.carriage.at) < REFOCUS_UM
+        return is_known and is_blank(views.texture[rim:-rim, rim:-rim])
 
     def _wait_for_room(self) -> None:
         while self._capturing.backlog.is_full:

@@ -14,8 +14,8 @@ from edge.imaging.registration.footprint import SIGHTING, FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.imaging.views import Views
+from edge.scanning.live.controls import Hold
 from edge.scanning.slide_map import SlideMap
-from edge.scanning.sweep import Hold
 from edge.station.correcting import Grounds
 
 SIZE = (600, 480)
@@ -50,8 +50,6 @@ def scan_a(station, slides, monkeypatch):
         camera, frames = SimulatedRig(slides["A"], UM_PER_PX, poses(), SIZE), []
         camera.free_running = True
         monkeypatch.setattr(station.microscope.rig, "on_smear", lambda *_: camera)
-        # The watcher would use up poses for as long as a field takes.
-        monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 60)
         with station.scanning.sweep("A", um_per_px=UM_PER_PX, resume=resume) as sweep:
             sweep.run(frames.append)
         return sweep.view, frames

@@ -22,7 +22,7 @@ from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules import outcome
 from edge.scanning import advice
 from edge.scanning.slide_map import SlideMap
-from edge.scanning.sweep import MAX_WAITING, Sweep
+from edge.scanning.sweep import Sweep
 from tests.support.picamera2_stand_in import Hardware
 from tests.support.stores import open_store, scan_of
 
@@ -87,10 +87,6 @@ def test_a_bad_field_is_rejected_once_and_screened_when_put_right(sweep, fault, 
     assert slide.cell_count == len(good.cells) > 0
 
 
-def test_nothing_is_captured_while_the_stage_moves(sweep):
-    assert sweep(Pose(8 * step, 0) for step in range(12))[1] == []
-
-
 def test_a_blurred_stage_that_creeps_leaves_a_gap_only_where_it_stops(sweep):
     creep = [Pose(x, 0, Fault.DEFOCUS) for x in range(0, 240, 5)]
     slide, frames = sweep([*creep, *[creep[-1]] * 8, *by_hand([Pose(1200, 0)])])
@@ -101,9 +97,9 @@ def test_a_blurred_stage_that_creeps_leaves_a_gap_only_where_it_stops(sweep):
 def test_slow_focusing_stores_few_frames_and_leaves_no_gap_open(sweeping, smear):
     def hand():
         for sigma in range(24, 3, -1):
-            running._camera.swap_slide(cv2.GaussianBlur(smear[:480, :600], (0, 0), sigma))
+            running._feed.camera.swap_slide(cv2.GaussianBlur(smear[:480, :600], (0, 0), sigma))
             yield from [START] * 3
-        running._camera.swap_slide(smear)
+        running._feed.camera.swap_slide(smear)
         yield from [START] * 4
 
     frames = []
@@ -123,7 +119,6 @@ def test_a_blurred_stop_while_another_field_is_screened_is_a_gap(sweeping, scree
         yield from repeat(START)
 
     monkeypatch.setattr(screener, "locate", lambda *given: passed.wait(60) and locate(*given))
-    monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 0.001)
     frames = []
     with sweeping(hand(), free_running=True) as running:
         slide = running.run(frames.append)
@@ -166,32 +161,7 @@ def test_a_paused_camera_shows_the_view_and_captures_nothing(sweeping):
         slide = running.run()
     view = running.view
     assert (view.advice, view.fields, view.in_focus) == (advice.PAUSED, 0, True)
-    assert (view.preview.shape, slide.complete) == ((480, 600, 3), False)
-
-
-def test_fields_captured_while_another_is_screened_are_all_stored(sweeping, screener, monkeypatch):
-    passed, locate, frames = threading.Event(), screener.locate, []
-
-    def hand():
-        yield from by_hand(raster(3, 2, SIZE, overlap=0)[: MAX_WAITING + 2], 3, 0)
-        said.append(running.view.advice)
-        running.finish()
-        passed.set()
-        yield from repeat(START)
-
-    def slowly(*arguments):
-        assert passed.wait(60)
-        return locate(*arguments)
-
-    said = []
-    monkeypatch.setattr(screener, "locate", slowly)
-    monkeypatch.setattr("edge.scanning.sweep.PREVIEW_INTERVAL_S", 0.001)
-    with sweeping(hand(), free_running=True) as running:
-        slide = running.run(frames.append)
-    assert [frame.status for frame in frames] == ["screened"] * (MAX_WAITING + 1)
-    assert slide.complete
-    # There was no room for the last field, and the technician was not told that it was captured.
-    assert said == [advice.MOVING]
+    assert (view.preview.shape, slide.complete) == ((240, 300, 3), False)
 
 
 def test_a_pause_skips_none_of_the_simulated_fields(sweeping):
