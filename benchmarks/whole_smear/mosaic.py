@@ -86,8 +86,8 @@ class Mosaic:
         use, at = divmod(number, len(self._paths))
         field = read_image(self._paths[at])
         white = np.quantile(field[::16, ::16], 0.98, axis=(0, 1))
-        field = cv2.transform(_bent(field, use, number) if use else field, np.diag(GLASS / white))
-        return cv2.blendLinear(field, np.full_like(field, GLASS), self._fade, 1 - self._fade)
+        lit = cv2.transform(_bent(field, use, number) if use else field, np.diag(GLASS / white))
+        return cv2.blendLinear(lit, np.full_like(lit, GLASS), self._fade, 1 - self._fade)
 
 
 def corner_um(tile: tuple[int, int]) -> complex:

@@ -80,10 +80,11 @@ class MapErrors:
 
 
 def map_errors(store: Store, slide_id: int, true_corners: Iterable[complex]) -> MapErrors:
-    """Of the screened fields' corners, which their cells' places follow."""
+    """Of the corners of the fields that have cells, whose places follow from those."""
     places = lay_out([*store.frames.positions(slide_id).values()])
     parts = np.array([place.part for place in places])
-    joined = parts == np.bincount(parts).argmax()
+    has_cells = np.array([bool(frame.cells) for frame in screened(store, slide_id)])
+    joined = (parts == np.bincount(parts).argmax()) & has_cells
     true = np.array([*true_corners])[joined]
     found = np.array([complex(place.x_um, place.y_um) for place in places])[joined]
     near, far, span = 0.0, 0.0, max(np.ptp(true.real), np.ptp(true.imag))
@@ -91,4 +92,4 @@ def map_errors(store: Store, slide_id: int, true_corners: Iterable[complex]) -> 
         apart, error = abs(true - here), abs((found - there) - (true - here))
         near = max(near, error[apart < NEIGHBOURS_UM].max())
         far = max(far, (error / apart.clip(1))[apart > span / 2].max(initial=0))
-    return MapErrors(float(joined.mean()), near, far)
+    return MapErrors(float(joined[has_cells].mean()), near, far)

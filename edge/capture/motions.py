@@ -28,15 +28,15 @@ def never_stopping(
     """Along a `way` of corners, as x + iy in µm, at about that speed."""
     phases = np.random.default_rng(seed).uniform(0, 2 * math.pi, 3)
     lengths = np.cumsum([0, *(abs(end - start) for start, end in pairwise(way))])
-    at, aim, gone, time_s = way[0], way[0], 0.0, 0.0
+    at, speed, gone, time_s = way[0], 0j, 0.0, 0.0
     while gone < lengths[-1] + 3 * TURNING_S * um_per_s:
         time_s += FRAME_S
         waver, *stray = np.sin(2 * math.pi * time_s / WAVER_S / np.array([1, 1.7, 2.3]) + phases)
         gone += um_per_s * (1 + WAVER * waver) * FRAME_S
         aim = complex(np.interp(gone, lengths, np.array(way, complex))) + STRAY_UM * complex(*stray)
-        speed = (aim - at) / TURNING_S
+        before, speed = speed, (aim - at) / TURNING_S
         place, blur_um = at / um_per_px, BLUR_PER_UM * abs(defocus_um(at))
-        yield Pose(place.real, place.imag, None, speed / um_per_px, blur_um)
+        yield Pose(place.real, place.imag, None, (before + speed) / 2 / um_per_px, blur_um)
         at += speed * FRAME_S
 
 

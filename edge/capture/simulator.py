@@ -24,6 +24,8 @@ FRAME_SIZE = (960, 720)
 CORNER_LIGHT = 0.7
 LAMP = (0.88, 0.84, 0.74)
 NOISE = 2.0
+# All of the light, as it is held.
+FULL = 65535
 MOTION_BLUR_UM = 12.0
 DEFOCUS_UM = 2.5
 # A Raspberry Pi's camera under a bright lamp.
@@ -108,9 +110,10 @@ class SimulatedRig:
         self._stage = threading.RLock()
         across, down = (np.linspace(-1, 1, side) ** 2 / 2 for side in size)
         vignette = 1 - (1 - CORNER_LIGHT) * (across + down[:, None])
-        self._light = (vignette[..., None] * LAMP).astype(np.float32)
+        self._light = np.dstack([(vignette * share * FULL).astype(np.uint16) for share in LAMP])
         # Drawn once and read from a random start, which costs a tenth of drawing it each time.
-        self._noise = NOISE * self._rng.standard_normal(2 * self._light.size, np.float32)
+        noise = self._rng.standard_normal(self._light.size * 5 // 4, np.float32)
+        self._noise = np.rint(np.multiply(noise, NOISE, out=noise), out=noise).astype(np.int8)
 
     def open(self) -> None:
         self._answers = True
@@ -156,12 +159,11 @@ class SimulatedRig:
         return calibrate("simulated", empty, self.um_per_px)
 
     def photograph(self, pose: Pose) -> Pixels:
-        levels = self._view(pose) * self._light
-        if pose.fault is Fault.LAMP_OFF:
-            levels *= 0.04
-        start = self._rng.integers(levels.size)
-        levels += self._noise[start : start + levels.size].reshape(levels.shape)
-        return np.asarray(levels.clip(0, 255, out=levels).astype(np.uint8))
+        lamp = 0.04 if pose.fault is Fault.LAMP_OFF else 1
+        levels = cv2.multiply(self._view(pose), self._light, scale=lamp / FULL, dtype=cv2.CV_8U)
+        start = self._rng.integers(self._noise.size - levels.size)
+        noise = self._noise[start : start + levels.size].reshape(levels.shape)
+        return np.asarray(cv2.add(levels, noise, dtype=cv2.CV_8U))
 
     def _shot(self, pose: Pose) -> Shot:
         self._frames += 1

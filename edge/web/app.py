@@ -25,6 +25,7 @@ from edge.web.pages import (
     correct,
     diagnoses,
     fields,
+    glass,
     learning,
     pictures,
     report,
@@ -42,8 +43,8 @@ from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
 PAGES = (
-    access, calibrate, correct, diagnoses, fields, learning, pictures, report, review, scan, sign,
-    slide_map, stage, transfer, uploads, worklist,
+    access, calibrate, correct, diagnoses, fields, glass, learning, pictures, report, review, scan,
+    sign, slide_map, stage, transfer, uploads, worklist,
 )  # fmt: skip
 
 

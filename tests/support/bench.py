@@ -19,7 +19,7 @@ class Camera(SimulatedRig):
         super().__init__(slide, UM_PER_PX, poses, SIZE, len(shown))
         self.shown = shown
         if dust is not None:
-            self._light = self._light * dust[..., None]
+            self._light = (self._light * dust[..., None]).astype(np.uint16)
 
     def _shot(self, pose):
         self.shown.append(pose)

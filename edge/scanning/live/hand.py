@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from edge.base.faults import FrameFault
@@ -24,10 +24,19 @@ from edge.scanning.live.stretches import Passing, Stretches
 from edge.scanning.live.viewfinder import LiveView, Viewfinder
 
 PAUSED_WAIT_S = 0.1
-# Over ground that seems covered, the pictures are asked for the place so often, in frames' sides.
+# Over ground that seems covered, the pictures are asked for the place so often, in frames' heights.
 CHECK_EVERY = 0.4
 # Tracking wavers by a fraction of a µm, so that a slow stage's speed is taken over a few frames.
 SPEED_FRAMES, SPEED_OVER_UM = 4, 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Moving:
+    """`velocity` is since the frame before, in µm a second."""
+
+    taken: TrackedShot
+    seen: LiveView
+    velocity: complex
 
 
 class HandSweep:
@@ -62,6 +71,7 @@ class HandSweep:
     def end_run(self) -> None:
         """The next frame does not follow the last. What is held of new ground is kept first."""
         if self._controls.view.hold is not Hold.OTHER_SLIDE:
+            self._pass_last(self._velocity())
             for chosen in self._stretches.rest():
                 self._capturing.wait()
                 self._keep(chosen.frame)
@@ -69,6 +79,7 @@ class HandSweep:
 
     def _begin_run(self) -> None:
         self._at = Tracked(self._capturing.map.new_run(), 0, 0)
+        self._last: _Moving | None = None
         self._checked_at: complex | None = None
         self._way: deque[tuple[float, complex]] = deque(maxlen=SPEED_FRAMES + 1)
         self._stretches: Stretches[TrackedShot] = Stretches(partial(self._outlines, self._at))
@@ -96,8 +107,8 @@ class HandSweep:
         if step.moved is None:
             self.end_run()
         velocity = self._advance(step.moved or 0, now_s, shot.readout_s / size.imag)
-        skew = Skew.of(0 if seen.at_rest else velocity, shot.readout_s, size.imag)
-        taken = TrackedShot(shot, self._at, size, skew)
+        self._pass_last(velocity)
+        taken = TrackedShot(shot, self._at, size)
         self._capturing.picture.look_from(None if step.bare else self._at, size)
         if seen.at_rest:
             kept = self._resting.look(taken, seen)
@@ -107,7 +118,7 @@ class HandSweep:
         else:
             blur_um = abs(velocity) * shot.exposure_s if shot.exposure_s else None
             share = max(abs(step.moved.real) / size.real, abs(step.moved.imag) / size.imag)
-            self._pass_by(taken, seen, seen.in_focus and (blur_um or 0) <= MAX_BLUR_UM)
+            self._last = _Moving(taken, seen, velocity)
             words = self._pace.advice(seen, blur_um, share, now_s)
             self._controls.advise(words, urgent=words != advice.MOVING)
 
@@ -130,13 +141,20 @@ class HandSweep:
         corner, size = taken.upright.at + edge, taken.skew.size(taken.size) - 2 * edge
         return Passing(taken, corner, size, seen.sharpness, sharp)
 
-    def _pass_by(self, taken: TrackedShot, seen: LiveView, sharp: bool) -> None:
-        last, side = self._checked_at, min(taken.size.real, taken.size.imag)
-        if sharp and (last is None or abs(self._at.at - last) > CHECK_EVERY * side):
+    def _pass_last(self, velocity_since: complex) -> None:
+        """A moving frame is dealt with after the next, since its speed lies between theirs."""
+        if (last := self._last) is None:
+            return
+        self._last, seen, shot, size = None, last.seen, last.taken.shot, last.taken.size
+        velocity = (last.velocity + velocity_since) / 2
+        taken = replace(last.taken, skew=Skew.of(velocity, shot.readout_s, size.imag))
+        sharp = seen.in_focus and abs(velocity) * shot.exposure_s <= MAX_BLUR_UM
+        here, checked = taken.tracked.at, self._checked_at
+        if sharp and (checked is None or abs(here - checked) > CHECK_EVERY * size.imag):
             grey = taken.skew.undone(seen.views.grey)
             texture = texture_of(grey, max(self._um_per_px, WORKING_UM_PER_PX))
             self._capturing.map.locate(FrameLandmarks(texture), taken.upright)
-            self._checked_at = self._at.at
+            self._checked_at = here
         if chosen := self._stretches.offer(self._passing(taken, seen, sharp)):
             self._keep(chosen.frame, chosen.in_focus)
 

@@ -92,9 +92,12 @@ def _axis(optics: Optics, at: complex, z: float, axis: int) -> complex | None:
         strides.append(step)
     if len(strides) < LEAST_SIDES / STRIDE_SHARE:
         return None
-    usual = sorted(strides, key=abs)[len(strides) // 2]
-    if abs(usual) < STILL_SHARE * stride_um:
+    # Past the smear's edge, dust on the camera may be all that there is to follow.
+    if not (moving := [step for step in strides if abs(step) >= STILL_SHARE * stride_um]):
         raise does_not_move()
+    if len(moving) < LEAST_SIDES / STRIDE_SHARE:
+        return None
+    usual = sorted(moving, key=abs)[len(moving) // 2]
     alike = [step for step in strides if abs(step - usual) < STILL_SHARE / 2 * abs(usual)]
     usual = sum(alike) / len(alike)
     # To and fro, with no allowance for backlash.

@@ -28,7 +28,7 @@ FINE_STEP_UM, FINE_STEP_PX = 2.0, 6
 WIDE_STRIDES = 6
 # The focus is found again so far from where it last was, or for a field with under this share of
 # the usual sharpness. Each field has this weight in the usual.
-REFOCUS_UM, SOFT_SHARE, USUAL_WEIGHT = 500.0, 0.88, 0.1
+REFOCUS_UM, SOFT_SHARE, USUAL_WEIGHT = 380.0, 0.88, 0.1
 _NOTHING_TO_FOCUS = (FrameFault.BLANK, FrameFault.DARK, FrameFault.TOO_BRIGHT)
 
 

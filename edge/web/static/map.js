@@ -7,8 +7,8 @@ import { ask, pause } from "./requests.js";
 import { showScale } from "./scale_bar.js";
 
 const viewer = document.querySelector(".slide-map");
-const [pane, bar, status, notes, more, openCell, outlines] = [
-  ".map", ".scale-bar", "#map-status", "#map-notes", "#map-more", "#open-cell", "[data-outlines]",
+const [pane, bar, status, notes, more, openCell, findCell, outlines] = [
+  ".map", ".scale-bar", "#map-status", "#map-notes", "#map-more", "#open-cell", "#find-cell", "[data-outlines]",
 ].map((part) => document.querySelector(part));
 const [sentences, kinds, [coarsest, finest]] = ["sentences", "kinds", "zooms"].map((name) => JSON.parse(viewer.dataset[name]));
 
@@ -58,8 +58,9 @@ const addressOf = ({ id }) => viewer.dataset.cell.replace(/\/0\?/, `/${id}?`);
 
 function choose(point) {
   shown.drawn.chosen = point;
-  openCell.hidden = !point;
+  openCell.hidden = findCell.hidden = !point;
   if (point) openCell.href = addressOf(point);
+  if (point) findCell.href = findCell.dataset.address.replace("/0/glass", `/${point.id}/glass`);
   shown.drawn.draw();
 }
 
@@ -104,7 +105,7 @@ async function load(toTarget = false) {
   remember();
   shown?.tiles?.remove();
   shown?.drawn?.remove();
-  [loading, shown, trouble, more.hidden, openCell.hidden, bar.hidden] = [true, null, {}, true, true, true];
+  [loading, shown, trouble, more.hidden, openCell.hidden, findCell.hidden, bar.hidden] = [true, null, {}, true, true, true, true];
   while (!shown) {
     report();
     try {

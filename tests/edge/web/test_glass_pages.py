@@ -17,7 +17,6 @@ from edge.station import finding, live_search
 from edge.station.correcting import Grounds
 from edge.station.finding import SearchEndedError
 from edge.web.app import create_app
-from edge.web.pages import glass
 from edge.web.settings import Settings
 from tests.support.browser import PATIENCE_MS, tap
 from tests.support.glass import SLIDE, cells_from_left, swept_station
@@ -49,10 +48,7 @@ def cells(station):
 
 @pytest.fixture
 def app(station):
-    app = create_app(Settings(station.data_folder), station)
-    if "glass" not in app.blueprints:
-        app.register_blueprint(glass.pages)
-    return app
+    return create_app(Settings(station.data_folder), station)
 
 
 def test_the_next_cell_goes_on_with_the_same_search_and_the_older_page_is_told(station, cells):

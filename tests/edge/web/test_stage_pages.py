@@ -12,7 +12,6 @@ from edge.capture.stages import boards
 from edge.capture.stages.simulated import SimulatedStage
 from edge.capture.stages.stage import Limits, Position
 from edge.station.station import Station
-from edge.web.pages import stage as stage_pages
 from tests.support.browser import tap
 
 pytest.importorskip("termios", reason="needs pseudo-terminals")
@@ -32,15 +31,9 @@ def board(tmp_path, monkeypatch):
         yield board
 
 
-def with_pages(visitor):
-    if "stage" not in (app := visitor.client.application).blueprints:
-        app.register_blueprint(stage_pages.pages)
-    return visitor
-
-
 @pytest.fixture
 def visitor(visit, board):
-    return with_pages(visit(rig=WithoutItsOwnStage(0)))
+    return visit(rig=WithoutItsOwnStage(0))
 
 
 def test_only_a_port_that_is_listed_and_chosen_is_spoken_to(visitor, board, tmp_path):
@@ -84,7 +77,7 @@ def test_damaged_settings_lead_to_the_form(visitor, board, data_folder):
 
 def test_the_practice_rigs_stage_moves_and_has_no_settings(visit):
     (rig := PracticeRig(0)).own_stage = own = SimulatedStage(Limits(500, 500, 20))
-    visitor = with_pages(visit(rig=rig))
+    visitor = visit(rig=rig)
     assert "Settings" not in visitor.get("/stage/set-up", follow_redirects=True).text
     assert "X 0.10 mm" in visitor.post("/stage/nudge", x="100").json["place"]
     assert visitor.post("/stage/nudge", z="far").json["failed"]
