@@ -30,6 +30,7 @@ RETAKING = N_("Taking gaps again.")
 AWAITING_RANKS = N_("Leave the slide on: its last fields are being screened.")
 FOCAL_PLANES = N_("Taking the most suspicious cells at several depths.")
 MOTOR_GUIDANCE = N_("The stage moves by itself: keep your hands clear of it.")
+OUT_OF_REACH = N_("The smear goes on past the stage's limits: that part is not scanned.")
 
 # Where the slide stands. None of these tells the technician to stop.
 TOO_FEW_CELLS = N_("Too few cells so far: sweep on, row by row, across the whole smear.")

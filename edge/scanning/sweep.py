@@ -25,6 +25,8 @@ from edge.screening.screener import Screener
 
 # A sweep that is stopped still screens so many fields. Any more stay waiting on disk.
 SCREENED_AFTER_STOP = 3
+# A motorised stage does these to find out which slide it has.
+_IDENTIFYING = (advice.MEASURING_STAGE, advice.RECOGNISING)
 
 
 def same_barcode(one: str, other: str) -> bool:
@@ -60,11 +62,11 @@ class Sweep:
         hold = Hold.OTHER_SLIDE if scan.progress.history.needs_own_barcode else hold
         view = SweepView(scan.slide, 0, "", hold=hold, motorised=stage is not None)
         self._controls = controls = Controls(view)
-        self._show_progress()
         self._feed = Feed(camera, controls, reopening_wait_s)
         self._capturing = Capturing(scan, backlog, screener.crop_um / 2, self._queued)
         self._hand = HandSweep(self._feed, self._capturing, controls)
         self._motor = MotorScan(stage, self._feed, self._capturing, controls) if stage else None
+        self._show_progress()
         self._on_frame: Callable[[Frame], None] | None = None
         self._finishing, self._stopping = False, False
         self._captured = threading.Event()
@@ -78,7 +80,8 @@ class Sweep:
         view = self._controls.view
         if self._captured.is_set() and view.waiting:
             return replace(view, advice=advice.CATCHING_UP, urgent=False, hold=None)
-        if view.hold and view.advice not in (advice.CAMERA_LOST, advice.RECOGNISING):
+        is_identifying = view.hold is Hold.UNIDENTIFIED and view.advice in _IDENTIFYING
+        if view.hold and view.advice != advice.CAMERA_LOST and not is_identifying:
             return replace(view, advice=view.hold.value, urgent=False)
         return view
 
@@ -96,10 +99,14 @@ class Sweep:
         self._controls.change_hold((Hold.PAUSED,), Hold.UNIDENTIFIED)
 
     def identify(self, barcode: str) -> bool:
-        """With the barcode of the slide on the stage. Its own goes on, and any other pauses."""
+        """With the barcode of the slide on the stage. Its own goes on, and any other pauses.
+
+        A barcode alone never restarts motors that were stopped, since a hand may be at the slide.
+        """
         view = self._controls.view
         if same := same_barcode(barcode, view.slide.barcode):
-            self._controls.show(hold=None, other_barcode=None)
+            is_stopped = self._stage and view.hold in (Hold.PAUSED, Hold.OTHER_SLIDE)
+            self._controls.show(hold=Hold.PAUSED if is_stopped else None, other_barcode=None)
         else:
             self._controls.show(hold=Hold.OTHER_SLIDE, other_barcode=barcode.strip())
             self._halt()
@@ -211,6 +218,8 @@ class Sweep:
     def _show_progress(self) -> None:
         scan, waiting = self._scan, len(self._backlog)
         guidance = advice.MOTOR_GUIDANCE if self._stage else _guidance(scan)
+        if self._motor and self._motor.goes_out_of_reach:
+            guidance = advice.OUT_OF_REACH
         fields = scan.progress.tally.fields
         self._controls.show(slide=scan.slide, fields=fields, guidance=guidance, waiting=waiting)
 

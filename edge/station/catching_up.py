@@ -30,6 +30,7 @@ class CatchingUp:
     """Once started, it works in the background whenever it is woken, on the oldest slide first.
 
     `failures` says by slide why its fields could not be screened. Each is tried again when woken.
+    It is `working_on` the slide of that number, or on none if that is 0.
     """
 
     def __init__(self, store: Store, models: Models) -> None:
@@ -39,7 +40,7 @@ class CatchingUp:
         self._changed = threading.Condition()
         self._held: Counter[int] = Counter()
         self._thread: threading.Thread | None = None
-        self._woken, self._working_on = False, 0
+        self._woken, self.working_on = False, 0
 
     def slide_ids(self) -> list[int]:
         """Those with something left to do. A void slide's fields wait until it is brought back."""
@@ -79,7 +80,7 @@ class CatchingUp:
         """Within the block it keeps off that slide."""
         with self._changed:
             self._held[slide_id] += 1
-            self._changed.wait_for(lambda: self._working_on != slide_id)
+            self._changed.wait_for(lambda: self.working_on != slide_id)
         try:
             yield
         finally:
@@ -101,7 +102,7 @@ class CatchingUp:
                     return
                 self._woken = False
             try:
-                for slide_id in self.slide_ids():
+                for slide_id in self._store.waiting.slide_ids():
                     self._try(slide_id)
             except EdgeError as error:
                 logging.getLogger(__name__).error("Waiting fields are not screened: %s", error)
@@ -113,18 +114,19 @@ class CatchingUp:
         with self._changed:
             if not go_on():
                 return
-            self._working_on = slide_id
+            self.working_on = slide_id
         try:
-            if not locks.is_being_scanned(self._store.folder, slide_id):
-                self.failures.pop(slide_id, None)
+            self.failures.pop(slide_id, None)
+            if self._store.slides.can_resume(slide_id):
                 # Its own, since a sweep may be using the station's.
                 self.screen(slide_id, Screener(self._models.bundle, 1), go_on=go_on)
         except EdgeError as error:
-            self.failures[slide_id] = str(error)
+            if not locks.is_being_scanned(self._store.folder, slide_id):  # By another program.
+                self.failures[slide_id] = str(error)
         except Exception:
             logging.getLogger(__name__).exception("Screening stopped.")
             self.failures[slide_id] = _("The scan stopped on a fault in the program.")
         finally:
             with self._changed:
-                self._working_on = 0
+                self.working_on = 0
                 self._changed.notify_all()

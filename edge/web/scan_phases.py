@@ -73,7 +73,7 @@ def _is_held_elsewhere(stored: StoredSlide) -> bool:
     scanning = station().scanning
 
     def is_catching_up() -> bool:
-        return scanning.catching_up._working_on == stored.id
+        return scanning.catching_up.working_on == stored.id
 
     return (
         not is_catching_up() and scanning.is_being_scanned(stored.barcode) and not is_catching_up()

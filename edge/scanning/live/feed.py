@@ -33,7 +33,8 @@ class Feed:
 
     def _reopen(self) -> None:
         controls = self._controls
-        controls.show(advice=advice.CAMERA_LOST, preview=None, focus=0.0, in_focus=False)
+        controls.advise(advice.CAMERA_LOST, urgent=True)
+        controls.show(preview=None, focus=0.0, in_focus=False)
         while self._failures < MAX_REOPENINGS:
             self.camera.close()
             if controls.ended.wait(self._wait_s if self._failures else 0):

@@ -57,6 +57,10 @@ class Covering:
         self.has_surveyed = False
         self.smear_mm2: float | None = None
 
+    @property
+    def goes_out_of_reach(self) -> bool:
+        return self._rows.goes_out_of_reach
+
     def go_on(self) -> None:
         rows = self._rows
         if not self.has_surveyed:

@@ -38,6 +38,10 @@ class MotorScan:
     def smear_mm2(self) -> float | None:
         return self._covering.smear_mm2 if self._covering else None
 
+    @property
+    def goes_out_of_reach(self) -> bool:
+        return self._covering is not None and self._covering.goes_out_of_reach
+
     def run(self) -> bool:
         """Returns whether the slide is done. Raises StageError or CameraError for a fault."""
         controls = self._controls

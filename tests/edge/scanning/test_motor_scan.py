@@ -13,6 +13,7 @@ from edge.capture.stages.stage import Limits
 from edge.imaging.jpeg import picture_in
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.outcome import outline_percent
+from edge.scanning import advice
 from edge.scanning.live.controls import Hold
 from edge.scanning.motor import covering, focal_planes, rows
 from edge.scanning.motor.focusing import detail
@@ -134,6 +135,7 @@ def test_a_smear_past_the_limits_is_not_followed_and_has_no_outline(data_folder,
     motor = Motorised(data_folder, slides[0], Limits(200, 600, 100))
     slide = motor.scan()  # The stage refuses any move past its limits.
     assert (slide.finished, slide.smear_mm2) == (True, None)
+    assert motor.sweep.view.guidance == advice.OUT_OF_REACH
 
 
 def jam(motor, on):
@@ -202,6 +204,7 @@ def test_another_slide_is_never_added_whether_swapped_in_or_resumed_on(motor, sl
 def test_stop_holds_the_stage_still_and_resume_goes_on_where_it_was(motor, undisturbed):
     def stop():
         def resume():
+            motor.sweep.identify("S1")
             still.append(motor.stage.position == at and motor.sweep.view.hold is Hold.PAUSED)
             motor.sweep.resume()
 
