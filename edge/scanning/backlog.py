@@ -28,17 +28,16 @@ class Backlog:
 
     def __init__(self, scan: Scan) -> None:
         self._scan, self._queue = scan, scan.queue
-        self._numbers = deque(self._queue.numbers())
         self._in_hand: dict[int, PreparedFrame] = {}
         self.changed = threading.Condition()
-        # A power cut between storing a frame and removing its file leaves it in both places.
-        stored = {(key.source, key.digest) for key in scan.progress.frames.values()}
-        while self._numbers:
-            first = self._read(self._numbers[0])
-            if (first.source, first.digest) not in stored:
-                break
-            self._queue.remove(self._numbers.popleft())
-        self._last = max(len(scan.progress.frames), *self._numbers, 0)
+        # A frame's number is its place in the slide. So a file that a power cut has brought back is
+        # not screened twice, and one that has vanished is missed.
+        stored = len(scan.progress.frames)
+        for number in self._queue.numbers():
+            if number <= stored:
+                self._queue.remove(number)
+        self._last = max(stored, self._queue.last)
+        self._numbers = deque(range(stored + 1, self._last + 1))
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -92,4 +91,6 @@ class Backlog:
             )
             digest = bytes.fromhex(captured.digest)
             return ready(captured.source, digest, captured.fault, views, captured.tracked)
-        return unreadable(f"field {number}", "It was damaged on the disk before it was screened.")
+        return unreadable(
+            f"field {number}", "It was lost or damaged on the disk before it was screened."
+        )

@@ -169,7 +169,8 @@ class Sweep:
             self._capturing.in_background() if free_running else nullcontext(),
         ):
             if self._motor:
-                self._finishing |= self._motor.run()
+                if self._motor.run():
+                    self._finishing = True
             else:
                 self._sweep_by_hand(finish_at_end)
         self._scan.queue.end_slide(self._finishing)

@@ -45,17 +45,20 @@ class CatchingUp:
     def slide_ids(self) -> list[int]:
         """Those with something left to do. A void slide's fields wait until it is brought back."""
         store = self._store
-        return [*filter(store.slides.can_resume, store.waiting.slide_ids() if store.exists else ())]
+        queued = store.waiting.slide_ids() if store.exists else []
+        return [n for n in queued if not store.slides.history(n).voided]
 
     def screen(
         self,
         slide_id: int,
-        screener: Screener,
+        threads: int = 1,
         on_frame: Callable[[Frame], None] | None = None,
         go_on: Callable[[], bool] = lambda: True,
     ) -> Slide:
         """In this thread. The slide is then finished, if that had been asked for."""
         with Scan(self._store, slide_id) as scan:
+            # A screener of its own, since a sweep may be using the station's.
+            screener = Screener(self._models.bundle_named(scan.slide.bundle), threads)
             backlog = Backlog(scan)
             while backlog and go_on():
                 frame = backlog.screen_next(screener)
@@ -118,8 +121,7 @@ class CatchingUp:
         try:
             self.failures.pop(slide_id, None)
             if self._store.slides.can_resume(slide_id):
-                # Its own, since a sweep may be using the station's.
-                self.screen(slide_id, Screener(self._models.bundle, 1), go_on=go_on)
+                self.screen(slide_id, go_on=go_on)
         except EdgeError as error:
             if not locks.is_being_scanned(self._store.folder, slide_id):  # By another program.
                 self.failures[slide_id] = str(error)

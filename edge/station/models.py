@@ -1,11 +1,12 @@
 """The bundle that a station screens with: choosing it, and judging single cells with it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from edge.base.errors import ImageError
+from edge.base.errors import BundleError, EdgeError, ImageError
 from edge.base.records import Verdict
 from edge.bundle.files import Bundle, load_bundle
 from edge.imaging.crops import crop_single_cell
@@ -47,6 +48,19 @@ class Models:
     def screener(self) -> Screener:
         """For one thread at a time."""
         return Screener(self.bundle, self.threads)
+
+    def bundle_named(self, identity: str) -> Bundle:
+        """The one that a slide was begun with if it is still here, and else the one in use."""
+        names = identity[: installed_bundles.NAME_DIGITS], installed_bundles.SHIPPED
+        with suppress(BundleError):
+            if self.bundle.identity == identity:
+                return self.bundle
+        for name in names:
+            with suppress(EdgeError):
+                bundle = load_bundle(installed_bundles.folder_of(self._data, name))
+                if bundle.identity == identity:
+                    return bundle
+        return self.bundle
 
     def choice(self) -> Choice:
         return installed_bundles.read_choice(self._data)

@@ -180,7 +180,7 @@ class Scanning:
             live.end(finish=True)
             if live.failure:
                 raise CallError(live.failure)
-        elif self.waiting(slide_id):
+        elif self.waiting(slide_id) or self.is_finishing(slide_id):
             with self.catching_up.held_back(slide_id), Scan(self._store, slide_id) as scan:
                 scan.queue.end_slide(True)
             self.catching_up.start()

@@ -24,6 +24,7 @@ from edge.store.reading import checked_entries
 from edge.store.records import StoredSlide
 from edge.store.slide_record import Extent, SignoffRecord
 from edge.store.slides import Slides
+from edge.store.waiting import Waiting
 from edge.store.worklist import DISCARDED, IN_DOUBT, REFERENCE
 from edge.store.writing import append, as_json, changing, update
 
@@ -33,6 +34,7 @@ class Reviews(Part):
 
     def __init__(self, database: Database, slides: Slides, frames: Frames) -> None:
         super().__init__(database)
+        self._waiting = Waiting(database)
         self._slides, self._frames = slides, frames
 
     def numbers(self, slide_id: int) -> CellNumbers:
@@ -189,7 +191,8 @@ class Reviews(Part):
                 line |= {"state": REFERENCE, "result": known}
             with changing(db, slide.id):
                 update(db, "worklist", slide.id, line)
-            if now.final:
+            # A signature from elsewhere shuts out no captured field: the next one outdates it.
+            if now.final and not self._waiting.count(slide.id):
                 self._slides.seal(slide.id)
 
     def list_marked_anew(self) -> None:

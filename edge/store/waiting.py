@@ -61,11 +61,14 @@ class Queue:
         self._write(self._path(number), hashlib.sha256(content).digest() + content)
 
     def read(self, number: int) -> tuple[Captured, bytes]:
-        with _explained():
+        written = b""
+        with _explained(), suppress(FileNotFoundError):
             written = self._path(number).read_bytes()
         checksum, content = written[:32], written[32:]
         if hashlib.sha256(content).digest() != checksum:
-            raise DamageError(_("This field was damaged on the disk before it was screened."))
+            raise DamageError(
+                _("This field was lost or damaged on the disk before it was screened.")
+            )
         heading, _end, jpeg = content.partition(b"\n")
         return from_json(Captured, json.loads(heading)), jpeg
 
@@ -79,9 +82,17 @@ class Queue:
         """Whether the slide is to be finished once these frames are screened."""
         return (self._folder / FINISH).exists()
 
+    @property
+    def last(self) -> int:
+        """The highest number that it is known to have held, or 0."""
+        noted = ""
+        with suppress(OSError, ValueError):
+            noted = (self._folder / FINISH).read_text()
+        return max([int(noted) if noted.isdecimal() else 0, *self.numbers()])
+
     def end_slide(self, ends: bool) -> None:
         if ends:
-            self._write(self._folder / FINISH, b"")
+            self._write(self._folder / FINISH, str(self.last).encode())
         elif self.ends_slide:
             with _explained():
                 (self._folder / FINISH).unlink()

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
+from edge.base.errors import EdgeError
 from edge.base.records import Frame
 from edge.cli import json_lines, options, summary
 from edge.cli.interrupts import ctrl_c_deferred
 from edge.cli.progress import progress_bar
-from edge.cli.terminal import note
+from edge.cli.terminal import complain, note
 from edge.station.station import Station
 
 
@@ -25,8 +26,15 @@ def command(bundle_path: Path, threads: int, as_json: bool) -> None:
     slide_ids = station.scanning.catching_up.slide_ids()
     if not slide_ids:
         note("No fields are waiting.")
+    failures = 0
     for slide_id in slide_ids:
-        _catch_up(station, slide_id, as_json)
+        try:
+            _catch_up(station, slide_id, as_json)
+        except EdgeError as error:
+            complain(str(error))
+            failures += 1
+    if failures:
+        raise SystemExit(1)
 
 
 def _catch_up(station: Station, slide_id: int, as_json: bool) -> None:
@@ -41,7 +49,7 @@ def _catch_up(station: Station, slide_id: int, as_json: bool) -> None:
         progress_bar(scanning.waiting(slide_id), "frame", hidden=as_json) as advance,
         ctrl_c_deferred() as stop_if_asked,
     ):
-        slide = scanning.catching_up.screen(slide_id, station.models.screener, report)
+        slide = scanning.catching_up.screen(slide_id, station.models.threads, report)
     if as_json:
         json_lines.print_slide(slide)
     else:

@@ -20,12 +20,14 @@ from edge.scanning.live.controls import Controls, Hold
 from edge.scanning.live.feed import Feed
 from edge.scanning.live.pace import MAX_BLUR_UM, Pace
 from edge.scanning.live.resting import Resting
-from edge.scanning.live.stretches import Passing, Stretches
+from edge.scanning.live.stretches import Passing, Rectangle, Stretches
 from edge.scanning.live.viewfinder import LiveView, Viewfinder
 
 PAUSED_WAIT_S = 0.1
 # Over ground that seems covered, the pictures are asked for the place so often, in frames' heights.
 CHECK_EVERY = 0.4
+# A stage that moves so far between two frames is not at rest, however alike they look.
+MAX_RESTING_UM = 2.0
 # Tracking wavers by a fraction of a µm, so that a slow stage's speed is taken over a few frames.
 SPEED_FRAMES, SPEED_OVER_UM = 4, 10.0
 
@@ -45,6 +47,7 @@ class HandSweep:
         self._um_per_px = capturing.scan.setup.um_per_px
         self._viewfinder, self._tracker, self._pace = Viewfinder(self._um_per_px), Tracker(), Pace()
         self._resting = Resting(self._viewfinder, capturing, controls)
+        self._on_smear = False
         self._begin_run()
 
     def step(self) -> None:
@@ -74,7 +77,7 @@ class HandSweep:
             self._pass_last(self._velocity())
             for chosen in self._stretches.rest():
                 self._capturing.wait()
-                self._keep(chosen.frame)
+                self._keep(chosen)
         self._begin_run()
 
     def _begin_run(self) -> None:
@@ -89,6 +92,7 @@ class HandSweep:
 
     def _stand_by(self, shot: Shot, seen: LiveView) -> None:
         self._tracker.forget()
+        self._on_smear = False
         self.end_run()
         self._capturing.picture.look_from(None, seen.views.size_um)
         self._controls.advise(advice.MOVING)
@@ -110,11 +114,14 @@ class HandSweep:
         self._pass_last(velocity)
         taken = TrackedShot(shot, self._at, size)
         self._capturing.picture.look_from(None if step.bare else self._at, size)
-        if seen.at_rest:
+        follows_smear, self._on_smear = self._on_smear, not (step.bare or seen.lamp_off)
+        if seen.at_rest and abs(step.moved or 0) < MAX_RESTING_UM:
             kept = self._resting.look(taken, seen)
             self._stretches.note_rest(self._passing(taken, seen, True), kept)
-        elif step.bare or seen.lamp_off or step.moved is None:
+        elif not self._on_smear or (step.moved is None and not follows_smear):
             self._controls.advise(advice.BARE_GLASS if step.bare else advice.MOVING)
+        elif step.moved is None:  # Too fast to be followed.
+            self._controls.advise(self._pace.advice(seen, None, 1, now_s), urgent=True)
         else:
             blur_um = abs(velocity) * shot.exposure_s if shot.exposure_s else None
             share = max(abs(step.moved.real) / size.real, abs(step.moved.imag) / size.imag)
@@ -139,7 +146,7 @@ class HandSweep:
     def _passing(self, taken: TrackedShot, seen: LiveView, sharp: bool) -> Passing[TrackedShot]:
         edge = self._capturing.edge_um * (1 + 1j)
         corner, size = taken.upright.at + edge, taken.skew.size(taken.size) - 2 * edge
-        return Passing(taken, corner, size, seen.sharpness, sharp)
+        return Passing(taken, Rectangle(corner, size), seen.sharpness, sharp)
 
     def _pass_last(self, velocity_since: complex) -> None:
         """A moving frame is dealt with after the next, since its speed lies between theirs."""
@@ -156,23 +163,27 @@ class HandSweep:
             self._capturing.map.locate(FrameLandmarks(texture), taken.upright)
             self._checked_at = here
         if chosen := self._stretches.offer(self._passing(taken, seen, sharp)):
-            self._keep(chosen.frame, chosen.in_focus)
+            self._keep(chosen)
 
-    def _keep(self, taken: TrackedShot, sharp: bool = True) -> None:
+    def _keep(self, chosen: Passing[TrackedShot]) -> None:
         capturing = self._capturing
         if (full := capturing.backlog.is_full) or capturing.is_busy():
             self._pace.warn(advice.DISK_BEHIND if full else advice.SLOW_DOWN)
-            capturing.map.note_missed(taken.tracked, taken.size)
+            self._miss(chosen)
         else:
-            capturing.start(partial(self._check_and_keep, taken, sharp))
+            capturing.start(partial(self._check_and_keep, chosen))
 
-    def _check_and_keep(self, taken: TrackedShot, sharp: bool) -> None:
+    def _check_and_keep(self, chosen: Passing[TrackedShot]) -> None:
         """What passes blurred is only missed, as if the stage had never been there. What is
         obscured is on record, since that bears on adequacy."""
-        prepared = self._capturing.prepare(taken)
-        if prepared.fault is FrameFault.OBSCURED or (sharp and not prepared.fault):
+        prepared = self._capturing.prepare(chosen.frame)
+        if prepared.fault is FrameFault.OBSCURED or (chosen.in_focus and not prepared.fault):
             self._capturing.keep(prepared)
         elif prepared.fault not in (FrameFault.BLANK, FrameFault.ALREADY_SEEN):
-            self._capturing.map.note_missed(taken.tracked, taken.size)
+            self._miss(chosen)
             if prepared.fault not in (None, FrameFault.BLURRED):
                 self._pace.warn(prepared.fault.advice)
+
+    def _miss(self, chosen: Passing[TrackedShot]) -> None:
+        chosen.part.missed = True
+        self._capturing.map.note_missed(chosen.frame.tracked, chosen.frame.size)

@@ -29,41 +29,52 @@ Outlines = Callable[[complex, complex], Sequence[Sequence[complex]]]
 """For a rectangle's corner and size: the corners of what the map has covered of it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Passing(Generic[T]):
-    """A `frame`, and the `corner` and `size` in µm of the part in which it shows cells whole."""
+@dataclass(eq=False)
+class Rectangle:
+    """In µm. Any thread may mark that of a chosen frame as `missed` after all."""
 
-    frame: T
     corner: complex
     size: complex
-    sharpness: float
-    in_focus: bool
+    missed: bool = False
 
-    def meets(self, corner: complex, size: complex) -> bool:
-        apart, reach = self.corner + self.size / 2 - corner - size / 2, (self.size + size) / 2
+    def meets(self, other: "Rectangle") -> bool:
+        reach = (self.size + other.size) / 2
+        apart = self.corner - other.corner + (self.size - other.size) / 2
         return abs(apart.real) <= reach.real and abs(apart.imag) <= reach.imag
 
 
-class _Ground:
-    """The squares of a rectangle that holds these frames."""
+@dataclass(frozen=True, eq=False)
+class Passing(Generic[T]):
+    """A `frame`, and the `part` of it in which it shows cells whole."""
 
-    def __init__(self, frames: Sequence[Passing[T]]) -> None:
-        starts, ends = (np.array([f.corner + far * f.size for f in frames]) for far in (0, 1))
+    frame: T
+    part: Rectangle
+    sharpness: float
+    in_focus: bool
+
+
+class _Ground:
+    """The squares of a rectangle that holds these others."""
+
+    def __init__(self, parts: Sequence[Rectangle]) -> None:
+        starts, ends = (np.array([p.corner + far * p.size for p in parts]) for far in (0, 1))
         self.corner = complex(starts.real.min(), starts.imag.min())
         self.size = complex(ends.real.max(), ends.imag.max()) - self.corner
-        self._side = min(frames[0].size.real, frames[0].size.imag) / SQUARES
+        self._side = min(parts[0].size.real, parts[0].size.imag) / SQUARES
         self._shape = int(self.size.imag / self._side) + 2, int(self.size.real / self._side) + 2
 
-    def under(self, corner: complex, size: complex) -> tuple[slice, slice]:
-        low, high = ((at - self.corner) / self._side for at in (corner, corner + size))
+    def under(self, part: Rectangle) -> tuple[slice, slice]:
+        low, high = (
+            (at - self.corner) / self._side for at in (part.corner, part.corner + part.size)
+        )
         rows, columns = (low.imag, high.imag), (low.real, high.real)
         top, bottom, left, right = (max(0, round(each)) for each in (*rows, *columns))
         return slice(top, bottom), slice(left, right)
 
-    def of(self, rectangles: Sequence[tuple[complex, complex]]) -> np.ndarray:
+    def of(self, parts: Sequence[Rectangle]) -> np.ndarray:
         squares = np.zeros(self._shape, bool)
-        for corner, size in rectangles:
-            squares[self.under(corner, size)] = True
+        for part in parts:
+            squares[self.under(part)] = True
         return squares
 
     def within(self, outlines: Sequence[Sequence[complex]]) -> np.ndarray:
@@ -81,20 +92,23 @@ class Stretches(Generic[T]):
         self._outlines = outlines
         self._held: list[Passing[T]] = []
         self._since = 0j
-        self._kept: deque[tuple[complex, complex]] = deque(maxlen=RECENT)
-        self._blurred: deque[tuple[complex, complex]] = deque(maxlen=RECENT)
+        self._kept: deque[Rectangle] = deque(maxlen=RECENT)
+        self._blurred: deque[Rectangle] = deque(maxlen=RECENT)
 
     def note_rest(self, frame: Passing[T], kept: bool) -> None:
         """The stage rests here, and its view has been dealt with."""
-        self._held = [held for held in self._held if not _is_near(held.corner, frame)]
+        self._held = [held for held in self._held if not _is_near(held.part.corner, frame)]
         if kept:
             self._note(frame)
 
     def _note(self, frame: Passing[T]) -> None:
-        (self._kept if frame.in_focus else self._blurred).append((frame.corner, frame.size))
+        (self._kept if frame.in_focus else self._blurred).append(frame.part)
 
     def offer(self, frame: Passing[T]) -> Passing[T] | None:
         """The frame in view now. Returns one of the recent frames if it is to be kept."""
+        # Missed ground is wanted again once the view has left it, and not at every frame till then.
+        for part in [part for part in self._kept if part.missed and not part.meets(frame.part)]:
+            self._kept.remove(part)
         self._hold(frame)
         return self._choice(None if len(self._held) > MAX_HELD else frame)
 
@@ -106,17 +120,17 @@ class Stretches(Generic[T]):
     def _hold(self, frame: Passing[T]) -> None:
         if not (self._held and _is_near(self._since, frame)):
             self._held.append(frame)
-            self._since = frame.corner
+            self._since = frame.part.corner
         elif _merit(frame) > _merit(self._held[-1]):
             self._held[-1] = frame
 
     def _choice(self, in_view: Passing[T] | None) -> Passing[T] | None:
         if not self._held:
             return None
-        ground = _Ground(self._held)
+        ground = _Ground([frame.part for frame in self._held])
         covered = ground.within(self._outlines(ground.corner, ground.size)) | ground.of(self._kept)
         wanted = {True: ~covered, False: ~covered & ~ground.of(self._blurred)}
-        shown = {frame: ground.of([(frame.corner, frame.size)]) for frame in self._held}
+        shown = {frame: ground.of([frame.part]) for frame in self._held}
         area = max(squares.sum() for squares in shown.values())
         new = {frame: squares & wanted[frame.in_focus] for frame, squares in shown.items()}
         self._held = [frame for frame in self._held if new[frame].sum() >= MIN_NEW_SHARE * area]
@@ -124,7 +138,7 @@ class Stretches(Generic[T]):
             return None
         lost = np.logical_or.reduce([new[frame] for frame in self._held])
         if in_view:
-            lost[ground.under(in_view.corner, in_view.size)] = False
+            lost[ground.under(in_view.part)] = False
         if lost.sum() < MAX_LOST_SHARE * area:
             return None
         saved = {frame: int((new[frame] & lost).sum()) for frame in self._held}
@@ -138,7 +152,7 @@ class Stretches(Generic[T]):
     ) -> Passing[T]:
         frames = [frame for frame in saved if saved[frame]]
         frames = [frame for frame in frames if frame.in_focus] or frames
-        joining = [frame for frame in frames if self._kept and frame.meets(*self._kept[-1])]
+        joining = [frame for frame in frames if self._kept and frame.part.meets(self._kept[-1])]
         if not joining:
             most = max(saved[frame] for frame in frames)
             joining = [frame for frame in frames if saved[frame] == most] if in_view else frames[:1]
@@ -147,7 +161,7 @@ class Stretches(Generic[T]):
 
 
 def _is_near(corner: complex, frame: Passing[T]) -> bool:
-    apart, reach = frame.corner - corner, SAME_PLACE_SHARE * frame.size
+    apart, reach = frame.part.corner - corner, SAME_PLACE_SHARE * frame.part.size
     return abs(apart.real) <= reach.real and abs(apart.imag) <= reach.imag
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from edge.base.faults import FrameFault
@@ -17,6 +18,8 @@ PREVIEW_WIDTH_PX = 480
 # Two views differ if the change in their texture has this share of its energy. A shift of half a
 # micrometre gives about that, and so does a turn of the fine focus; noise gives a tenth of it.
 MAX_CHANGE = 0.05
+# Or if it has this share in any block of about a cell's size, as when a lone cell moves.
+BLOCK_PX, MAX_BLOCK_CHANGE = 24, 0.25
 # Added to each pixel's energy, so that noise on empty glass does not count as change.
 NOISE_ENERGY = 8.0
 # The stage is at rest once so many frames in a row have shown no change.
@@ -60,7 +63,14 @@ def _differ(new: Texture, old: Texture | None) -> bool:
     if old is None or old.shape != new.shape:
         return True
     a, b = new.astype(np.float32), old.astype(np.float32)
-    return bool(((a - b) ** 2).mean() > MAX_CHANGE * ((a * a + b * b).mean() + NOISE_ENERGY))
+    change, energy = (a - b) ** 2, a * a + b * b + NOISE_ENERGY
+    if change.mean() > MAX_CHANGE * energy.mean():
+        return True
+    blocks = [max(1, side // BLOCK_PX) for side in a.shape[::-1]]
+    changes, energies = (
+        cv2.resize(each, blocks, interpolation=cv2.INTER_AREA) for each in (change, energy)
+    )
+    return bool((changes > MAX_BLOCK_CHANGE * energies).any())
 
 
 def _coarsely_differ(new: np.ndarray, old: np.ndarray, by: float) -> bool:

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge.base.faults import FrameFault
-from edge.imaging.frame_checks import is_blank
-from edge.imaging.registration.texture import texture_scale
 from edge.scanning import advice
 from edge.scanning.live.capturing import Capturing
 from edge.scanning.live.controls import Controls
 from edge.scanning.motor.bearings import Bearings, lost_its_place
 from edge.scanning.motor.carriage import Carriage, X, Y
 from edge.scanning.motor.measuring import does_not_move
-from edge.scanning.motor.optics import REFOCUS_UM, Sight
 from edge.scanning.motor.rows import Rows, Tile
 
 # The survey looks at one field in each square of this side. A patch of smear that is narrower, and
@@ -82,7 +79,7 @@ class Covering:
             for tile in faulty:
                 rows.note(tile, self._take(tile, again=True))
                 self._retaken.add(tile)
-        self.smear_mm2 = rows.smear_mm2(rows.is_gap)
+        self.smear_mm2 = rows.smear_mm2(rows.may_be_smear)
 
     def _survey(self) -> None:
         bearings = self.bearings
@@ -120,10 +117,9 @@ class Covering:
             assert tracked is not None
             if frame.landmarks is None:
                 capturing.picture.look_from(tracked, self._size)
-                fault = FrameFault.BLANK if self._is_only_a_shred(sight) else sight.fault
-                if again and frame.views and fault is frame.fault and self._rows.is_gap(tile):
+                if again and frame.views and not sight.bare and self._rows.is_gap(tile):
                     capturing.keep(frame)
-                return fault
+                return sight.fault
             placement = capturing.map.locate(frame.landmarks, tracked)
             capturing.picture.look_from(tracked, self._size)
             if placement.strayed and not is_confirmed:  # It may be another slide's.
@@ -147,15 +143,6 @@ class Covering:
         # If it is jammed, this takes back the steps that were counted and never made.
         carriage.go(came_from, carriage.z)
         raise does_not_move()
-
-    def _is_only_a_shred(self, sight: Sight) -> bool:
-        """The edge of a cell can seem blurred in perfect focus. Its nucleus is another field's."""
-        views, optics = sight.frame.views, self.bearings.optics
-        if views is None or sight.fault is not FrameFault.BLURRED:
-            return False
-        rim = round((self._size - self._rows.pitch).real / 2 / texture_scale(views.um_per_px))
-        is_known = optics.surface.distance_um(optics.carriage.at) < REFOCUS_UM
-        return is_known and is_blank(views.texture[rim:-rim, rim:-rim])
 
     def _wait_for_room(self) -> None:
         while self._capturing.backlog.is_full:

@@ -19,8 +19,9 @@ from edge.store.slide_record import FocalPlane
 CELLS = 12
 # A nucleus is some 5 µm thick, and a cluster twice that.
 OFFSETS_UM = (-4.0, -2.0, 0.0, 2.0, 4.0)
-# The cell is known by so much of its stored picture, which must fit this well.
-KNOWN_BY_UM, MIN_CORRELATION = 28.0, 0.8
+# The cell is known by so much of its stored picture, which must fit this well, so near to where
+# it should be.
+KNOWN_BY_UM, MIN_CORRELATION, MAX_OFF_UM = 28.0, 0.8, 60.0
 # A nucleus that is nearer to a better ranked one than this shows in that one's planes.
 SAME_CELL_UM = 20.0
 
@@ -36,8 +37,10 @@ def take_focal_planes(bearings: Bearings, capturing: Capturing) -> None:
         frame = bearings.sight(corner, refocus=True).frame
         if not (frame.views and frame.landmarks and frame.tracked):
             continue
-        capturing.map.locate(frame.landmarks, frame.tracked)
-        if (found := _find(np.rot90(frame.views.pixels, turns), known)) is None:
+        # One cell can look like another patient's. The field around it cannot.
+        if not capturing.map.locate(frame.landmarks, frame.tracked).overlaps_found:
+            continue
+        if (found := _find(np.rot90(frame.views.pixels, turns), known, um_per_px)) is None:
             continue
         planes, place, z = [], optics.carriage.at, optics.carriage.z
         for offset in OFFSETS_UM:
@@ -83,9 +86,11 @@ def _field_place(found: StoredCell, bearings: Bearings, capturing: Capturing) ->
     return capturing.map.stored_place(number, here)
 
 
-def _find(pixels: np.ndarray, known: Pixels) -> tuple[int, int] | None:
+def _find(pixels: np.ndarray, known: Pixels, um_per_px: float) -> tuple[int, int] | None:
     if min(pixels.shape[:2]) < len(known):
         return None
     green = np.ascontiguousarray(pixels[..., 1]), np.ascontiguousarray(known[..., 1])
     _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(*green, cv2.TM_CCOEFF_NORMED))
-    return (x + len(known) // 2, y + len(known) // 2) if best >= MIN_CORRELATION else None
+    x, y = x + len(known) // 2, y + len(known) // 2
+    off_um = abs(complex(x, y) - complex(*pixels.shape[1::-1]) / 2) * um_per_px
+    return (x, y) if best >= MIN_CORRELATION and off_um < MAX_OFF_UM else None

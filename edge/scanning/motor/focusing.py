@@ -16,6 +16,9 @@ MIN_PEAK = 1.04
 # The focus is foreseen from so many of the nearest places where it was found. They are trusted
 # for a slope only as far as they lie apart by more than this.
 NEAREST, SLOPE_BASE_UM = 8, 60.0
+# It is foreseen no farther than this from one of them: less after each error of more than so much
+# of a search's fine step, and more after any other.
+TRUSTED_UM, TOLERATED_STEPS, LESS_TRUST, MORE_TRUST = (100.0, 500.0), 0.4, 0.75, 1.1
 
 
 def detail(grey: Plane) -> float:
@@ -63,13 +66,19 @@ class FocalSurface:
 
     def __init__(self) -> None:
         self._places, self._heights = np.zeros(0, complex), np.zeros(0)
+        self._trusted_um = TRUSTED_UM[0]
 
     def add(self, at: complex, z: float) -> None:
         self._places, self._heights = np.append(self._places, at), np.append(self._heights, z)
 
-    def distance_um(self, at: complex) -> float:
-        """To the nearest place where the focus was found."""
-        return float(abs(self._places - at).min(initial=np.inf))
+    def is_known(self, at: complex) -> bool:
+        """Whether the focus has been found near enough to be foreseen there."""
+        return bool(abs(self._places - at).min(initial=np.inf) < self._trusted_um)
+
+    def note_error(self, fine_steps: float) -> None:
+        """Of a height that was foreseen. An uneven smear is focused more often."""
+        factor = LESS_TRUST if fine_steps > TOLERATED_STEPS else MORE_TRUST
+        self._trusted_um = float(np.clip(self._trusted_um * factor, *TRUSTED_UM))
 
     def height(self, at: complex, otherwise: float) -> float:
         """On the plane that fits the nearest places best."""

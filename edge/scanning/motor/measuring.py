@@ -12,6 +12,7 @@ from edge.scanning.motor.optics import Optics
 # Each axis is followed over so many of the view's shorter sides, in strides of this share of one.
 # It is followed for no less than the least, or the place has too few cells to measure at.
 SIDES, LEAST_SIDES, STRIDE_SHARE = 4.0, 0.7, 0.2
+FIRST_STRIDE_SHARE = 0.025
 # A stage's µm may be so many times too long or short, and its axes so far from square, as a sine.
 MAX_SCALE_ERROR, MIN_SQUARENESS = 2.0, 0.9
 # Under this share of a stride, the view has not moved.
@@ -53,23 +54,36 @@ def measure(optics: Optics, at: complex, z: float) -> Axes | None:
     """From a place that is in focus at `z`. None if there is too little to see around it."""
     carriage = optics.carriage
     carriage.backlash_um = [None, None, None]
+    _check_scale(*(_first_guess(optics, at, z, way) for way in (1, 1j)))
     if not ((x := _axis(optics, at, z, X)) and (y := _axis(optics, at, z, Y))):
         return None
     axes = Axes(x, y)
-    sizes = abs(axes.x), abs(axes.y)
-    if not all(1 / MAX_SCALE_ERROR < size < MAX_SCALE_ERROR for size in sizes):
-        message = _(
-            "The stage moves %(x).2g and %(y).2g times as far as it is told, so its limits do not"
-            " hold: check the objective, and the size of the stage's steps."
-        )
-        raise StageError(message % {"x": sizes[X], "y": sizes[Y]})
-    if abs(axes.area) < MIN_SQUARENESS * sizes[X] * sizes[Y]:
+    _check_scale(abs(x), abs(y))
+    if abs(axes.area) < MIN_SQUARENESS * abs(x) * abs(y):
         raise does_not_move()
     upward, downward = optics.focus(at, z), optics.focus(at, z, way=-1)
     if upward is None or downward is None:
         return None
     carriage.backlash_um[Z] = max(0.0, upward - downward)
     return axes
+
+
+def _first_guess(optics: Optics, at: complex, z: float, way: complex) -> float:
+    """How many times as far as it is told the stage moves, by strides that even a stage with far
+    too large a step can be followed over. 1 if they show nothing."""
+    tracker, stride = Tracker(), FIRST_STRIDE_SHARE * optics.size_um.imag
+    places = (at + count * stride * way for count in range(3))
+    steps = (tracker.follow(optics.grey(to, z), optics.grey_um_per_px).moved for to in places)
+    return max(1.0, min((abs(step) for step in steps if step is not None), default=0) / stride)
+
+
+def _check_scale(x: float, y: float) -> None:
+    if not all(1 / MAX_SCALE_ERROR < size < MAX_SCALE_ERROR for size in (x, y)):
+        message = _(
+            "The stage moves about %(x).2g and %(y).2g times as far as it is told, so its limits"
+            " do not hold: check the objective, and the size of the stage's steps."
+        )
+        raise StageError(message % {"x": x, "y": y})
 
 
 def _axis(optics: Optics, at: complex, z: float, axis: int) -> complex | None:

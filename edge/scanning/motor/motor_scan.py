@@ -1,6 +1,7 @@
 """One slide from start to end: measure the stage, be sure of the slide, cover it, take planes."""
 
 from contextlib import suppress
+from itertools import product
 
 from edge.base.errors import StageError, StageStoppedError
 from edge.base.i18n import _
@@ -13,12 +14,14 @@ from edge.scanning.live.feed import Feed
 from edge.scanning.live.viewfinder import preview_of
 from edge.scanning.motor.bearings import Bearings
 from edge.scanning.motor.carriage import Carriage
-from edge.scanning.motor.covering import WAIT_S, Covering, survey_places
+from edge.scanning.motor.covering import WAIT_S, Covering
 from edge.scanning.motor.focal_planes import take_focal_planes
 from edge.scanning.motor.measuring import measure
 from edge.scanning.motor.optics import Optics
 
-# The stage is measured at the first of so many places with cells that has enough of them.
+# Until the stage is measured its limits may not hold, so it stays within 0.5 mm of its middle. It is
+# measured at the first place that has enough cells, of so many that have any.
+FIRST_PLACES = sorted((complex(*at) for at in product(range(-500, 501, 125), repeat=2)), key=abs)
 MAX_PLACES_TRIED = 12
 # After a pause, a slide that is found within so far of where it was has not been touched.
 UNTOUCHED_UM = 60.0
@@ -116,7 +119,7 @@ class MotorScan:
         """And the place on the stage where that was done."""
         self._controls.advise(advice.MEASURING_STAGE)
         tried, start = 0, optics.carriage.z
-        for at in sorted(survey_places(optics.carriage), key=abs):
+        for at in filter(optics.carriage.reaches, FIRST_PLACES):
             if optics.sight(at).fault:
                 continue
             if axes := measure(optics, at, optics.carriage.z):
@@ -129,7 +132,7 @@ class MotorScan:
     def _no_smear(self) -> StageError:
         return StageError(
             _(
-                "The stage found no smear that it could focus on. Check the slide, the lamp and the"
+                "The stage found no smear near its middle. Check the slide, the lamp and the"
                 " motors, bring some cells into focus, set the stage's middle there, and try again."
             )
         )

@@ -12,8 +12,9 @@ from edge.capture.setup import Setup
 from edge.capture.source import Shot
 from edge.imaging.decoding import Pixels, Plane
 from edge.imaging.frame_checks import is_blank, sharpness
+from edge.imaging.registration.texture import texture_scale
 from edge.imaging.scaling import reduced
-from edge.imaging.views import WORKING_UM_PER_PX
+from edge.imaging.views import WORKING_UM_PER_PX, Views
 from edge.scanning.live.controls import Controls, Hold
 from edge.scanning.live.feed import Feed
 from edge.scanning.live.viewfinder import focus_meter
@@ -26,9 +27,12 @@ SETTLING_S = 0.1
 # About the depth of focus at 40×, and for a weaker objective, in its pixels.
 FINE_STEP_UM, FINE_STEP_PX = 2.0, 6
 WIDE_STRIDES = 6
-# The focus is found again so far from where it last was, or for a field with under this share of
-# the usual sharpness. Each field has this weight in the usual.
-REFOCUS_UM, SOFT_SHARE, USUAL_WEIGHT = 380.0, 0.88, 0.1
+# The focus is found again for a field with under this share of the usual sharpness. Each field has
+# this weight in the usual.
+SOFT_SHARE, USUAL_WEIGHT = 0.88, 0.1
+# The edge of a cell can seem blurred in perfect focus. A field with no nucleus is bare if it has no
+# more stain than a cell, or than a speck where no focus was found. Its rim is another field's.
+STAINED, MAX_SHRED_UM2, MAX_SPECK_UM2, RIM_UM = 0.88, 2500, 100, 18.0
 _NOTHING_TO_FOCUS = (FrameFault.BLANK, FrameFault.DARK, FrameFault.TOO_BRIGHT)
 
 
@@ -53,6 +57,15 @@ class Sight:
     @property
     def fault(self) -> FrameFault | None:
         return FrameFault.BLANK if self.bare else self.frame.fault
+
+
+def _is_bare(views: Views, max_stained_um2: float) -> bool:
+    """Blur and haze hide nuclei too, but leave their stain."""
+    scale = texture_scale(views.um_per_px)
+    inside = (slice(rim := round(RIM_UM / scale), -rim),) * 2
+    grey = cv2.resize(views.grey, views.texture.shape[::-1], interpolation=cv2.INTER_AREA)[inside]
+    stained_um2 = np.count_nonzero(grey < STAINED * np.quantile(grey, 0.9)) * scale**2
+    return bool(is_blank(views.texture[inside]) and stained_um2 < max_stained_um2)
 
 
 class Optics:
@@ -98,17 +111,20 @@ class Optics:
     def sight(self, at: complex, refocus: bool = False) -> Sight:
         """In focus if it can be: where that is foreseen, or else where it is found."""
         z = self.surface.height(at, self.carriage.z)
-        frame, is_known = self.frame(at, z), self.surface.distance_um(at) < REFOCUS_UM
+        frame, is_known = self.frame(at, z), self.surface.is_known(at)
         is_sharp = self._sharpness(frame) > SOFT_SHARE * self._usual_sharpness
         if frame.fault in _NOTHING_TO_FOCUS or (is_sharp and is_known and not refocus):
             return Sight(frame, False)
         found = self.focus(at, z)
         frame = self.frame(at, z if found is None else found)
         if found is not None and self._sharpness(frame):
+            self.surface.note_error(abs(found - z) / self._fine_um)
             self.surface.add(at, found)
-        has_no_nuclei = frame.views is not None and is_blank(frame.views.texture)
-        at_focus = found is not None or is_known
-        return Sight(frame, frame.fault is FrameFault.BLURRED and has_no_nuclei and at_focus)
+        if frame.views is None or frame.fault is not FrameFault.BLURRED:
+            return Sight(frame, False)
+        return Sight(
+            frame, _is_bare(frame.views, MAX_SHRED_UM2 if found is not None else MAX_SPECK_UM2)
+        )
 
     def _sharpness(self, frame: PreparedFrame) -> float:
         sharp = sharpness(frame.views.grey) if frame.views and not frame.fault else 0.0

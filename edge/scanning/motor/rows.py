@@ -60,15 +60,22 @@ class Rows:
 
     def is_gap(self, tile: Tile) -> bool:
         """Whether it is of the smear and was not screened. A slide's printed ring, its label and
-        the edge of its coverslip are not: they have no smear on both sides of them."""
+        the edge of its coverslip are not, if they neither touch the smear nor lie within it."""
         if (fault := self.seen[tile]) in (None, FrameFault.BLANK):
             return False
+        beside = (self.seen.get(other, FrameFault.BLANK) for other in self._around(tile, 1))
+        if fault is FrameFault.BLURRED or None in beside:
+            return True
         sound = [other for other, theirs in self.seen.items() if theirs is None]
         lines = ([o[axis] for o in sound if o[1 - axis] == tile[1 - axis]] for axis in (0, 1))
         between = (
             line and min(line) < at < max(line) for line, at in zip(lines, tile, strict=True)
         )
-        return fault is FrameFault.BLURRED or any(between)
+        return any(between)
+
+    def may_be_smear(self, tile: Tile) -> bool:
+        """A clot at the smear's end cannot be told from ink beside it."""
+        return self.seen[tile] is FrameFault.OBSCURED or self.is_gap(tile)
 
     @property
     def done_share(self) -> float:

@@ -14,7 +14,7 @@ from edge.screening.screener import Screener
 from edge.store import room
 from edge.store.store import Store
 from tests.support.bench import SIZE, Bench
-from tests.support.stores import flip
+from tests.support.stores import KEPT, flip
 
 STOPS = raster(4, 2, SIZE, overlap=0.2)
 
@@ -93,8 +93,11 @@ def test_a_file_that_a_power_cut_brings_back_is_not_screened_twice(cut_off, edge
     assert (slide["type"], Store(cut_off).slides.stored(1).frame_count) == ("slide", len(STOPS))
 
 
-def test_a_damaged_file_leaves_the_slide_incomplete(cut_off, edge_screen):
-    flip(sorted(cut_off.glob("waiting/*/*.frame"))[2], 5000)
+@pytest.mark.parametrize(("which", "lost"), [(2, False), (0, True), (-1, True)])
+def test_a_damaged_or_lost_file_leaves_the_slide_incomplete(cut_off, edge_screen, which, lost):
+    Store(cut_off).waiting.of(1).end_slide(True)
+    path = sorted(cut_off.glob("waiting/*/*.frame"))[which]
+    path.unlink() if lost else flip(path, 5000)
     statuses = [line.get("status") for line in edge_screen("catch-up", "--json").lines]
     assert (statuses.count("unreadable"), statuses.count("screened")) == (1, len(STOPS) - 1)
     assert not Station(cut_off).scanning.finish("S1").complete
@@ -159,3 +162,28 @@ def test_a_full_disk_holds_the_hand_back_and_loses_nothing(
     with station.scanning.sweep("S1") as sweep:
         sweep.run()
     assert (said, sweep.view.fields) == ([(advice.DISK_BEHIND, 2)], 2)
+
+
+def test_waiting_fields_get_their_own_bundle_after_another_is_installed(
+    cut_off, edge_screen, whole
+):
+    assert edge_screen("bundle", "install", KEPT / "bundle").status == 0
+    *frames, slide = edge_screen("catch-up", "--json").lines
+    assert (len(frames), slide["bundle"]) == (len(STOPS), whole.bundle)
+
+
+def test_a_signature_from_elsewhere_does_not_shut_waiting_fields_out(
+    cut_off, tmp_path, edge_screen
+):
+    rig, laptop, turns = Station(cut_off), Station(tmp_path / "laptop"), iter([True, True, False])
+    rig.scanning.catching_up.screen(1, go_on=turns.__next__)
+    assert "not in it" in edge_screen("backup", tmp_path / "backup").err
+    with rig.transfer.export("slides", tmp_path).open("rb") as parcel:
+        laptop.transfer.take_in(parcel)
+    laptop.people.add("Reader", "a long password", pin="314159")
+    scant = Statement(Adequacy.UNSATISFACTORY_SCANT, None)
+    laptop.review.sign("S1", scant, "Reader", "314159", laptop.review.version("S1"))
+    with laptop.transfer.export("signatures", tmp_path).open("rb") as parcel:
+        rig.transfer.take_in(parcel)
+    assert len(edge_screen("catch-up", "--json").lines) == len(STOPS) - 2 + 1
+    assert rig.review.summary(1).standing.final is None

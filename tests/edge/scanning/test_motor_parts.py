@@ -76,8 +76,8 @@ def test_rows_spread_over_a_smear_of_any_shape_and_take_no_field_twice(steps):
     assert 0.0625 * len(smear) < rows.smear_mm2() <= 0.09 * len(smear)
 
 
-def test_what_is_obscured_is_a_gap_only_within_the_smear():
+def test_what_is_obscured_is_a_gap_within_the_smear_or_at_its_edge():
     rows = Rows(300 + 300j, 250 + 250j, lambda _: True)
-    for column, fault in enumerate([None, FrameFault.OBSCURED, None, FrameFault.OBSCURED]):
-        rows.note((column, 0), fault)
-    assert [rows.is_gap((column, 0)) for column in range(4)] == [False, True, False, False]
+    for column, sign in enumerate(".xxx.x x"):
+        rows.note((column, 0), {".": None, "x": FrameFault.OBSCURED, " ": FrameFault.BLANK}[sign])
+    assert [column for column in range(8) if rows.is_gap((column, 0))] == [1, 2, 3, 5]

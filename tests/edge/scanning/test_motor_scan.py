@@ -247,3 +247,47 @@ def test_a_real_driver_scans_through_a_pulled_cable(data_folder, slides, tmp_pat
             motor.scan()
         board.plug_in()
         assert_whole(motor.scan(resume=True), undisturbed)
+
+
+def test_smear_that_is_blurred_past_showing_nuclei_is_not_taken_for_glass(motor):
+    def poses():
+        for pose in motor.mounting.poses(UM_PER_PX):
+            yield replace(pose, blur_um=pose.blur_um + 6 * (pose.x > 900 and bool(motor.frames)))
+
+    motor.rig.poses = poses
+    slide = motor.scan()
+    assert (slide.gap_count >= 2, slide.complete, outline_percent(slide) < 95) == (
+        True,
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize("scale", [0.3, 4, 16])
+def test_a_stage_with_the_wrong_step_is_refused_before_it_goes_far(data_folder, slides, scale):
+    motor = Motorised(data_folder, slides[0], stage=SimulatedStage(LIMITS))
+    motor.mounting.scale = scale
+    with pytest.raises(StageError, match="times as far"):
+        motor.scan()
+    assert (
+        max(abs(complex(p.x, p.y) * UM_PER_PX - motor.mounting.middle) for p in motor.rig.shown)
+        < 300
+    )
+
+
+def test_finish_ends_a_motorised_scan_and_says_how_little_was_seen(motor):
+    motor.mishaps[4] = lambda: motor.sweep.finish()
+    slide = motor.scan()
+    assert (slide.finished, len(motor.frames), outline_percent(slide) < 50) == (True, 4, True)
+
+
+def test_a_slide_swapped_in_at_the_end_gives_no_focal_planes(motor, slides, monkeypatch):
+    def swapped(*given):
+        motor.rig.camera.swap_slide(slides[1])
+        focal_planes.take_focal_planes(*given)
+
+    monkeypatch.setattr(focal_planes, "MIN_CORRELATION", 0)
+    monkeypatch.setattr(focal_planes, "MAX_OFF_UM", 1000)
+    monkeypatch.setattr("edge.scanning.motor.motor_scan.take_focal_planes", swapped)
+    motor.scan()
+    assert Store(motor.station.data_folder).focal_planes.cells(1) == []

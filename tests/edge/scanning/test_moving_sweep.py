@@ -12,6 +12,7 @@ from edge.capture.simulator import Fault, Pose, by_hand, raster
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.scanning import advice
 from edge.scanning.live import map_picture
+from edge.scanning.live.viewfinder import Viewfinder
 from edge.screening.screener import Screener
 from tests.support.bench import SIZE, Bench
 
@@ -139,3 +140,16 @@ def test_what_is_held_at_the_end_is_kept_unless_it_may_be_another_slides(sweep, 
 
     before = []
     assert len(sweep(hand())[1]) == before[0] + more
+
+
+def test_a_stage_too_fast_to_follow_is_told_so_throughout(sweep):
+    sweep(Pose(x, y) for y in (0, 600) for x in range(0, 1300, 400))
+    assert set(sweep.said[1:]) == {advice.SLOW_DOWN}
+
+
+def test_a_lone_cell_in_a_wide_view_is_seen_to_move():
+    glass = np.full((1520, 2400, 3), 240, np.uint8)
+    cv2.circle(glass, (1200, 700), 10, (90, 70, 130), -1)
+    viewfinder = Viewfinder(0.5)
+    seen = [viewfinder.look(glass[:, x : x + 2028]) for x in (0, 40, 80, 120, 120, 120)]
+    assert [each.at_rest for each in seen] == [False] * 5 + [True]
