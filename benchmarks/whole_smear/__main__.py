@@ -41,7 +41,7 @@ def main() -> None:
 @half
 @options.bundle
 @click.option(
-    "--speed", "speeds", multiple=True, default=[400, 800, 1200, 1600], help="µm a second."
+    "--speed", "speeds", multiple=True, default=[400, 800, 1200, 1400, 1600], help="µm a second."
 )
 @click.option("--exposure-ms", default=1.0, show_default=True)
 @click.option("--rows", default=8, show_default=True, help="Of fields in the mosaic.")

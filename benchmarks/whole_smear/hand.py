@@ -105,7 +105,7 @@ def hand_rows(
             f"{swept.cells} ({swept.cells / still.cells - 1:+.1%})",
             f"{kept} of {known} ({kept / known:.1%})",
             str(swept.fields),
-            f"{swept.warned:.0%}",
+            f"{swept.warned:.0%}" if pace else "",
             str(swept.errors),
         ]
 

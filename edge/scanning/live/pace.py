@@ -11,7 +11,7 @@ MAX_STEP_SHARE = 0.5
 WARNING_SHARE = 0.75
 # The latest frames' sharpness has fallen to this share of the usual, and under this. Real fields
 # differ among themselves, so that only both together mean a drift.
-DRIFT_SHARE, SOFT = 0.87, 0.44
+DRIFT_SHARE, SOFT = 0.78, 0.40
 # The weight of each new frame in the latest sharpness, and in the usual.
 LATEST_WEIGHT, USUAL_WEIGHT = 0.25, 0.02
 # A warning stays for long enough to be read.
