@@ -38,7 +38,7 @@ def environment(name: str, extras: str = "") -> Path:
 
 
 def workstation() -> Path:
-    return environment(".venv", "[convert,dev]")
+    return environment(".venv", "[convert,stitched,dev]")
 
 
 def rebuild_bundle(data: Path) -> None:

@@ -21,8 +21,9 @@ from benchmarks.labs import BTTFA_UM_PER_PX, UNALTERED_UM_PER_PX
 from edge.base.errors import ImageError
 from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
 from edge.imaging.folders import images_in
+from edge.imaging.pixels import Pixels
 from edge.imaging.views import Views
 from edge.rules.familiarity import slide_oddity
 from edge.screening.preparing import checked_frame

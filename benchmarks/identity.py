@@ -20,7 +20,8 @@ import numpy as np
 from benchmarks.labs import CRIC_UM_PER_PX, LBC_UM_PER_PX, SIPAKMED_UM_PER_PX
 from edge.capture.simulator import Pose, SimulatedRig
 from edge.imaging.calibration import FlatField
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.footprint import SIGHTING, Footprint, FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.scaling import rescale

@@ -10,8 +10,9 @@ from convert.data.layouts import read_datasets
 from edge.base.records import Slide
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
 from edge.imaging.folders import images_in
+from edge.imaging.pixels import Pixels
 from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
 from edge.store.store import Store

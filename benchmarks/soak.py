@@ -3,8 +3,9 @@
     python -m benchmarks.soak [--frames 20000] [--bundle PATH] [--seed 0]
 
 Every stop of the stage must give exactly one stored frame, which is not screened if the stop had a
-fault. The exit status is 1 if one does not, if `verify` finds anything, or if resident memory or
-open files grow after the first quarter. Frames and the default bundle are tiny. It needs Linux.
+fault. Frames that are kept between stops are counted apart. The exit status is 1 if a stop does
+not, if `verify` finds anything, or if resident memory or open files grow after the first quarter.
+Frames and the default bundle are tiny. It needs Linux.
 """
 
 import argparse
@@ -25,8 +26,8 @@ from edge.base.records import Frame, Status
 from edge.bundle.files import load_bundle
 from edge.capture.setup import Setup
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand, raster
-from edge.capture.source import opened
-from edge.imaging.decoding import Pixels
+from edge.capture.source import Shot, opened
+from edge.imaging.pixels import Pixels
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.scanning.scan import begin_scan
 from edge.scanning.sweep import Sweep
@@ -57,6 +58,13 @@ def route(rng: random.Random) -> Iterator[Pose]:
         yield stop
 
 
+class NamingRig(SimulatedRig):
+    stops: list[Pose]
+
+    def _shot(self, pose: Pose) -> Shot:
+        return replace(super()._shot(pose), source="stop" if pose in self.stops else "moving")
+
+
 class Bench:
     def __init__(self, folder: Path, screener: Screener) -> None:
         self._folder, self._screener, self._glass = folder, screener, draw_slide()
@@ -66,35 +74,38 @@ class Bench:
 
     def scan(self, slide: str, stops: list[Pose]) -> None:
         poses = list(by_hand(stops, RESTING, MOVING))
-        frames = self._sweep(slide, poses)
+        frames = self._sweep(slide, poses, stops)
         with (store := Store(self._folder)).connected():
             stored, finished = (
                 [*store.frames.of_slide(store.slides.id_of(slide))],
                 store.slides.get(store.slides.id_of(slide)).finished,
             )
         seen = [stop for stop in stops if stop.fault is not Fault.HANG]
-        if stored != frames or len(stored) != len(seen) or not finished:
+        at_stops = [frame for frame in stored if frame.source.startswith("stop")]
+        if stored != frames or len(at_stops) != len(seen) or not finished:
             counts = f"{len(seen)} stops, {len(frames)} frames reported and {len(stored)} stored"
             self.complaints.append(f"{slide} has {counts}.")
         else:
             self.complaints += [
                 f"{slide} had a frame screened with the fault {stop.fault.name}."
-                for stop, frame in zip(seen, stored, strict=True)
+                for stop, frame in zip(seen, at_stops, strict=True)
                 if stop.fault and frame.status is Status.SCREENED
             ]
         hangs = len(stops) - len(seen)
-        self.fates.update(f"stored as {frame.status}" for frame in stored)
+        self.fates.update(f"stored as {frame.status}" for frame in at_stops)
+        self.fates["stored between stops"] += (between := len(stored) - len(at_stops))
         self.fates["stage coming to rest"] += len(seen) * (RESTING - 1)
-        self.fates["stage moving"] += len(poses) - hangs - len(seen) * RESTING
+        self.fates["stage moving"] += len(poses) - hangs - len(seen) * RESTING - between
         self.fates["camera hung"] += hangs
 
-    def _sweep(self, slide: str, poses: list[Pose]) -> list[Frame]:
+    def _sweep(self, slide: str, poses: list[Pose], stops: list[Pose]) -> list[Frame]:
         def counted(pose: Pose) -> Pose:
             self.taken += 1
             return pose
 
         frames: list[Frame] = []
-        rig = SimulatedRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
+        rig = NamingRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
+        rig.stops = stops
         setup = Setup(rig.um_per_px, origin=rig.origin)
         with (
             opened(rig),

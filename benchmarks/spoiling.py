@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 INKS = ((0, 0, 0), (255, 255, 255), (255, 0, 0), (255, 255, 0), (0, 255, 0), (255, 140, 0))
 

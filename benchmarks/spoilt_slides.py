@@ -18,7 +18,8 @@ import numpy as np
 
 from benchmarks.spoiling import defocused, stamped, through_eyepiece
 from edge import Origin, Slide, SourceField, Station
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
+from edge.imaging.pixels import Pixels
 from edge.rules.wording import causes
 
 UM_PER_PX = 0.228

@@ -19,9 +19,10 @@ from edge.capture.setup import Setup
 from edge.capture.simulator import Fault, Pose, SimulatedRig, by_hand
 from edge.capture.source import opened
 from edge.cli import options
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
 from edge.imaging.folders import SUFFIXES, images_in
 from edge.imaging.frame_checks import check_frame
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.footprint import SIGHTING, Footprint, FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.views import Views

@@ -14,7 +14,8 @@ from convert.data.layouts import read_datasets
 from convert.data.partly_labelled import Use, read_partly_labelled
 from edge.bundle.files import Bundle
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
+from edge.imaging.pixels import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 

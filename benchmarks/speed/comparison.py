@@ -20,7 +20,7 @@ from convert.data.layouts import read_datasets
 from edge.bundle.files import load_bundle
 from edge.bundle.interpreter import RUNTIME, TFLITE_RUNTIME
 from edge.cli import options
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 THREADS = (1, 2)

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.speed.baseline import seconds_per_cell
 from edge.bundle.files import Bundle
 from edge.bundle.interpreter import TfliteModel, native_logs_hidden
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 # The graph as it is, and with its weights made float. The peer is credited with the faster.

@@ -15,7 +15,7 @@ from edge.cli.main import main
 # None of these calls another.
 STAGES = {
     "Reading and decoding": ["capture.files:read_image"],
-    "Hashing": ["scanning.scan:pixel_digest"],
+    "Hashing": ["scanning.preparer:pixel_digest"],
     "Reducing": ["screening.preparing:Views"],
     "Frame checks": ["screening.preparing:check_frame", "screening.preparing:require_colour"],
     "Registration": [

@@ -1,4 +1,4 @@
-"""A motorised scan of a round deposit, on a stage with backlash, missed steps and a tilted slide."""
+"""A motorised scan of a round deposit, with backlash, missed steps and a tilted slide."""
 
 import math
 import time

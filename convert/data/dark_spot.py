@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 SIDE = 48

@@ -14,7 +14,8 @@ from convert.data.label_table import Nucleus
 from edge.base.errors import CallError, DataError
 from edge.imaging.crops import crop_single_cell
 from edge.imaging.cuts import Cut, cut_out
-from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale
 from edge.imaging.stain import measure_stain, normalized
 

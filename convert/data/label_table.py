@@ -8,7 +8,7 @@ from pathlib import Path
 from convert.data.classes import canonical
 from edge.base.errors import DataError
 from edge.base.tables import Layout, rows_of_text
-from edge.imaging.decoding import MAX_SIDE_PX
+from edge.imaging.pixels import MAX_SIDE_PX
 
 COLUMNS = ("image_filename", "bethesda_system", "nucleus_x", "nucleus_y")
 MAX_TABLE_MB = 100

@@ -15,8 +15,9 @@ from convert.data.classes import canonical, known_abnormal
 from convert.data.datasets import Field
 from convert.data.seen import fingerprint
 from edge.base.errors import CallError, DataError
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
 from edge.imaging.folders import images_in, visible_in
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale
 
 MODEL_LABELS = Path(__file__).with_name("model_labelled_nuclei.csv")

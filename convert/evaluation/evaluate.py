@@ -22,7 +22,7 @@ from edge.base.errors import CallError, DataError
 from edge.base.records import Verdict
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import Manifest
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener

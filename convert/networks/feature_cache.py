@@ -13,7 +13,7 @@ import numpy as np
 from convert.networks.backbones import Backbone
 from convert.networks.float_model import FloatModel
 from edge.base.durable import write_atomically
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 Graph = Callable[[tf.Tensor], dict[str, tf.Tensor]]

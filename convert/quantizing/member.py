@@ -7,7 +7,7 @@ import numpy as np
 from convert.networks.float_model import FloatModel
 from convert.quantizing.quantize import Quantized, quantize
 from convert.quantizing.trials import Check
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.screening.ensemble import run_member
 
 CALIBRATION_CELLS = 200

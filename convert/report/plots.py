@@ -10,7 +10,7 @@ from PIL import Image
 
 from convert.studies.feature_study import FeatureResult
 from convert.training.loss_curve import LossCurve
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
 
 PICTURE_PX = 144

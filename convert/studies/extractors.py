@@ -11,7 +11,7 @@ from convert.networks.feature_cache import cached_features
 from convert.own.files import model_paths
 from convert.own.graphs import load_own_model, with_scaling
 from convert.own.loading import member_names
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 def backbone_features(

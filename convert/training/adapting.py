@@ -24,7 +24,7 @@ from convert.training.recipes import Schedule
 from edge.bundle.interpreter import TfliteModel
 from edge.imaging import synthetic
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 from edge.rules.fusion import sigmoid, softmax
 from edge.screening.ensemble import run_member

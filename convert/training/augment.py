@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from edge.imaging.crops import window
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 _GREY = np.full((3, 3), 1 / 3)
 _QUARTER_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # Optical densities in red, green and blue: haematoxylin, light green, eosin, and soot.
 _DYES = np.array([(0.9, 1.15, 0.7), (1.2, 0.85, 0.7), (0.55, 1.3, 0.85), (1, 1, 1)], np.float32)

@@ -17,7 +17,7 @@ from convert.networks.finder import TILE_SHAPE
 from convert.training.pools import Lesson, Pool
 from convert.training.spots import LARGE_UM, SMALL_UM, clear_of, unlabelled_spots
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
 from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
 

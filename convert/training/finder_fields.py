@@ -9,7 +9,7 @@ import numpy as np
 from convert.data.datasets import Field
 from convert.data.matching import positions
 from convert.data.partly_labelled import PartlyLabelledField
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
 
 # A bump reaches this far past its nucleus's outline.

@@ -20,7 +20,8 @@ from convert.training.finder_loss import TARGET_ZOOM, Phase
 from convert.training.fitting import Batch, PendingBatch
 from convert.training.spots import LARGE_UM, SMALL_UM, unlabelled_spots
 from edge.imaging.crops import window
-from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale, rescale, resize
 from edge.screening.finder import CELL_PX
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 SIDE_PX = 128
 _SHAPE = (SIDE_PX, SIDE_PX)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # In the debris column of a truth, where nothing is taught.
 UNKNOWN = -1.0

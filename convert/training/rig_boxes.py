@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from convert.data.dark_spot import dark_spot
 from convert.training.augment import random_pose, warp
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 TIGHTER_SHARE, OVERLAID_SHARE = 0.6, 0.5
 # Of the box's side. A fold cuts a large normal cell short, and abnormal ones are mostly small.

@@ -19,8 +19,9 @@ from numpy.random import Generator
 from convert.training.augment import degrade, random_pose, restain, warp
 from convert.training.non_smears import draw_non_smear
 from edge.imaging import synthetic
-from edge.imaging.decoding import Pixels, read_image
+from edge.imaging.decoding import read_image
 from edge.imaging.folders import images_in
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import reduced, rescale
 from edge.imaging.smear_network import (
     PATCH_PX,

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # The widths of the Gaussians that pick out a neutrophil, and a clump or a fold.
 SMALL_UM, LARGE_UM = 2.0, 4.5

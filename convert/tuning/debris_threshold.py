@@ -10,7 +10,7 @@ from convert.tuning.accepted_fields import LocatedField
 from edge.bundle.files import Bundle
 from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.stain import normalized
 from edge.rules.fusion import sigmoid
 from edge.screening.ensemble import debris_chance, run_member

@@ -6,7 +6,7 @@ import numpy as np
 
 from convert.data.datasets import Dataset
 from edge.bundle.files import Bundle
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.upkeep.learning.reference_cells import Reference, ReferenceCells
 

@@ -14,7 +14,7 @@ from convert.tuning.flag_threshold import flag_threshold
 from convert.tuning.slide_rule import derive_slide_rule
 from convert.tuning.triage import fit_triage
 from edge.bundle.files import Bundle, seal
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.screening.ensemble import Ensemble
 from edge.screening.screener import Screener
 

@@ -8,7 +8,7 @@ from convert.data.partly_labelled import PartlyLabelledField, Use
 from convert.networks.model_set import Finder, ModelSet
 from convert.training.other_fields import mine_partly_labelled
 from convert.training.pools import Lesson, truth_of
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 def slide_cells(

@@ -22,6 +22,7 @@ class FrameFault(StrEnum):
     NOT_A_SMEAR = "not-a-smear"
     TOO_SMALL = "too-small"
     ALREADY_SEEN = "already-seen"
+    NOTHING_MORE = "nothing-more"
     UNREADABLE = "unreadable"
     WRONG_SCALE = "wrong-scale"
     COLOURS_SWAPPED = "colours-swapped"
@@ -66,6 +67,9 @@ _ADVICE = {
         "This picture is smaller than a cell: check its scale, or capture a whole field."
     ),
     FrameFault.ALREADY_SEEN: N_("This field has been screened already: move on to a new one."),
+    FrameFault.NOTHING_MORE: N_(
+        "The file has been read to its end. The rest of it is bare glass, or shows nothing new."
+    ),
     FrameFault.UNREADABLE: N_("This picture cannot be read: capture or copy it again."),
     FrameFault.WRONG_SCALE: N_(
         "Cells are the wrong size here: check the objective, then capture this field again."

@@ -99,6 +99,7 @@ class Frame:
     def set_aside(cls, source: str, fault: FrameFault, detail: str | None = None) -> Self:
         statuses = {
             FrameFault.ALREADY_SEEN: Status.DUPLICATE,
+            FrameFault.NOTHING_MORE: Status.DUPLICATE,
             FrameFault.UNREADABLE: Status.UNREADABLE,
         }
         return cls(source, statuses.get(fault, Status.REJECTED), (), fault, detail)

@@ -13,7 +13,7 @@ from edge.base.errors import CameraError
 from edge.base.i18n import _
 from edge.imaging.brightness import banding, glass_in
 from edge.imaging.calibration import CLIPPED_LEVEL, CameraModel, Exposure, ExposureAim
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # Levels are light to the power of 1 / this, as in the pictures that the models learnt from.
 GAMMA = 2.2

@@ -1,24 +1,59 @@
-"""Image files, and folders of them, as a finite source."""
+"""Files, and folders of them, as a finite source."""
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, ImageError
+from edge.base.i18n import _
 from edge.base.records import Origin
 from edge.capture.source import SourceField
-from edge.imaging.decoding import claimed_megapixels, read_image
-from edge.imaging.folders import images_in, visible_in
+from edge.imaging.decoding import Header, header_of, read_image
+from edge.imaging.folders import PICTURE_SUFFIXES, images_in, visible_in
+from edge.imaging.formats.picture import Kind
+from edge.imaging.formats.scanners import SCANNER_SUFFIXES
+from edge.imaging.formats.videos import VIDEO_SUFFIXES
+from edge.imaging.scaling import SCALE_TOLERANCE
 
 PathName = str | os.PathLike[str]
+Warn = Callable[[str], None]
 NAMES_SHOWN = 5
+_COMPANION = re.compile("label|macro|overview|thumb|preview|barcode", re.IGNORECASE)
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, eq=False)
+class SourceFile:
+    """It is stored and spoken of by its `name`."""
+
+    path: str
+    name: str
+
+    @cached_property
+    def header(self) -> Header:
+        return header_of(self.path, self.name)
+
+    @property
+    def is_slide(self) -> bool:
+        """Whether it is a scanner's file, even one that is damaged."""
+        return self.header.kind is Kind.SLIDE or self.suffix in SCANNER_SUFFIXES
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path).suffix.lower()
+
+    def as_field(self, um_per_px: float | None) -> SourceField:
+        """Given the scale, a file that does not fit it is refused from its header."""
+        read = partial(read_image, self.path, um_per_px, self.name)
+        return SourceField(self.name, read, self.header.megapixels)
+
+
 class FileSource:
-    """`paths` has each image as it was given, and each folder's joined to the folder as given.
+    """Each file is named as it was given, or from a `root` folder. A folder's are joined to it.
 
     `warn` is told of whatever else a folder holds, so that nothing is passed over in silence.
     """
@@ -26,32 +61,103 @@ class FileSource:
     origin = Origin.FILES
     um_per_px = None
 
-    def __init__(self, *given: PathName, warn: Callable[[str], None] = log.warning) -> None:
-        self.paths = [path for each in given for path in _expanded(os.fspath(each), warn)]
+    def __init__(
+        self, *given: PathName, warn: Warn = log.warning, root: Path | None = None
+    ) -> None:
+        self.files = [file for each in given for file in _expanded(os.fspath(each), warn, root)]
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.files)
 
     def __iter__(self) -> Iterator[SourceField]:
-        return self.fields_at(None)
+        """Each file as one field."""
+        return (file.as_field(None) for file in self.files)
 
-    def fields_at(self, um_per_px: float | None) -> Iterator[SourceField]:
-        """Given the scale, a file that shows too much of a slide is refused from its header."""
-        for path in self.paths:
-            yield SourceField(path, partial(read_image, path, um_per_px), claimed_megapixels(path))
+    def stated_scale(self) -> float | None:
+        """That of all its files, or None if none states one. It is never taken for another's."""
+        sound = [file for file in self.files if not file.header.fault]
+        if not sound:
+            raise ImageError(self.files[0].header.fault or "")
+        if (first := next((file for file in sound if file.header.um_per_px), None)) is None:
+            return None
+        scale = first.header.usable_scale(first.name) or 0
+        for file in sound:
+            said = {"first": first.name, "scale": scale, "other": file.name}
+            if (its := file.header.um_per_px) is None:
+                message = _(
+                    "%(first)s says that it is at %(scale)g µm per pixel, and %(other)s states no"
+                    " scale: give the scale, if it is the same for both."
+                )
+                raise CallError(message % said)
+            if abs(scale / its - 1) > SCALE_TOLERANCE:
+                message = _(
+                    "%(first)s says that it is at %(scale)g µm per pixel, and %(other)s at %(its)g:"
+                    " a slide's pictures must have one scale."
+                )
+                raise CallError(message % (said | {"its": its}))
+        return scale
 
 
-def _expanded(given: str, warn: Callable[[str], None]) -> Iterable[str]:
-    if os.path.isfile(given):
-        return [given]
-    if not os.path.isdir(given):
-        raise CallError(f"There is no image or folder at {given}.")
-    found = images_in(Path(given))
-    if not found:
-        raise CallError(f"The folder {given} holds no images (subfolders are not read).")
-    left = sorted(set(visible_in(Path(given))) - set(found), key=lambda p: (not p.is_dir(), p))
-    if left:
+def named(path: str, root: Path | None) -> SourceFile:
+    return SourceFile(path, Path(path).relative_to(root).as_posix() if root else path)
+
+
+def files_in(folder: str, root: Path | None = None) -> tuple[list[SourceFile], list[Path]]:
+    """Those to be screened, by name, and the entries that are passed over."""
+    entries, pictures = visible_in(Path(folder)), images_in(Path(folder))
+    # A phone saves a moment of video beside a photo.
+    stills = {path.stem for path in pictures if path.suffix.lower() in PICTURE_SUFFIXES}
+    videos = [p for p in entries if p.suffix.lower() in VIDEO_SUFFIXES and p.stem not in stills]
+    paths = sorted(
+        {*pictures, *(path for path in videos if not path.is_dir())}, key=lambda p: p.name
+    )
+    files = [named(os.path.join(folder, path.name), root) for path in paths]
+    slides = [file for file in files if file.suffix not in VIDEO_SUFFIXES and file.is_slide]
+    stems = tuple(Path(file.path).stem.removesuffix(".ome") for file in slides)
+    first_of = {file.header.series: file for file in reversed(slides) if file.header.series}
+
+    def belongs_to_a_slide(file: SourceFile) -> bool:
+        if file in slides:
+            return first_of.get(file.header.series or "", file) is not file
+        # Scanners also save the label, and the whole glass, as pictures of their own.
+        name = Path(file.path).name
+        return bool(slides) and bool(Path(name).stem in stems or _COMPANION.search(name))
+
+    parts = {Path(file.path) for file in slides} | {Path(folder, stem) for stem in stems}
+    files = [file for file in files if not belongs_to_a_slide(file)]
+    used = {Path(file.path) for file in files} | {
+        path for path in parts if not path.is_dir() or (path / "Slidedat.ini").exists()
+    }
+    return files, [path for path in entries if path not in used]
+
+
+def tell_passed_over(warn: Warn, folder: str, left: Iterable[Path]) -> None:
+    if left := sorted(left, key=lambda path: (not path.is_dir(), path)):
         names = ", ".join(path.name + "/" * path.is_dir() for path in left[:NAMES_SHOWN])
         more = f" and {len(left) - NAMES_SHOWN} more" if len(left) > NAMES_SHOWN else ""
-        warn(f"Passed over in {given}: {names}{more}.")
-    return (os.path.join(given, path.name) for path in found)
+        warn(f"Passed over in {folder}: {names}{more}.")
+
+
+def _expanded(given: str, warn: Warn, root: Path | None) -> list[SourceFile]:
+    shown = given if Path(given) == root else named(given, root).name
+    if os.path.isfile(given):
+        return [named(given, root)]
+    if not os.path.isdir(given):
+        raise CallError(f"There is no image or folder at {shown}.")
+    files, left = files_in(given, root)
+    if not files:
+        raise CallError(f"The folder {shown} holds no images (subfolders are not read).")
+    slides = [file.name for file in files if file.suffix not in VIDEO_SUFFIXES and file.is_slide]
+    # A damaged part of a DICOM slide cannot say which slide it belongs to.
+    if sum(f.name in slides and not (f.header.fault and f.suffix == ".dcm") for f in files) > 1:
+        message = _(
+            "%(first)s and %(second)s are each a whole slide, and two slides are never mixed:"
+            " screen each as a slide of its own."
+        )
+        raise CallError(message % {"first": slides[0], "second": slides[1]})
+    tell_passed_over(warn, shown, left)
+    return files

@@ -10,7 +10,7 @@ from edge.capture import exposing
 from edge.capture.exposing import Limits, Setting
 from edge.imaging.brightness import glass_in
 from edge.imaging.calibration import CLIPPED_LEVEL, CameraModel, Exposure
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # A setting passes through the buffers and then the sensor's own delay of two or three frames.
 LOCKING_FRAMES, MAX_LOCKING_FRAMES = 8, 40

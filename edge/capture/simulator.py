@@ -16,7 +16,7 @@ from edge.base.records import Origin
 from edge.capture.source import Shot
 from edge.imaging.blurring import defocused, smeared
 from edge.imaging.calibration import Calibration, calibrate
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.synthetic import UM_PER_PX, draw_micrometer, draw_smear
 
 FRAME_SIZE = (960, 720)

@@ -12,7 +12,8 @@ from typing import Protocol, TypeVar, runtime_checkable
 from edge.base.errors import CallError
 from edge.base.records import Origin
 from edge.imaging.calibration import Exposure
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels, Region
+from edge.imaging.registration.positions import Tracked
 
 # A metre.
 MAX_POSITION_UM = 1e6
@@ -26,13 +27,16 @@ class SourceField:
     """`read` gives RGB pixels or raises ImageError, on any thread and as often as it is called.
 
     `megapixels` is about how large they will be. `position_um` is the x and y on the slide of the
-    top left corner, if the source knows it.
+    top left corner, if the source knows it. A tile or a video's frame is `tracked` among the others
+    of its file, and a tile answers only for the cells of its `core`.
     """
 
     name: str
     read: Callable[[], Pixels]
     megapixels: float
     position_um: tuple[float, float] | None = None
+    tracked: Tracked | None = None
+    core: Region | None = None
 
     def __post_init__(self) -> None:
         if self.position_um is not None:

@@ -12,7 +12,7 @@ from edge.capture.usb_exposing import LOCKING_FRAMES, SETTLING_FRAMES, UsbExposi
 from edge.capture.usb_stream import UsbStream
 from edge.capture.v4l2 import Mode, Node, UsbDevice, usb_devices
 from edge.imaging.calibration import CameraModel, Exposure
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # A sweep wants about so many frames a second, and can do with the second number.
 BEST_FPS, MIN_SWEEP_FPS = 30, 15

@@ -10,7 +10,7 @@ from edge.capture.exposing import Limits, Setting
 from edge.capture.v4l2 import EXPOSURE_UNIT_US, MANUAL, Node, Range
 from edge.imaging.brightness import glass_in
 from edge.imaging.calibration import CameraModel, Control, Exposure
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # A camera keeps what the last program set, so these go back to the maker's values.
 AS_MADE = ("brightness", "contrast", "saturation", "hue", "gamma", "sharpness", "zoom")

@@ -16,7 +16,7 @@ from PIL import Image
 
 from edge.base.errors import CameraError
 from edge.capture.v4l2 import Mode
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # The kernel stamps frames on the monotonic clock, unless told otherwise. Such a stamp is no older.
 MAX_AGE_S = 10.0

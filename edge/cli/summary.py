@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from edge.base.faults import FrameFault
 from edge.base.records import Origin, Slide, Verdict
 from edge.cli.terminal import note, printable
 from edge.rules.diagnosis_wording import entry_text
@@ -50,7 +51,7 @@ def verdict_columns(verdict: Verdict) -> tuple[str, ...]:
     return f"{verdict.abnormality:.3f}", flag, verdict.label, second_opinion
 
 
-def print_slides(slides: Sequence[Slide]) -> None:
+def print_slides(slides: Sequence[Slide], remarks: Sequence[str] = ()) -> None:
     print_table(
         [
             "Slide",
@@ -74,6 +75,8 @@ def print_slides(slides: Sequence[Slide]) -> None:
             for s in slides
         ),
     )
+    if remarks:
+        click.echo("\n" + "\n".join(map(printable, remarks)))
     click.echo(f"\n{NOTICE}")
 
 
@@ -92,6 +95,8 @@ def print_slide(review: Review, slide_id: int, rescreens: Sequence[Rescreen] = (
     set_aside: dict[str, list[str]] = {}
     triage: Counter[str] = Counter()
     for frame in frames:
+        if frame.fault is FrameFault.NOTHING_MORE:
+            continue
         statuses["withdrawn" if frame.withdrawn else frame.status] += 1
         if frame.withdrawn:
             continue

@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge.base.errors import CallError, ImageError
 from edge.imaging.brightness import glass_colour
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale, reduced
 
 MAX_OBJECTIVE_LENGTH = 40
@@ -78,7 +78,11 @@ class ExposureAim(Exposure):
 
 @dataclass(frozen=True)
 class Calibration:
-    """Valid for frames of `width` × `height`. `scale_from` is "typed" or "micrometer"."""
+    """Valid for frames of `width` × `height`. `scale_from` is "typed" or "micrometer".
+
+    A phone's has only a scale, and no `empty_field`: a phone changes its exposure and its place on
+    the eyepiece from one picture to the next.
+    """
 
     objective: str
     um_per_px: float
@@ -88,6 +92,10 @@ class Calibration:
     exposure: Exposure | None
     made_at: str
     empty_field: bytes = field(repr=False)
+
+    @property
+    def is_phone(self) -> bool:
+        return not self.empty_field
 
 
 def checked_objective(name: str) -> str:
@@ -134,9 +142,31 @@ def calibrate(
         width=width,
         height=height,
         exposure=exposure,
-        made_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        made_at=_now(),
         empty_field=png.getvalue(),
     )
+
+
+def calibrate_phone(name: str, um_per_px: float, width: int, height: int) -> Calibration:
+    scale = known_scale(um_per_px)
+    return Calibration(
+        checked_objective(name), scale, "micrometer", width, height, None, _now(), b""
+    )
+
+
+def check_phone_size(phone: Calibration, pixels: Pixels) -> None:
+    """It may be held either way up."""
+    height, width = pixels.shape[:2]
+    if sorted((width, height)) != sorted((phone.width, phone.height)):
+        raise ImageError(
+            f"This picture is {width}×{height} and {phone.objective} was calibrated at"
+            f" {phone.width}×{phone.height}, so its scale is unknown: a phone's photos and its"
+            " videos each need a calibration of their own."
+        )
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def exposure_for(calibration: Calibration) -> Exposure:

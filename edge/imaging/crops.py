@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels
 from edge.imaging.enlarged import Enlarged
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.imaging.cell_boxes import cell_boxes
 from edge.imaging.crops import crop_nucleus, window
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # A frame that is this much larger or smaller than the members' fields is still one field.
 FIELD_TOLERANCE = 0.15

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 class Enlarged:

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
-from edge.imaging.decoding import claimed_megapixels
+from edge.imaging.decoding import header_of
+from edge.imaging.formats.photos import HEIC_SUFFIXES
+from edge.imaging.formats.scanners import SCANNER_SUFFIXES
+from edge.imaging.formats.videos import VIDEO_SUFFIXES
 
-SUFFIXES = frozenset({".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
-# Pictures that `read_image` refuses, from phones and editors, cameras, and microscopes.
-_FOREIGN_SUFFIXES = frozenset(
-    {".avif", ".gif", ".heic", ".heif", ".hif", ".j2k", ".jp2", ".jxl", ".pgm", ".ppm", ".psd"}
+_USUAL = frozenset({".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+PICTURE_SUFFIXES = _USUAL | HEIC_SUFFIXES
+SUFFIXES = PICTURE_SUFFIXES | SCANNER_SUFFIXES | VIDEO_SUFFIXES
+# Pictures that no reader takes, from phones and editors, cameras, and microscopes.
+FOREIGN_SUFFIXES = frozenset(
+    {".avif", ".gif", ".j2k", ".jp2", ".jxl", ".pgm", ".ppm", ".psd"}
     | {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".raw", ".rw2", ".tga"}
-    | {".czi", ".dcm", ".lif", ".mrxs", ".nd2", ".ndpi", ".svs", ".vsi", ".zvi"}
+    | {".czi", ".isyntax", ".lif", ".nd2", ".vsi", ".zvi"}
 )
 _SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini", "__macosx", "system volume information"})
 
@@ -28,11 +33,13 @@ def visible_in(folder: Path) -> list[Path]:
 def images_in(folder: Path) -> list[Path]:
     """The folder's own pictures by name. `a.dng` or `a.heic` beside `a.jpg` is the same picture."""
     files = [path for path in visible_in(folder) if not path.is_dir()]
-    readable = {path.stem for path in files if path.suffix.lower() in SUFFIXES}
+    usual = {path.stem for path in files if path.suffix.lower() in _USUAL}
 
     def is_picture(path: Path) -> bool:
-        if path.suffix.lower() in _FOREIGN_SUFFIXES:
-            return path.stem not in readable
-        return path.suffix.lower() in SUFFIXES or claimed_megapixels(path) > 0
+        if (suffix := path.suffix.lower()) in FOREIGN_SUFFIXES | HEIC_SUFFIXES:
+            return path.stem not in usual
+        if suffix in SUFFIXES:
+            return suffix not in VIDEO_SUFFIXES
+        return header_of(path).fault is None
 
     return list(filter(is_picture, files))

@@ -5,7 +5,7 @@ import io
 import cv2
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 def jpeg_of(pixels: Pixels, quality: int) -> bytes:

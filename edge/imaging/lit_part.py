@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels, Plane
+from edge.imaging.pixels import Pixels, Plane, Region
 from edge.imaging.scaling import reduced
 from edge.imaging.stamps import find_stamps
 from edge.imaging.surround import light_of, may_have_surround
@@ -91,3 +91,21 @@ def find_lit_part(pixels: Pixels) -> LitPart | None:
     if np.count_nonzero(unmarked) >= MIN_UNMARKED_SHARE * np.count_nonzero(light):
         light = unmarked
     return LitPart(light, by) if light.any() and not light.all() else None
+
+
+def lit_rectangle(pixels: Pixels) -> Region:
+    """The largest that lies within an eyepiece's circle, or the whole frame if it shows none."""
+    by = math.ceil(max(pixels.shape) / MAP_SIDE_PX)
+    light = light_of(reduced(pixels, by)) if may_have_surround(pixels) else None
+    if light is None or not light.any():
+        return Region(0, 0, pixels.shape[1], pixels.shape[0])
+    # The lit part is convex, so two rows decide how wide a rectangle between them can be.
+    lit, rows = light > 0, np.arange(len(light))
+    lefts = lit.argmax(axis=1)
+    rights = (lit.shape[1] - lit[:, ::-1].argmax(axis=1)) * lit.any(axis=1)
+    left, right = np.maximum.outer(lefts, lefts), np.minimum.outer(rights, rights)
+    areas = (right - left).clip(0) * (rows + 1 - rows[:, None])
+    top, last = np.unravel_index(areas.argmax(), areas.shape)
+    x, y = int(left[top, last] * by), int(top * by)
+    ends = np.minimum([right[top, last] * by, (last + 1) * by], pixels.shape[1::-1]).tolist()
+    return Region(x, y, ends[0] - x, ends[1] - y)

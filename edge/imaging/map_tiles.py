@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from edge.base.recent import Recent
-from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import jpeg_of, picture_in
 from edge.imaging.mosaic import Box, Mosaic, Piece
+from edge.imaging.pixels import Pixels
 from edge.imaging.stitching import (
     CELL_RADIUS_UM,
     NOT_SCANNED,

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.base.errors import CallError
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX, reduced
 
 # The usual stage micrometer: a millimetre in a hundred divisions.

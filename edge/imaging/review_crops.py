@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from edge.base.records import Cell
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import jpeg_of
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
 
 # Wider than the members' crop, because a reader weighs the nucleus against its cytoplasm.

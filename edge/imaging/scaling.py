@@ -11,23 +11,25 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CallError
-from edge.imaging.decoding import Pixels, Plane
+from edge.imaging.pixels import Pixels, Plane
 
 # From a 100x objective on a dense sensor to the coarsest scale at which a nucleus of 8 µm still
 # covers a few pixels. Anything outside is a slip, such as nanometres or pixels per µm.
 MIN_UM_PER_PX = 0.02
 MAX_UM_PER_PX = 2.0
+# Rounding and a micrometer's own error stay well within this. Two objectives differ by far more.
+SCALE_TOLERANCE = 0.05
 # Reducing by a whole number may overshoot a scale by so much, to be made up by enlarging.
 MAX_OVERSHOOT = 1.1
+UNKNOWN_SCALE = (
+    "The scale is unknown and is never guessed: give the micrometres per pixel with --um-per-px."
+)
 
 
 def known_scale(um_per_px: float | None) -> float:
     """The scale, if it is given and plausible. Nuclear size is the main sign of disease."""
     if um_per_px is None:
-        raise CallError(
-            "The scale is unknown and is never guessed: give the micrometres per pixel"
-            " with --um-per-px."
-        )
+        raise CallError(UNKNOWN_SCALE)
     if not MIN_UM_PER_PX <= um_per_px <= MAX_UM_PER_PX:
         raise CallError(
             f"--um-per-px must be between {MIN_UM_PER_PX:g} and {MAX_UM_PER_PX:g} micrometres"

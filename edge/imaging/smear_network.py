@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.imaging.crops import window
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.texture import Texture
 from edge.imaging.scaling import reduced
 from edge.imaging.stain import Stain, normalized

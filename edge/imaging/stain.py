@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 # The clearest twentieth of a field stands for bare glass, and its very densest part for nuclei.
 CLEAR_SHARE = 0.05

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels, Plane
+from edge.imaging.pixels import Pixels, Plane
 
 # Stamps grow with the frame, so only some of a larger one's pixels are looked at.
 MAX_SIDE_PX = 2100

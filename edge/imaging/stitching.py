@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
 from edge.imaging.mosaic import Piece
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.move import Move
 
 # What was never photographed is dark, so that nobody takes it for empty glass.

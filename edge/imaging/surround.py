@@ -7,7 +7,7 @@ so it is not taken for surround, and whatever lies within the outline stays, how
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels, Plane
+from edge.imaging.pixels import Pixels, Plane
 
 # Of the frame's white. Stray light makes a surround grey, but leaves it darker than this.
 MAX_SURROUND_LEVEL = 0.45

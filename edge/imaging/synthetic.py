@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 UM_PER_PX = 0.25
 CELLS_PER_MM2 = 260

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels
 from edge.imaging.lit_part import find_lit_part
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.texture import Texture, texture_of
 from edge.imaging.scaling import reduced, reduction_for, rescale, shrink
 from edge.imaging.smear_network import Appearance, appearance_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.rules.fusion import sigmoid
 
 # One in so many cleared cells meets the members anyway, so that a rig measures what triage misses.

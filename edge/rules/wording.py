@@ -76,6 +76,7 @@ FAULTS = {
     FrameFault.NOT_A_SMEAR: N_("unlike a smear"),
     FrameFault.TOO_SMALL: N_("too small"),
     FrameFault.ALREADY_SEEN: N_("seen before"),
+    FrameFault.NOTHING_MORE: N_("the end of its file"),
     FrameFault.UNREADABLE: N_("unreadable"),
     FrameFault.WRONG_SCALE: N_("at another magnification"),
     FrameFault.COLOURS_SWAPPED: N_("with red and blue swapped"),

@@ -12,7 +12,8 @@ from edge.base.errors import DamageError
 from edge.base.records import Frame
 from edge.imaging.jpeg import jpeg_of, picture_in
 from edge.imaging.views import Views
-from edge.scanning.scan import Scan, ready, unreadable
+from edge.scanning.preparer import ready, unreadable
+from edge.scanning.scan import Scan
 from edge.scanning.steps import PreparedFrame
 from edge.screening.screener import Screener
 from edge.store import room

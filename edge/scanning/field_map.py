@@ -75,8 +75,12 @@ class Placement:
 class _Field:
     shape: tuple[int, ...]
     neighbours: dict[int, Move]
-    run: int | None
+    tracked: Tracked | None
     withdrawn: bool
+
+    @property
+    def run(self) -> int | None:
+        return self.tracked.run if self.tracked else None
 
 
 def _is_plausible(candidate: Candidate, frame: FrameLandmarks) -> bool:
@@ -96,6 +100,7 @@ class FieldMap:
         self._um_per_px, self._fetch = um_per_px, fetch
         self._index = LandmarkIndex()
         self._fields: list[_Field] = []
+        self._runs: set[int | None] = set()
         self.layout = Layout()
 
     def add(self, footprint: Footprint, position: FieldPosition, withdrawn: bool = False) -> None:
@@ -104,8 +109,8 @@ class FieldMap:
         neighbours = {each.field: move_of(each, self._um_per_px) for each in position.overlaps}
         for other, move in neighbours.items():
             self._fields[other].neighbours[field] = move.back()
-        run = position.tracked.run if position.tracked else None
-        self._fields.append(_Field(shape, neighbours, run, withdrawn))
+        self._fields.append(_Field(shape, neighbours, position.tracked, withdrawn))
+        self._runs.add(self._fields[-1].run)
         self.layout.add(position, self.size_um(shape))
         if not withdrawn:
             self._index.add(field, np.frombuffer(footprint.landmarks, LANDMARK))
@@ -113,6 +118,9 @@ class FieldMap:
     def shape_of(self, field: int) -> tuple[int, ...]:
         """Of its texture."""
         return self._fields[field].shape
+
+    def run_of(self, field: int) -> int | None:
+        return self._fields[field].run
 
     def size_um(self, shape: tuple[int, ...]) -> complex:
         """The width and height of a frame whose texture has this shape."""
@@ -122,10 +130,13 @@ class FieldMap:
         return [n for n in self.layout.near(place, size) if not self._fields[n].withdrawn]
 
     def place(self, frame: FrameLandmarks, tracked: Tracked | None = None) -> Placement:
-        found, strayed = self._overlaps(frame), False
-        supposed: dict[int, Move] = {}
-        if tracked:
-            found = self._credible(found, frame, tracked)
+        supposed, strayed = dict[int, Move](), False
+        if tracked is None:
+            found = self._overlaps(frame)
+        elif tracked.exact:
+            found = self._overlaps_of_tile(frame, tracked)
+        else:
+            found = self._credible(self._overlaps(frame), frame, tracked)
             found = {n: self._slid(n, move, frame, tracked) for n, move in found.items()}
             expected, supposed, refuted = self._expected(frame, tracked, self._in_um(found))
             found |= expected
@@ -156,6 +167,15 @@ class FieldMap:
 
     def _blocks(self, frame: FrameLandmarks, field: int, move: Move) -> int:
         return agreeing_blocks(frame.texture, self._fetch(field).decoded_texture(), move)
+
+    def _overlaps_of_tile(self, frame: FrameLandmarks, tile: Tracked) -> dict[int, Move]:
+        """Its own file says where the other tiles are, however alike two of them may look."""
+        found = self._overlaps(frame, outside=tile.run) if self._runs - {tile.run} else {}
+        place = self.layout.expected(tile)
+        for field in self.near(place, self.size_um(frame.texture.shape)) if place else ():
+            if (other := self._fields[field].tracked) and other.run == tile.run:
+                found[field] = in_texture(Move(tile.at - other.at), self._um_per_px)
+        return found
 
     def _credible(
         self, found: dict[int, Move], frame: FrameLandmarks, tracked: Tracked
@@ -217,13 +237,15 @@ class FieldMap:
                 unseen[move.shared(shape, self._fields[field].shape)] = False
         return float(unseen.sum() / max(1, shown.sum()))
 
-    def _overlaps(self, frame: FrameLandmarks) -> dict[int, Move]:
+    def _overlaps(self, frame: FrameLandmarks, outside: int | None = None) -> dict[int, Move]:
         found: dict[int, Move] = {}
         refuted = 0
         for candidate in islice(
             self._index.candidates(frame.landmarks, frame.probes), MAX_CANDIDATES
         ):
-            if candidate.field in found:
+            if candidate.field in found or (
+                outside and self._fields[candidate.field].run == outside
+            ):
                 continue
             if self._is_borne_out(candidate, frame):
                 found[candidate.field] = candidate.move

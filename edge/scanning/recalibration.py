@@ -9,10 +9,9 @@ import numpy as np
 from PIL import Image
 
 from edge.imaging.calibration import REDUCTION, Calibration, FlatField
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
+from edge.imaging.scaling import SCALE_TOLERANCE
 
-# Rounding and a micrometer's own error stay well within this. Two objectives differ by far more.
-SCALE_TOLERANCE = 0.05
 # Another camera may have pixels so many times larger or smaller.
 MAX_CAMERA_RATIO = 2.0
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.base.errors import DamageError
-from edge.imaging.decoding import Plane
 from edge.imaging.frame_checks import sharpness
+from edge.imaging.pixels import Plane
 from edge.imaging.registration.move import Move
 from edge.imaging.registration.texture import texture_scale
 from edge.imaging.views import Views

@@ -1,29 +1,25 @@
 """Scanning one slide. Each frame takes four steps: prepare, place, judge and commit."""
 
-import hashlib
 import uuid
+import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
 
-import numpy as np
-
 from edge.base import locks
 from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError
 from edge.base.faults import FrameFault
-from edge.base.names import checked_barcode, storable
+from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide, Status
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import slide_rule_in
 from edge.capture.setup import Setup
-from edge.imaging.calibration import Calibration, FlatField
-from edge.imaging.decoding import Pixels
-from edge.imaging.registration.footprint import FrameLandmarks
-from edge.imaging.registration.positions import FieldPosition, MapPlace, Tracked, placed_cells
+from edge.imaging.calibration import Calibration
+from edge.imaging.pixels import Pixels
+from edge.imaging.registration.positions import FieldPosition, MapPlace, placed_cells
 from edge.imaging.review_crops import review_crop
-from edge.imaging.skew import UPRIGHT, Skew
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.corrections import Change
@@ -31,40 +27,15 @@ from edge.rules.outcome import judged, unscanned
 from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
 from edge.scanning.new_cells import NucleusMatches
+from edge.scanning.preparer import Preparer, unreadable
 from edge.scanning.progress import Progress
-from edge.scanning.recalibration import Recalibration
 from edge.scanning.retakes import Retake, softer_fields
 from edge.scanning.steps import Findings, PlacedFrame, PreparedFrame
 from edge.scanning.whole_cells import with_whole_cells
-from edge.screening.preparing import checked_frame
 from edge.screening.screener import Detections, Screener
 from edge.store import room
 from edge.store.slide_record import FieldRecord, FrameRecord, ScanRecord
 from edge.store.store import Store
-
-
-def pixel_digest(pixels: Pixels) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
-
-
-def unreadable(source: str, why: str) -> PreparedFrame:
-    """Its slide stays incomplete until a frame of that source has been read."""
-    return PreparedFrame(storable(source), None, FrameFault.UNREADABLE, storable(why))
-
-
-def ready(
-    source: str,
-    digest: bytes,
-    fault: FrameFault | None,
-    views: Views | None,
-    tracked: Tracked | None = None,
-) -> PreparedFrame:
-    """A frame that has been corrected and checked. Bare glass keeps no picture."""
-    if fault or views is None:
-        material = None if fault is FrameFault.BLANK else views
-        return PreparedFrame(source, digest, fault, views=material, tracked=tracked)
-    landmarks = FrameLandmarks(views.texture, masked=views.lit_part is not None)
-    return PreparedFrame(source, digest, views=views, landmarks=landmarks, tracked=tracked)
 
 
 def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Scan":
@@ -88,6 +59,12 @@ def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Sca
         return Scan(store, store.slides.add(uuid.uuid4().hex, record))
 
 
+def _locate(prepared: PreparedFrame, screener: Screener) -> Detections:
+    assert prepared.views is not None
+    detections = screener.locate(prepared.views)
+    return detections.within(prepared.core) if prepared.core else detections
+
+
 class Scan:
     """The scan of a stored, unfinished slide. Within `with`, no other scan can have that slide.
 
@@ -100,11 +77,9 @@ class Scan:
         self.setup = store.slides.setup(slide_id)
         self.slide = store.slides.get(slide_id)
         self.queue = store.waiting.of(slide_id)
-        first = self.setup.calibration
-        self._flat_field = FlatField(first) if first else None
-        self._recalibration = Recalibration(first, later) if first and later else None
-        if self._recalibration:
-            self._flat_field = self._recalibration.flat_field
+        # Weakly: in a cycle, the map's megabytes would outlive the scan until a collection.
+        itself = weakref.proxy(self)
+        self.preparer = Preparer(self.setup, later, lambda d: d in itself.progress.screened)
         self._loaded: tuple[Progress, Gaps] | None = None
 
     @property
@@ -140,20 +115,8 @@ class Scan:
         record = self.judge(placed, screener, ahead)
         return self.commit(record)
 
-    def at_slide_scale(self, raw: Pixels) -> Pixels:
-        return self._recalibration.at_slide_scale(raw) if self._recalibration else raw
-
-    def prepare(self, source: str, raw: Pixels, skew: Skew = UPRIGHT) -> PreparedFrame:
-        """Correct, reduce and check the pixels. Any thread may do this.
-
-        Raises ImageError for a grey smear, or one of another size than was calibrated.
-        """
-        source, digest = storable(source), pixel_digest(raw)
-        if digest in self.progress.screened:
-            return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
-        raw, um_per_px = self.at_slide_scale(raw), self.setup.um_per_px
-        checked = checked_frame(source, raw, um_per_px, self._flat_field, skew)
-        return ready(source, digest, checked.fault, checked.views)
+    def prepare(self, source: str, raw: Pixels) -> PreparedFrame:
+        return self.preparer.prepare(source, raw)
 
     def place(self, prepared: PreparedFrame) -> PlacedFrame:
         """Find it on the slide's map. That holds until the next frame is committed."""
@@ -186,7 +149,7 @@ class Scan:
             return self._set_aside(prepared)
         self.check_bundle(screener.bundle)
         progress, crop_um = self.progress, screener.crop_um
-        detections = ahead.detections if ahead else screener.locate(views)
+        detections = ahead.detections if ahead else _locate(prepared, screener)
         retake = (
             Retake(progress, placement, placed.softer, views, crop_um) if placed.softer else None
         )
@@ -262,9 +225,11 @@ class Scan:
     def stored_frame(self, frame_id: int) -> Frame:
         return self.store.frames.get(self.slide_id, frame_id)
 
-    def examine_ahead(self, views: Views, screener: Screener) -> Findings:
+    def examine_ahead(self, prepared: PreparedFrame, screener: Screener) -> Findings | None:
         """Every nucleus, for a frame that is not placed yet. Any thread may do this."""
-        detections = screener.locate(views)
+        if prepared.fault or (views := prepared.views) is None:
+            return None
+        detections = _locate(prepared, screener)
         return self._examine(views, screener, detections, range(len(detections.nuclei)))
 
     def check_bundle(self, bundle: Bundle) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell
+from edge.imaging.pixels import Region
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition, Overlap, Tracked
 from edge.imaging.review_crops import ReviewCrop
@@ -17,7 +18,7 @@ from edge.screening.screener import Detections
 class PreparedFrame:
     """It has either a `fault` or `landmarks`. With a fault and `views`, it is a gap.
 
-    `digest` is of its raw pixels.
+    `digest` is of its raw pixels. Only the nuclei in a tile's `core` are its own.
     """
 
     source: str
@@ -28,6 +29,7 @@ class PreparedFrame:
     landmarks: FrameLandmarks | None = None
     position_um: tuple[float, float] | None = None
     tracked: Tracked | None = None
+    core: Region | None = None
 
     def named(self, source: str) -> "PreparedFrame":
         return replace(self, source=source)

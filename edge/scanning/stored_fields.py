@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from edge.capture.source import SourceField
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.review_crops import FINEST_UM_PER_PX
 from edge.imaging.shown_crops import restored_field
 from edge.imaging.views import WORKING_UM_PER_PX
@@ -33,7 +33,10 @@ class StoredFields:
         for number in self._ids:
             field = self._store.frames.field(number)
             pixels = field.width * field.height * (field.um_per_px / self.um_per_px) ** 2
-            yield SourceField(field.source, partial(self._read, field), pixels / 1e6)
+            kept = self._store.frames.record(field.slide_id, number, pictures=False).field
+            at = kept.position.tracked if kept else None
+            read, tile = partial(self._read, field), at if at and at.exact else None
+            yield SourceField(field.source, read, pixels / 1e6, tracked=tile)
 
     def _read(self, field: StoredField) -> Pixels:
         store = self._store

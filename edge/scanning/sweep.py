@@ -1,17 +1,19 @@
 """A live scan. One thread captures, by hand or by motor, and another screens what was captured."""
 
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import partial
 
 from edge.base.names import barcode_key
 from edge.base.records import Frame, Slide
 from edge.capture.setup import Setup
 from edge.capture.source import Camera
 from edge.capture.stages.stage import Stage
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.rules.corrections import Change
 from edge.scanning import advice
 from edge.scanning.backlog import Backlog
@@ -19,6 +21,7 @@ from edge.scanning.live.capturing import Capturing
 from edge.scanning.live.controls import Controls, Hold, SweepView
 from edge.scanning.live.feed import REOPENING_WAIT_S, Feed
 from edge.scanning.live.hand import PAUSED_WAIT_S, HandSweep
+from edge.scanning.live.live_map import LiveMap
 from edge.scanning.motor.motor_scan import MotorScan
 from edge.scanning.scan import Scan
 from edge.screening.screener import Screener
@@ -63,9 +66,14 @@ class Sweep:
         view = SweepView(scan.slide, 0, "", hold=hold, motorised=stage is not None)
         self._controls = controls = Controls(view)
         self._feed = Feed(camera, controls, reopening_wait_s)
-        self._capturing = Capturing(scan, backlog, screener.crop_um / 2, self._queued)
-        self._hand = HandSweep(self._feed, self._capturing, controls)
-        self._motor = MotorScan(stage, self._feed, self._capturing, controls) if stage else None
+        live_map = LiveMap(scan.store.folder, scan.setup.um_per_px, scan.progress)
+        # Weakly, or this sweep's maps and frames would stay in memory until a collection.
+        queued = partial(Sweep._queued, weakref.proxy(self))
+        capturing = Capturing(scan.preparer, live_map, backlog, screener.crop_um / 2, queued)
+        self._capturing, self._hand = capturing, HandSweep(capturing, controls)
+        self._motor = (
+            MotorScan(stage, self._feed, scan, backlog, capturing, controls) if stage else None
+        )
         self._show_progress()
         self._on_frame: Callable[[Frame], None] | None = None
         self._finishing, self._stopping = False, False
@@ -132,7 +140,7 @@ class Sweep:
         self._on_frame = on_frame
         with closing(self._capturing.map):
             try:
-                self._capturing.map_the_backlog(self._controls.ended.is_set)
+                self._capturing.map_the_backlog(self._backlog.frames(), self._controls.ended.is_set)
                 if self._feed.camera.free_running:
                     self._run_side_by_side(finish_at_end)
                 else:
@@ -179,7 +187,7 @@ class Sweep:
     def _sweep_by_hand(self, finish_at_end: bool) -> None:
         while not self._controls.ended.is_set():
             try:
-                self._hand.step()
+                self._hand.step(self._feed)
             except EOFError:
                 self._hand.end_run()
                 if finish_at_end:

@@ -14,10 +14,13 @@ from edge.base.faults import FrameFault
 from edge.base.i18n import _
 from edge.base.names import storable
 from edge.base.records import Frame
-from edge.imaging.decoding import Pixels, read_image
-from edge.rules.chosen_files import ChosenFile, FileState, ListedFile
+from edge.imaging.decoding import read_image
+from edge.imaging.folders import SUFFIXES
+from edge.imaging.pixels import Pixels
+from edge.rules.chosen_files import ChosenFile, FileList, FileState, ListedFile
 from edge.rules.ledger import MIN_COVERED_SHARE
-from edge.scanning.scan import Scan, pixel_digest
+from edge.scanning.preparer import pixel_digest
+from edge.scanning.scan import Scan
 from edge.scanning.steps import PlacedFrame, PreparedFrame
 from edge.screening.screener import Screener
 from edge.store.slide_record import FrameRecord
@@ -42,6 +45,12 @@ def file_name(name: str) -> str:
     return storable(PureWindowsPath(name).name)[:MAX_NAME_LENGTH] or "image"
 
 
+def spooled_name(name: str) -> str:
+    """The sender's name for a file is never a path here. Only a suffix that we know is kept."""
+    suffix = Path(file_name(name)).suffix.lower()
+    return "upload" + suffix * (suffix in SUFFIXES)
+
+
 def chosen_file(path: Path, name: str | None = None) -> ChosenFile:
     """As a browser would list it."""
     size = path.stat().st_size
@@ -60,6 +69,18 @@ def _crc(path: Path, size: int) -> int:
         return crc
 
 
+def bad_copy_of(files: FileList, file: ChosenFile, path: Path) -> str | None:
+    """The source of a missing file of this name that was cut short, or could not be opened."""
+    missing = set(files.missing)
+    for listed in files.listed:
+        if listed.source in missing and (old := listed.file).name == file.name:
+            # A shorter piece may be only a header, which all of a camera's pictures share.
+            cut = SAMPLE_BYTES <= old.size < file.size and old.crc == _crc(path, old.size)
+            if cut or (old.crc is None and old.size == file.size):
+                return listed.source
+    return None
+
+
 class ArrivedFile:
     """One upload, within its slide's `Scan`."""
 
@@ -73,15 +94,15 @@ class ArrivedFile:
         """Sending a file again stores nothing, and gives its frame as that now stands."""
         scan, copies = self._scan, self._files.copies_of(self._file)
         try:
-            pixels = read_image(self._path, scan.setup.um_per_px)
+            pixels = read_image(self._path, scan.setup.um_per_px, self._file.name)
             prepared, at = scan.prepare(self._file.name, pixels), self._place_of(pixels, copies)
             if at is not None and not scan.counts_now(self._as_it_stands(at), prepared):
                 return self._sent_again(at, screener)
         except ImageError as error:
-            return self._add_unreadable(str(error).replace(str(self._path), self._file.name))
+            return self._add_unreadable(str(error))
         record = scan.judge(placed := scan.place(prepared), screener)
         own = next((s for s in copies if self._files.states[s] is not FileState.READ), None)
-        at, bad_copy = len(scan.progress.frames), self._bad_copy()
+        at, bad_copy = len(scan.progress.frames), bad_copy_of(self._files, self._file, self._path)
         with self._store.transaction():
             if bad_copy:
                 source = self._list(ListedFile(bad_copy, self._file))
@@ -140,17 +161,6 @@ class ArrivedFile:
     def _add_duplicate(self, source: str, digest: bytes | None, screener: Screener) -> Frame:
         seen = PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
         return self._scan.add_prepared(seen, screener)
-
-    def _bad_copy(self) -> str | None:
-        """The source of a missing file of this name that was cut short, or could not be opened."""
-        missing, size = set(self._files.missing), self._file.size
-        for listed in self._files.listed:
-            if listed.source in missing and (old := listed.file).name == self._file.name:
-                # A shorter piece may be only a header, which all of a camera's pictures share.
-                cut = SAMPLE_BYTES <= old.size < size and old.crc == _crc(self._path, old.size)
-                if cut or (old.crc is None and old.size == size):
-                    return listed.source
-        return None
 
     def _stop_awaiting(self, source: str, record: FrameRecord, screener: Screener) -> None:
         """For a file that was chosen as a further one, and has taken the place of its bad copy."""

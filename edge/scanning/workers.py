@@ -8,7 +8,9 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from edge.bundle.files import Bundle
+from edge.capture.files import FileSource
 from edge.capture.source import FiniteSource, SourceField
+from edge.capture.tiles import SIDE_UM, is_one_field
 from edge.screening.screener import Screener
 
 T = TypeVar("T")
@@ -21,16 +23,20 @@ MAX_MODELS_MB = 40
 MAX_WORKERS = 2
 # So that a crowded field does not leave the other workers idle.
 FRAMES_PER_WORKER = 3
+# Workers are counted before the scale is settled. This is that of a 40× scan.
+TILED_UM_PER_PX = 0.225
 
 
 def screeners_for(
     source: FiniteSource, bundle: Bundle, threads: int, all_models: bool = False
 ) -> list[Screener]:
     """One for each worker. The threads for which there is no room go to the models."""
-    megapixels = next((field.megapixels for field in source), 0)
+    megapixels, fields = next((field.megapixels for field in source), 0), len(source)
+    if isinstance(source, FileSource) and not is_one_field(source.files[0].header, TILED_UM_PER_PX):
+        megapixels, fields = min(megapixels, (SIDE_UM / TILED_UM_PER_PX) ** 2 / 1e6), MAX_WORKERS
     frames = MAX_MEGAPIXELS_IN_HAND / max(megapixels, 0.1)
     copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
-    workers = max(1, int(min(threads, MAX_WORKERS, len(source), frames, copies)))
+    workers = max(1, int(min(threads, MAX_WORKERS, fields, frames, copies)))
     return [Screener(bundle, threads // workers, all_models) for _ in range(workers)]
 
 
@@ -60,7 +66,7 @@ def worked_ahead(
         return fits and len(in_hand) < FRAMES_PER_WORKER * len(screeners)
 
     workers = ThreadPoolExecutor(len(screeners), "worker")
-    # The filter that `read_image` sets is the whole process's, so one worker would lift another's.
+    # The filter that `refusing` sets is the whole process's, so one worker would lift another's.
     with warnings.catch_warnings(action="ignore"):
         try:
             for field in source:

@@ -11,7 +11,7 @@ from edge.base.records import FmmnOpinion, Verdict
 from edge.bundle.files import Bundle
 from edge.bundle.interpreter import TfliteModel
 from edge.bundle.selftest import require_fit, tested_model
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 from edge.imaging.stain import Stain, normalized
 from edge.rules.fusion import abnormality, needs_no_last_member, sigmoid, softmax, winners

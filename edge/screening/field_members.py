@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.imaging.crops import window
 from edge.imaging.cuts import FieldSize, field_of
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.stain import Stain
 
 # A field has material if this share of it is this much darker than glass.

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.imaging.crops import window
-from edge.imaging.decoding import Pixels
 from edge.imaging.enlarged import Enlarged
+from edge.imaging.pixels import Pixels
 from edge.rules.fusion import sigmoid
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]

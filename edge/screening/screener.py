@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,9 @@ from edge.base.records import Cell, Frame, Status, Verdict
 from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
 from edge.bundle.selftest import tested_model
 from edge.imaging.cuts import FieldSize, cut_out
-from edge.imaging.decoding import Pixels, read_image, require_pixels
+from edge.imaging.decoding import header_of, read_image
 from edge.imaging.enlarged import Enlarged
+from edge.imaging.pixels import Pixels, Region, require_pixels
 from edge.imaging.scaling import known_scale
 from edge.imaging.stain import Stain, measure_stain, normalized
 from edge.imaging.views import Views
@@ -58,6 +59,16 @@ class Detections:
     oddities: tuple[Oddity, ...]
     fault: FrameFault | None = None
 
+    def within(self, region: Region) -> "Detections":
+        at = self.nuclei - (region.left, region.top)
+        kept = ((at >= 0) & (at < (region.width, region.height))).all(axis=1)
+        return replace(
+            self,
+            nuclei=self.nuclei[kept],
+            certainties=self.certainties[kept],
+            suspicions=self.suspicions[kept],
+        )
+
 
 class Screener:
     """For one thread at a time. `bundle` may be a bundle's folder."""
@@ -87,11 +98,18 @@ class Screener:
         um_per_px: float | None = None,
         site: AnySite | None = None,
     ) -> Frame:
-        """One image file or RGB array, checked and judged as the first frame of a slide is."""
-        um_per_px = known_scale(um_per_px)
+        """One image file or RGB array, checked and judged as the first frame of a slide is.
+
+        With no scale given, it is the one that the file states.
+        """
         source = "array" if isinstance(image, np.ndarray) else os.fspath(image)
         if not (isinstance(image, np.ndarray) or os.path.isfile(source)):
             raise CallError(f"There is no image at {source}.")
+        if um_per_px is None and not isinstance(image, np.ndarray):
+            if (header := header_of(source)).fault:
+                return Frame.set_aside(source, FrameFault.UNREADABLE, header.fault)
+            um_per_px = header.usable_scale(source)
+        um_per_px = known_scale(um_per_px)
         try:
             raw = (
                 require_pixels(image)

@@ -9,9 +9,16 @@ from edge.base.i18n import N_, _
 from edge.capture.exposing import FLICKER_FRAMES, MAX_FLICKER, SHORT_US
 from edge.capture.files import PathName
 from edge.imaging.brightness import banding, flicker
-from edge.imaging.calibration import Calibration, FlatField, calibrate, checked_objective
+from edge.imaging.calibration import (
+    Calibration,
+    FlatField,
+    calibrate,
+    calibrate_phone,
+    checked_objective,
+)
 from edge.imaging.decoding import read_image
 from edge.imaging.micrometer import DIVISION_UM, measure_scale
+from edge.imaging.phone_scale import phone_scale
 from edge.imaging.scaling import known_scale
 from edge.station.cameras import Cameras
 from edge.station.microscope import Microscope
@@ -106,7 +113,11 @@ class Calibrating:
         self._kept = store.calibrations if own is None else _Unstored(own)
 
     def calibrations(self) -> list[Calibration]:
-        return self._kept.all()
+        """Those of the microscope's own camera."""
+        return [each for each in self._kept.all() if not each.is_phone]
+
+    def phones(self) -> list[Calibration]:
+        return [each for each in self._kept.all() if each.is_phone]
 
     def present(self, objective: str) -> Calibration | None:
         """None too if it is damaged, and so of no use."""
@@ -132,9 +143,10 @@ class Calibrating:
         self._kept.save(former)
         return former
 
-    def find(self, objective: str | None) -> Calibration:
-        """The objective need not be named on a rig that has only one."""
-        known = {calibration.objective: calibration for calibration in self.calibrations()}
+    def find(self, objective: str | None, with_camera: bool = True) -> Calibration:
+        """The objective need not be named on a rig that has only one. A phone serves only files."""
+        usable = self.calibrations() if with_camera else self._kept.all()
+        known = {calibration.objective: calibration for calibration in usable}
         if not known:
             raise CallError(
                 "No objective is calibrated, and the scale is never guessed: run"
@@ -167,10 +179,7 @@ class Calibrating:
         empty: EmptyField | None = None,
     ) -> Scale:
         """On a stage micrometer. An `empty` field, if taken already, sets exposure and shading."""
-        least, most = DIVISIONS_UM
-        if not least <= division_um <= most:
-            message = _("A division is from %(least)d to %(most)d µm.")
-            raise CallError(message % {"least": least, "most": most})
+        _check_division(division_um)
         if picture is None:
             camera = self._rig.on_micrometer(empty.draft.exposure if empty else None)
             ruling = self._microscope.capture(camera, 1)[-1]
@@ -186,13 +195,44 @@ class Calibrating:
         self, objective: str, empty: EmptyField, scale: Scale, again: bool = False
     ) -> Calibration:
         """An objective that has a calibration gets another only if it is calibrated `again`."""
-        if self.present(objective := checked_objective(objective)) and not again:
-            raise CallError(_("Objective %(name)s is calibrated already.") % {"name": objective})
         calibration = replace(
             empty.draft,
-            objective=objective,
+            objective=checked_objective(objective),
             um_per_px=scale.um_per_px,
             scale_from="micrometer" if scale.measured else "typed",
         )
+        return self._save(calibration, again)
+
+    def calibrate_phone(
+        self,
+        name: str,
+        micrometer: PathName,
+        division_um: float = DIVISION_UM,
+        again: bool = False,
+        file_name: str | None = None,
+    ) -> Calibration:
+        """From its photo or video of a stage micrometer. It holds for pictures of that size."""
+        name = checked_objective(name)
+        _check_division(division_um)
+        return self._save(
+            calibrate_phone(name, *phone_scale(micrometer, division_um, file_name)), again
+        )
+
+    def _save(self, calibration: Calibration, again: bool) -> Calibration:
+        present, said = self.present(calibration.objective), {"name": calibration.objective}
+        if present and present.is_phone != calibration.is_phone:
+            message = _(
+                "A phone and an objective cannot both be called %(name)s: use another name."
+            )
+            raise CallError(message % said)
+        if present and not again:
+            raise CallError(_("Objective %(name)s is calibrated already.") % said)
         self._kept.save(calibration)
         return calibration
+
+
+def _check_division(division_um: float) -> None:
+    least, most = DIVISIONS_UM
+    if not least <= division_um <= most:
+        message = _("A division is from %(least)d to %(most)d µm.")
+        raise CallError(message % {"least": least, "most": most})

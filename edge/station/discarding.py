@@ -1,7 +1,12 @@
 """A scan that never read a picture leaves no slide behind."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 from edge.base import locks
+from edge.base.errors import StoreError
 from edge.rules.corrections import Change
+from edge.scanning.scan import Scan
 from edge.store.store import Store
 
 
@@ -19,6 +24,17 @@ def discard_if_unread(store: Store, slide_id: int) -> bool:
             slide_id, Change.DISCARD, before=slide.barcode, after=slide.barcode
         )
     return True
+
+
+@contextmanager
+def entered(scan: Scan) -> Iterator[Scan]:
+    """However the block ends, its slide is discarded if nothing was read."""
+    try:
+        with scan:
+            yield scan
+    finally:
+        with suppress(StoreError):
+            discard_if_unread(scan.store, scan.slide_id)
 
 
 def discard_unread_holders(store: Store, barcode: str) -> None:

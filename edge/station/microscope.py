@@ -11,7 +11,7 @@ from edge.base.i18n import _
 from edge.base.locks import camera_lock
 from edge.capture.rigs import Rig
 from edge.capture.source import Camera, opened
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.station.live_scan import LiveScan
 from edge.station.preview import Preview
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from edge.base.errors import BundleError, EdgeError, ImageError
 from edge.base.records import Verdict
 from edge.bundle.files import Bundle, load_bundle
+from edge.capture.files import FileSource
 from edge.imaging.crops import crop_single_cell
 from edge.imaging.decoding import read_colour_image
 from edge.imaging.scaling import known_scale
@@ -82,13 +83,15 @@ class Models:
         """Single-cell images, each centred on its nucleus, by all members. Nothing is stored."""
         crop_um, learned = self.bundle.manifest.crop_um, self._store.learned
         if crop_um is not None:
-            known_scale(um_per_px)
+            paths = list(paths)
+            stated = FileSource(*paths).stated_scale() if paths and um_per_px is None else None
+            um_per_px = known_scale(stated or um_per_px)
         ensemble = Ensemble(self.bundle, self.threads)
         version = learned.in_use(self.bundle.identity) if self._store.exists else None
         site = learned.site(version)
         for path in paths:
             try:
-                crop = crop_single_cell(read_colour_image(path), crop_um, um_per_px)
+                crop = crop_single_cell(read_colour_image(path, um_per_px), crop_um, um_per_px)
             except ImageError as error:
                 yield Classified(path, None, failure=str(error))
             else:

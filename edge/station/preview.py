@@ -8,7 +8,7 @@ from edge.base.errors import EdgeError
 from edge.base.locks import camera_lock
 from edge.capture.source import Camera, opened
 from edge.imaging.brightness import glass_in
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 FRAME_INTERVAL_S = 0.2
 # A page that was closed must not keep the camera from a scan at the command line.

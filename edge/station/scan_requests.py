@@ -11,9 +11,9 @@ from edge.base.records import Origin, Specimen
 from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration, exposure_for
-from edge.imaging.scaling import known_scale
+from edge.imaging.scaling import SCALE_TOLERANCE, known_scale
 from edge.rules.corrections import Change
-from edge.scanning.recalibration import SCALE_TOLERANCE, can_follow
+from edge.scanning.recalibration import can_follow
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.calibrating import Calibrating
 from edge.station.discarding import discard_unread_holders
@@ -54,6 +54,10 @@ class ScanRequest:
             )
         if self.specimen not in (None, *Specimen):
             raise CallError(f"A specimen is {' or '.join(Specimen)}, not {self.specimen}.")
+
+    @property
+    def has_scale(self) -> bool:
+        return self.um_per_px is not None or self.objective is not None
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,7 @@ def plan_scan(
     else:
         discard_unread_holders(store, request.barcode)
         store.slides.check_unused(request.barcode)
-    if not (begun or request.um_per_px is not None or request.objective is not None):
+    if not (begun or request.has_scale):
         request = replace(request, um_per_px=stated_um_per_px)
     setup = _setup(calibrating, request, origin, with_camera, begun)
     if begun and begun != setup:
@@ -127,7 +131,7 @@ def plan_scan(
             f" at {setup.um_per_px:g}: check which is right."
         )
     later = None
-    if slide_id and setup.calibration:
+    if slide_id and setup.calibration and not setup.calibration.is_phone:
         slide = store.slides.stored(slide_id)
         later = _later_calibration(calibrating, slide, setup.calibration, with_camera)
     return ScanPlan(store, request.barcode, setup, slide_id, later)
@@ -151,6 +155,7 @@ def _later_calibration(
     name, used_at = first.objective, slide.history.recalibrated_at
     misfits = slide.slide.unread_count or FrameFault.TOO_BRIGHT in slide.slide.gaps
     present = calibrating.present(name)
+    present = None if present and present.is_phone else present
     later = present if with_camera or misfits else None
     if later is None and used_at:
         kept = (present, calibrating.former().get(name), first)
@@ -186,4 +191,4 @@ def _setup(
     # Files may come from any microscope, so this rig's calibration is never assumed for them.
     if request.objective is None and not with_camera:
         known_scale(None)
-    return Setup.calibrated(calibrating.find(request.objective), specimen, origin)
+    return Setup.calibrated(calibrating.find(request.objective, with_camera), specimen, origin)

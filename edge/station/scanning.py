@@ -1,27 +1,25 @@
 """Scanning a slide: from a finite source, with the camera, or from files that are uploaded."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Unpack
 
 from edge.base import locks
-from edge.base.errors import CallError, CameraError, StoreError
+from edge.base.errors import CallError, CameraError
 from edge.base.names import checked_barcode
-from edge.base.records import Frame, Slide, Specimen
-from edge.capture.files import FileSource, PathName
+from edge.base.records import Slide, Specimen
 from edge.capture.setup import Setup
-from edge.capture.source import FiniteSource, opened
+from edge.capture.source import opened
 from edge.imaging.calibration import FlatField
-from edge.scanning.finite import scan_fields, was_begun_on
 from edge.scanning.scan import Scan
 from edge.scanning.sweep import Sweep, same_barcode
-from edge.scanning.workers import screeners_for
 from edge.screening.screener import Screener
+from edge.station.batches import Batches
 from edge.station.calibrating import Calibrating
 from edge.station.catching_up import CatchingUp
-from edge.station.discarding import discard_if_unread, discard_unread_holders
+from edge.station.discarding import discard_unread_holders, entered
+from edge.station.file_jobs import FileJobs
+from edge.station.file_scanning import FileScanning
 from edge.station.live_scan import LiveScan
 from edge.station.microscope import Microscope
 from edge.station.models import Models
@@ -46,35 +44,10 @@ class Scanning:
         self._store, self._microscope, self._stage = store, microscope, stage
         self.catching_up = CatchingUp(store, models)
         self._models, self._calibrating = models, calibrating
-        self.uploads = Uploading(store, microscope, models, calibrating)
-
-    def scan(
-        self,
-        barcode: str,
-        images: FiniteSource | PathName | Sequence[PathName],
-        on_frame: Callable[[Frame], None] | None = None,
-        all_models: bool = False,
-        **options: Unpack[ScanOptions],
-    ) -> Slide:
-        """Screen all the images as one slide, and finish it. `on_frame` gets each once durable.
-
-        An unfinished slide that was begun on these same images is resumed unasked.
-        """
-        source, request = _as_source(images), ScanRequest(barcode, **options)
-        bundle, store = self._models.bundle, self._store
-        screeners = screeners_for(source, bundle, self._models.threads, all_models)
-        with store.connected():
-            known = None if request.resume else store.slides.find(request.barcode)
-            if known and was_begun_on(store, known, source):
-                request = replace(request, resume=True)
-            plan = plan_scan(
-                store, self._calibrating, request, source.origin, stated_um_per_px=source.um_per_px
-            )
-            scale = plan.setup.um_per_px
-            fields = source.fields_at(scale) if isinstance(source, FileSource) else source
-            with self._entered(plan.open(bundle, len(source))) as scan:
-                scan_fields(scan, fields, screeners, on_frame)
-                return scan.finish()
+        self.jobs, files = FileJobs(store, microscope), FileScanning(store, models, calibrating)
+        self.uploads = Uploading(store, microscope, models, calibrating, self.jobs)
+        self.batches = Batches(store, files, self.jobs)
+        self.scan, self.scan_each = files.scan, files.scan_each
 
     def sweep(
         self,
@@ -188,21 +161,11 @@ class Scanning:
             with (
                 self.uploads.held_back(slide_id),
                 self.catching_up.held_back(slide_id),
-                self._entered(Scan(self._store, slide_id)) as scan,
+                entered(Scan(self._store, slide_id)) as scan,
             ):
                 scan.finish()
                 scan.queue.tidy()
         return self._store.slides.get(slide_id)
-
-    @contextmanager
-    def _entered(self, scan: Scan) -> Iterator[Scan]:
-        """However it ends, a scan that has read no picture leaves no slide behind."""
-        try:
-            with scan:
-                yield scan
-        finally:
-            with suppress(StoreError):
-                discard_if_unread(self._store, scan.slide_id)
 
     @contextmanager
     def _sweep(self, request: ScanRequest, screener: Screener, motorised: bool) -> Iterator[Sweep]:
@@ -223,14 +186,5 @@ class Scanning:
             frames = 0 if request.resume else SWEEP_FRAMES
             scan = plan.open(screener.bundle, frames)
             held.enter_context(self.catching_up.held_back(scan.slide_id))
-            held.enter_context(self._entered(scan))
+            held.enter_context(entered(scan))
             yield Sweep(scan, camera, screener, resumed=request.resume, stage=stage)
-
-
-def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSource:
-    if isinstance(images, str | os.PathLike):
-        return FileSource(images)
-    source = images if isinstance(images, FiniteSource) else FileSource(*images)
-    if not len(source):
-        raise CallError("There are no images to scan.")
-    return source

@@ -93,6 +93,8 @@ class Station:
     def close(self) -> None:
         """Free the camera, and stop learning. A sweep that is under way is left to be resumed."""
         self.scanning.catching_up.close()
+        self.scanning.batches.stop()
+        self.scanning.jobs.stop()
         self.microscope.close()
         self.learning.close()
 

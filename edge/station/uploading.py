@@ -2,25 +2,33 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import IO, Unpack
 
 from edge.base.errors import CallError, PinNeededError, StoreError
 from edge.base.i18n import _
 from edge.base.records import Frame, Origin
+from edge.capture.files import FileSource
+from edge.capture.tiles import is_one_field
+from edge.imaging.decoding import header_of
 from edge.imaging.folders import is_hidden
 from edge.rules.chosen_files import NOT_ARRIVED, ChosenFile, FileState
 from edge.rules.corrections import MAX_REASON_LENGTH, Change, checked_reason
 from edge.rules.outcome import judged
+from edge.scanning.large_files import OnProgress
+from edge.scanning.large_uploads import add_large_file
 from edge.scanning.scan import Scan
-from edge.scanning.uploads import ArrivedFile, Upload, file_name
+from edge.scanning.uploads import ArrivedFile, Upload, file_name, spooled_name
+from edge.scanning.workers import screeners_for
 from edge.station.calibrating import Calibrating
+from edge.station.file_jobs import FileJob, FileJobs
 from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
 from edge.store import room
+from edge.store.spool import Arrivals
 from edge.store.store import Store
 
 # The scans of so many slides stay in memory between uploads, at some 5 MB each. Reading one from
@@ -65,8 +73,14 @@ class Uploading:
     """Files are first chosen and then added. Whatever else fails, an added file stays awaited."""
 
     def __init__(
-        self, store: Store, microscope: Microscope, models: Models, calibrating: Calibrating
+        self,
+        store: Store,
+        microscope: Microscope,
+        models: Models,
+        calibrating: Calibrating,
+        jobs: FileJobs,
     ) -> None:
+        self._jobs = jobs
         self._store, self._microscope = store, microscope
         self._models, self._calibrating = models, calibrating
         self._scans: dict[int, Scan] = {}
@@ -109,11 +123,39 @@ class Uploading:
         with self._scan(slide_id) as scan, self._microscope.alone():
             return ArrivedFile(self._store, scan, upload, path).add(self._models.screener)
 
+    def receive(
+        self, slide_id: int, upload: Upload, content: IO[bytes], size: int
+    ) -> Frame | FileJob:
+        """As `add`, but a whole slide or a video is screened in the background."""
+        with ExitStack() as held:
+            arrivals = held.enter_context(closing(Arrivals(self._store.folder)))
+            path = arrivals.add(spooled_name(upload.name), content, size)
+            if is_one_field(header_of(path), self._store.slides.setup(slide_id).um_per_px):
+                return self.add(slide_id, upload, path)
+
+            def work(on_progress: OnProgress) -> Frame:
+                with closing(arrivals):
+                    return self._add_large(slide_id, upload, path, on_progress)
+
+            job = self._jobs.start(file_name(upload.name), work, slide_id)
+            held.pop_all()
+        return job
+
+    def _add_large(
+        self, slide_id: int, upload: Upload, path: Path, on_progress: OnProgress
+    ) -> Frame:
+        """With a scan and models of its own, since it may take many minutes."""
+        screeners = screeners_for(FileSource(path), self._models.bundle, self._models.threads)
+        with ExitStack() as held:
+            with self.held_back(slide_id):
+                self.check_open(slide_id)
+                scan = held.enter_context(Scan(self._store, slide_id))
+            return add_large_file(scan, upload, path, screeners, on_progress)
+
     def reason_to_wait(self, slide_id: int) -> str | None:
         """Why it is no use sending a file just now."""
-        if scan := self._microscope.live:
-            message = _("Slide %(slide)s is being scanned, and the rig does one thing at a time.")
-            return message % {"slide": scan.barcode}
+        if why := self._jobs.reason_to_wait():
+            return why
         try:
             room.check_reserve(self._store.folder, self._store.slides.name_of(slide_id))
         except StoreError as error:

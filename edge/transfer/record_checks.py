@@ -12,7 +12,7 @@ from PIL import Image
 
 from edge.base.records import Status
 from edge.bundle.manifest import parse_manifest
-from edge.imaging.decoding import MAX_MEGAPIXELS
+from edge.imaging.pixels import MAX_MEGAPIXELS
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
 from edge.rules.tally import Effect
 from edge.store.slide_record import FrameRecord, ScanRecord, SlideCopy

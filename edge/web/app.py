@@ -15,18 +15,21 @@ from edge.base.i18n import _
 from edge.rules.diagnosis_wording import entry_text
 from edge.station import reference_wording
 from edge.station.station import Station
+from edge.store.spool import remove_abandoned
 from edge.transfer.templating import TEMPLATES, equip
 from edge.web import context, guard
 from edge.web.cell_lists import CellConverter
 from edge.web.forms import status_of
 from edge.web.pages import (
     access,
+    batches,
     calibrate,
     correct,
     diagnoses,
     fields,
     glass,
     learning,
+    phones,
     pictures,
     report,
     review,
@@ -43,8 +46,8 @@ from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
 PAGES = (
-    access, calibrate, correct, diagnoses, fields, glass, learning, pictures, report, review, scan,
-    sign, slide_map, stage, transfer, uploads, worklist,
+    access, batches, calibrate, correct, diagnoses, fields, glass, learning, phones, pictures,
+    report, review, scan, sign, slide_map, stage, transfer, uploads, worklist,
 )  # fmt: skip
 
 
@@ -64,6 +67,7 @@ def create_app(settings: Settings, station: Station) -> Flask:
     app.secret_key = key = station.people.cookie_key()
     with suppress(OSError):  # Results on a read-only disk can still be looked at.
         settings.spool.mkdir(mode=0o700, exist_ok=True)
+        remove_abandoned(settings.data_folder)
     app.config.update(
         MAX_CONTENT_LENGTH=guard.MAX_FORM_BYTES,
         # Browsers share cookies between ports, and two stores may be served on one machine.

@@ -4,7 +4,7 @@ import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.imaging.decoding import MAX_IMAGE_MB
+from edge.store.spool import spool_of
 from edge.transfer.mounts import MOUNT_ROOTS
 from edge.transfer.parcel import MAX_PARCEL_MB
 
@@ -42,10 +42,5 @@ class Settings:
         return MAX_NETWORK_UPLOAD_MB if self.open_to_others else MAX_PARCEL_MB
 
     @property
-    def max_image_mb(self) -> int:
-        return min(MAX_IMAGE_MB, self.max_upload_mb)
-
-    @property
     def spool(self) -> Path:
-        """For files on their way in or out. It is private, and not in memory as /tmp may be."""
-        return self.data_folder / "spool"
+        return spool_of(self.data_folder)

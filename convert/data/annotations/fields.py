@@ -15,7 +15,8 @@ from convert.data.classes import canonical, class_key
 from convert.data.dark_spot import dark_spot
 from convert.data.label_table import Nucleus
 from edge.base.errors import DataError
-from edge.imaging.decoding import Pixels, read_colour_image
+from edge.imaging.decoding import read_colour_image
+from edge.imaging.pixels import Pixels
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from keras import KerasTensor, layers
 from convert.training.loss_curve import LossCurve
 from convert.training.pools import Pool
 from convert.training.recipes import Recipe
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, sh
 from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
 from convert.training.pools import UNKNOWN, Lesson, truth_of
 from convert.training.rig_boxes import as_the_rig_cuts
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 LABEL_SMOOTHING = 0.05

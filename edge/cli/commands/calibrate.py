@@ -10,7 +10,7 @@ from edge.cli import options, summary
 from edge.cli.terminal import note, printable
 from edge.imaging.calibration import Calibration, checked_objective
 from edge.imaging.micrometer import DIVISION_UM
-from edge.station.calibrating import Scale, advice_on
+from edge.station.calibrating import EmptyField, Scale, advice_on
 from edge.station.cameras import Cameras, connection_of
 from edge.station.station import Station
 
@@ -20,6 +20,7 @@ from edge.station.station import Station
 @options.um_per_px
 @click.option("--empty", metavar="IMAGE_OR_FOLDER", help="Empty glass, in place of the camera.")
 @click.option("--micrometer", metavar="IMAGE", help="A stage micrometer, in place of the camera.")
+@click.option("--phone", metavar="NAME", help="Calibrate a phone, from its --micrometer picture.")
 @click.option(
     "--division-um",
     type=float,
@@ -39,6 +40,7 @@ def command(
     um_per_px: float | None,
     empty: str | None,
     micrometer: str | None,
+    phone: str | None,
     division_um: float,
     replace: bool,
     remove: str | None,
@@ -50,6 +52,7 @@ def command(
     """Record an objective's shading, colour and scale.
 
     It asks for clear glass and then, unless --um-per-px is given, for a stage micrometer.
+    A --phone needs only its photo or video of the micrometer.
     Slides scanned earlier keep the calibration that they were scanned with.
     """
     station = Station()
@@ -67,7 +70,7 @@ def command(
         note("Nothing is calibrated by this: run `edge-screen calibrate` next.")
         return
     if only_list:
-        _print_calibrations(calibrating.calibrations())
+        _print_calibrations(calibrating.calibrations() + calibrating.phones())
         for name in calibrating.former():
             note(f"Objective {name} has an earlier calibration, for --bring-back.")
         return
@@ -82,26 +85,35 @@ def command(
         raise CallError("Give --um-per-px or --micrometer, not both.")
     if empty is not None and um_per_px is None and micrometer is None:
         raise CallError("The scale is never guessed: give --micrometer or --um-per-px.")
-    objective, scale = checked_objective(objective), None if um_per_px is None else Scale(um_per_px)
+    if phone is not None and (micrometer is None or empty is not None):
+        raise CallError("A --phone is calibrated from a --micrometer photo or video alone.")
+    objective = checked_objective(objective if phone is None else phone)
+    scale = None if um_per_px is None else Scale(um_per_px)
     ruling = None if micrometer is None else FileSource(micrometer, warn=note).paths[0]
     old = calibrating.present(objective)
     if old and not replace and _someone_is_there():
         question = f"Objective {objective} is calibrated, at {old.um_per_px:g} µm per pixel."
         if not click.confirm(f"{question} Replace that?", err=True):
             raise CallError("Nothing is changed. Name another objective with --objective.")
-    if empty is None:
-        _ask_for_camera(calibrating.cameras)
-        station.microscope.require_camera()
-        _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
-    glass = calibrating.take_empty_field(
-        [] if empty is None else FileSource(empty, warn=note).paths
-    )
-    if not (scale or ruling):
-        _ask_for("Put the stage micrometer on and focus on its finest divisions")
-    scale = scale or calibrating.measure_scale(division_um, ruling, glass)
-    _print_calibrated(calibrating.save(objective, glass, scale, again=bool(old)))
+    if phone is not None and ruling:
+        _print_calibrated(calibrating.calibrate_phone(objective, ruling, division_um, bool(old)))
+    else:
+        glass = _empty_field(station, empty)
+        if not (scale or ruling):
+            _ask_for("Put the stage micrometer on and focus on its finest divisions")
+        scale = scale or calibrating.measure_scale(division_um, ruling, glass)
+        _print_calibrated(calibrating.save(objective, glass, scale, again=bool(old)))
     if old:
         note(f"It was at {old.um_per_px:g} µm per pixel: --bring-back undoes this.")
+
+
+def _empty_field(station: Station, pictures: str | None) -> EmptyField:
+    if pictures is not None:
+        return station.calibrating.take_empty_field(FileSource(pictures, warn=note).paths)
+    _ask_for_camera(station.calibrating.cameras)
+    station.microscope.require_camera()
+    _ask_for("Set the lamp as for scanning, focus on a smear and move to clear glass")
+    return station.calibrating.take_empty_field()
 
 
 def _someone_is_there() -> bool:
@@ -145,10 +157,15 @@ def _print_cameras(cameras: Cameras) -> None:
 
 
 def _print_calibrated(made: Calibration) -> None:
+    kind = "Phone" if made.is_phone else "Objective"
     click.echo(
-        f"Objective {printable(made.objective)} is calibrated: {made.um_per_px:g} µm per pixel,"
+        f"{kind} {printable(made.objective)} is calibrated: {made.um_per_px:g} µm per pixel,"
         f" a field of {made.width * made.um_per_px:.0f} × {made.height * made.um_per_px:.0f} µm."
     )
+    if made.is_phone:
+        note(
+            f"It holds for {made.width}×{made.height} pictures at this zoom: use it as --objective."
+        )
     for advice in advice_on(made):
         note(advice)
 
@@ -159,7 +176,8 @@ def _ask_for(what: str) -> None:
 
 def _camera_of(calibration: Calibration) -> str:
     camera = calibration.exposure and calibration.exposure.camera
-    return f"{camera.sensor} on {camera.board}" if camera else "not recorded"
+    unknown = "a phone" if calibration.is_phone else "not recorded"
+    return f"{camera.sensor} on {camera.board}" if camera else unknown
 
 
 def _print_calibrations(calibrations: list[Calibration]) -> None:

@@ -5,12 +5,11 @@ from pathlib import Path
 import click
 
 from edge.base.errors import BarcodeTakenError, CallError, EdgeError
-from edge.base.records import Frame, Slide, Specimen, Status
+from edge.base.records import Slide, Specimen
 from edge.capture.files import FileSource
 from edge.cli import json_lines, options, summary
-from edge.cli.interrupts import ctrl_c_deferred
 from edge.cli.live import attended
-from edge.cli.progress import progress_bar
+from edge.cli.running_files import run_each, run_files
 from edge.cli.terminal import note
 from edge.station.scan_requests import ScanOptions
 from edge.station.station import Station
@@ -20,9 +19,10 @@ CAMERA = "camera"
 
 @click.command("run")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--slide", "barcode", required=True, metavar="ID", help="The slide's ID.")
+@click.option("--slide", "barcode", metavar="ID", help="The slide's ID.")
+@click.option("--each", is_flag=True, help="Make a slide of each folder or slide file in SOURCE.")
 @options.um_per_px
-@click.option("--objective", metavar="NAME", help="Use this objective's scale and shading.")
+@click.option("--objective", metavar="NAME", help="Use this objective's or phone's calibration.")
 @click.option(
     "--specimen",
     type=click.Choice([str(specimen) for specimen in Specimen]),
@@ -36,7 +36,8 @@ CAMERA = "camera"
 @options.as_json
 def command(
     sources: tuple[str, ...],
-    barcode: str,
+    barcode: str | None,
+    each: bool,
     um_per_px: float | None,
     objective: str | None,
     specimen: str | None,
@@ -49,23 +50,32 @@ def command(
 ) -> None:
     """Screen one slide and store the results.
 
-    A SOURCE is `camera`, an image or a folder of images. The camera captures new, sharp ground
-    as the stage moves or rests: Enter finishes the slide, and Ctrl-C leaves it to be resumed.
-    Resumed, it waits for a field that it has screened, or for the slide's barcode and Enter.
-    Another slide's barcode pauses it.
+    A SOURCE is `camera`, an image, a folder of images, a video or a scanner's slide. With --each
+    it is a folder of slides, and each is named after its own folder or file.
+
+    The camera captures new, sharp ground as the stage moves or rests: Enter finishes the slide,
+    and Ctrl-C leaves it to be resumed. Resumed, it waits for a field that it has screened, or for
+    the slide's barcode and Enter. Another slide's barcode pauses it.
     """
+    if each == (barcode is not None):
+        raise CallError("Give the slide's ID with --slide, or --each for a folder of slides.")
+    if each and (len(sources) > 1 or resume or CAMERA in sources):
+        raise CallError("--each takes one folder, and resumes its slides without --resume.")
     if CAMERA in sources and len(sources) > 1:
         raise CallError("Give `camera` alone, or images: a folder of that name is ./camera.")
     if motor and CAMERA not in sources:
         raise CallError("--motor is for scanning with the `camera`.")
     station = Station(bundle=bundle_path, threads=threads)
     chosen = ScanOptions(um_per_px=um_per_px, objective=objective, specimen=specimen, resume=resume)
+    if barcode is None:
+        run_each(station, sources[0], chosen, all_models, as_json)
+        return
     try:
         if CAMERA in sources:
             slide = _sweep(station, barcode, chosen, all_models, motor, as_json)
         else:
             source = FileSource(*sources, warn=note)
-            slide = _scan_files(station, barcode, source, chosen, all_models, as_json)
+            slide = run_files(station, barcode, source, chosen, all_models, as_json)
     except BarcodeTakenError as error:
         hint = ", or add --resume if it is the same slide" if error.resumable else ""
         raise CallError(f"{error} Give this one another ID{hint}.") from error
@@ -80,40 +90,6 @@ def command(
         summary.warn_of_shared_pictures(station.review.sharing_pictures(slide_id))
     if slide.unread_count or not slide.finished:
         raise SystemExit(1)
-
-
-def _scan_files(
-    station: Station,
-    barcode: str,
-    source: FileSource,
-    chosen: ScanOptions,
-    all_models: bool,
-    as_json: bool,
-) -> Slide:
-    def report(frame: Frame) -> None:
-        if as_json:
-            json_lines.print_frame(frame)
-        advance(_news_of(frame))
-        stop_if_asked()
-
-    with (
-        progress_bar(len(source), "frame", hidden=as_json) as advance,
-        ctrl_c_deferred() as stop_if_asked,
-    ):
-        try:
-            return station.scanning.scan(barcode, source, report, all_models, **chosen)
-        except KeyboardInterrupt:
-            raise EdgeError(
-                f"Stopped. Any frames of slide {barcode} so far are kept: give the same command"
-                " to go on, with --resume if it asks for that."
-            ) from None
-
-
-def _news_of(frame: Frame) -> str | None:
-    if frame.status is Status.UNREADABLE:
-        return f"Error: {frame.reason}"
-    doubtful = frame.gap or (frame.fault and frame.status is Status.SCREENED)
-    return f"Warning: {frame.source}: {frame.reason}" if doubtful else None
 
 
 def _sweep(

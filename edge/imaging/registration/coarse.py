@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Plane
+from edge.imaging.pixels import Plane
 
 # The pattern lies between these two blurs, in µm: about a nucleus, and about a cell.
 FINE_UM, BROAD_UM = 4.0, 12.0

@@ -43,12 +43,14 @@ class Tracked:
     """Where a frame's top left corner was, by the live picture or by a motorised stage's steps.
 
     A `run` lasts for as long as the stage was followed, and only places in one can be compared.
+    The tiles of one file are a run too, whose places are `exact`.
     """
 
     run: int
     x_um: float
     y_um: float
     by_steps: bool = False
+    exact: bool = False
 
     @property
     def at(self) -> complex:
@@ -59,7 +61,7 @@ class Tracked:
 
     def error_um(self, since: "Tracked") -> float:
         """The usual error in the way from one place of the run to this."""
-        share = STEPS_ERROR if self.by_steps else TRACKING_ERROR
+        share = 0 if self.exact else STEPS_ERROR if self.by_steps else TRACKING_ERROR
         return OVERLAP_ERROR_UM + share * abs(self.at - since.at)
 
 

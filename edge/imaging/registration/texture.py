@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.imaging.decoding import Plane
+from edge.imaging.pixels import Plane
 from edge.imaging.registration.move import Move
 from edge.imaging.scaling import shrink
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Plane
+from edge.imaging.pixels import Plane
 from edge.imaging.registration.coarse import every_shift
 from edge.imaging.registration.texture import peak_of
 

@@ -2,8 +2,8 @@
 
 from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration, FlatField
-from edge.imaging.decoding import Pixels
-from edge.scanning.scan import ready
+from edge.imaging.pixels import Pixels
+from edge.scanning.preparer import ready
 from edge.scanning.steps import PreparedFrame
 from edge.screening.preparing import checked_frame
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from edge.base.i18n import N_
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 
 
 class Step(Enum):

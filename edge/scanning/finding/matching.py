@@ -9,8 +9,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Plane
 from edge.imaging.lit_part import LitPart
+from edge.imaging.pixels import Plane
 from edge.imaging.registration.move import MAX_TURN_DEGREES, MIN_TURN_LANDMARKS, Move, as_places
 from edge.imaging.registration.positions import in_texture, overlap_of
 from edge.imaging.registration.texture import (
@@ -21,10 +21,9 @@ from edge.imaging.registration.texture import (
     best_nearby,
     texture_of,
 )
-from edge.imaging.scaling import shrink
+from edge.imaging.scaling import SCALE_TOLERANCE, shrink
 from edge.imaging.views import TEXTURE_RIM_PX, WORKING_UM_PER_PX, Views
 from edge.scanning.field_map import MIN_IDENTIFYING_BLOCKS, MIN_UNSHIFTED_SHARE
-from edge.scanning.recalibration import SCALE_TOLERANCE
 
 # An overlap is fitted in patches of about a cell's size, and no more than so many each way. Each is
 # looked for as far off as a turn of three degrees takes a field's corner.

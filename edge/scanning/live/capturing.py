@@ -1,19 +1,19 @@
 """Keeping a live frame: it is checked, put on the live map, and queued for screening."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from edge.base.faults import FrameFault
 from edge.capture.source import Shot
 from edge.imaging.registration.positions import Tracked
 from edge.imaging.skew import UPRIGHT, Skew
-from edge.scanning.backlog import Backlog
 from edge.scanning.field_map import Placement
 from edge.scanning.live.live_map import LiveMap
 from edge.scanning.live.map_picture import MapPicture
-from edge.scanning.scan import Scan
+from edge.scanning.preparer import Preparer
 from edge.scanning.steps import PreparedFrame
 
 # So many frames may be on their way to the disk while the stage is followed on.
@@ -35,6 +35,15 @@ class TrackedShot:
         return self.tracked.moved_to(self.tracked.at + self.skew.corner(self.size.imag))
 
 
+class Queue(Protocol):
+    """Where kept frames go to be screened."""
+
+    @property
+    def is_full(self) -> bool: ...
+
+    def add(self, prepared: PreparedFrame) -> None: ...
+
+
 class Capturing:
     """`on_queued` is called, by the thread that queued it, after each frame.
 
@@ -42,17 +51,22 @@ class Capturing:
     """
 
     def __init__(
-        self, scan: Scan, backlog: Backlog, edge_um: float, on_queued: Callable[[], None]
+        self,
+        preparer: Preparer,
+        live_map: LiveMap,
+        backlog: Queue,
+        edge_um: float,
+        on_queued: Callable[[], None] = lambda: None,
     ) -> None:
-        self.scan, self.backlog, self.edge_um, self._on_queued = scan, backlog, edge_um, on_queued
-        self.map = LiveMap(scan.progress)
+        self.preparer, self.map, self.backlog = preparer, live_map, backlog
+        self.edge_um, self._on_queued = edge_um, on_queued
         self.picture = MapPicture(self.map)
         self._writer: ThreadPoolExecutor | None = None
         self._unwritten: list[Future[None]] = []
 
-    def map_the_backlog(self, ended: Callable[[], bool]) -> None:
+    def map_the_backlog(self, waiting: Iterable[PreparedFrame], ended: Callable[[], bool]) -> None:
         """What an earlier sweep left waiting has been covered too."""
-        for prepared in self.backlog.frames():
+        for prepared in waiting:
             if ended():
                 return
             if prepared.tracked:
@@ -60,8 +74,12 @@ class Capturing:
                 self.map.add(prepared)
 
     def prepare(self, taken: TrackedShot) -> PreparedFrame:
-        prepared = self.scan.prepare(taken.shot.source, taken.shot.pixels, taken.skew)
+        prepared = self.preparer.prepare(taken.shot.source, taken.shot.pixels, taken.skew)
         return replace(prepared, tracked=taken.upright)
+
+    def outlines(self, run: Tracked, corner: complex, size: complex) -> list[list[complex]]:
+        """Of the ground near a rectangle on which cells have been kept whole."""
+        return self.map.outlines(run.moved_to(corner), size, self.edge_um)
 
     def recognises(self, prepared: PreparedFrame) -> bool:
         """Whether it shows one of this slide's fields."""

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from edge.base.records import Slide
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.scanning import advice
 
 

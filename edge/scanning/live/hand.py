@@ -30,6 +30,8 @@ CHECK_EVERY = 0.4
 MAX_RESTING_UM = 2.0
 # Tracking wavers by a fraction of a µm, so that a slow stage's speed is taken over a few frames.
 SPEED_FRAMES, SPEED_OVER_UM = 4, 10.0
+# Of a recording that is too fast to be followed, a frame is kept so often.
+UNFOLLOWED_EVERY_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,27 +44,32 @@ class _Moving:
 
 
 class HandSweep:
-    def __init__(self, feed: Feed, capturing: Capturing, controls: Controls) -> None:
-        self._feed, self._capturing, self._controls = feed, capturing, controls
-        self._um_per_px = capturing.scan.setup.um_per_px
+    """Nobody can be told to go back over a `recorded` sweep, so what it misses is kept as gaps."""
+
+    def __init__(self, capturing: Capturing, controls: Controls, recorded: bool = False) -> None:
+        self._capturing, self._controls, self._recorded = capturing, controls, recorded
+        self._um_per_px, self._unfollowed_until_s = capturing.preparer.setup.um_per_px, 0.0
         self._viewfinder, self._tracker, self._pace = Viewfinder(self._um_per_px), Tracker(), Pace()
         self._resting = Resting(self._viewfinder, capturing, controls)
         self._on_smear = False
         self._begin_run()
 
-    def step(self) -> None:
+    def step(self, feed: Feed) -> None:
         """Deal with the next frame. Raises EOFError if the camera has no more."""
-        camera, was_paused = self._feed.camera, self._controls.view.paused
-        if (shot := self._feed.take(camera.peek if was_paused else camera.follow)) is None:
+        camera, was_paused = feed.camera, self._controls.view.paused
+        if (shot := feed.take(camera.peek if was_paused else camera.follow)) is None:
             self.end_run()
             return
         shot = replace(shot, at_s=time.monotonic()) if shot.at_s is None else shot
-        seen = self._viewfinder.look(self._capturing.scan.at_slide_scale(shot.pixels))
-        self._controls.show(preview=seen.preview, focus=seen.focus, in_focus=seen.in_focus)
+        seen = self._look(shot)
         if was_paused or self._controls.view.paused:
-            self._stand_by(shot, seen)
+            self._stand_by(shot, seen, camera.free_running)
         elif not self._controls.ended.is_set():
             self._follow(shot, seen)
+
+    def replay(self, shot: Shot) -> None:
+        """Deal with the next frame of a recording."""
+        self._follow(shot, self._look(shot))
 
     def note_screened(self, frame: Frame, is_latest: bool) -> None:
         """Only the networks notice another objective, or swapped colours. From any thread."""
@@ -85,12 +92,15 @@ class HandSweep:
         self._last: _Moving | None = None
         self._checked_at: complex | None = None
         self._way: deque[tuple[float, complex]] = deque(maxlen=SPEED_FRAMES + 1)
-        self._stretches: Stretches[TrackedShot] = Stretches(partial(self._outlines, self._at))
+        outlines = partial(self._capturing.outlines, self._at)
+        self._stretches: Stretches[TrackedShot] = Stretches(outlines)
 
-    def _outlines(self, run: Tracked, corner: complex, size: complex) -> list[list[complex]]:
-        return self._capturing.map.outlines(run.moved_to(corner), size, self._capturing.edge_um)
+    def _look(self, shot: Shot) -> LiveView:
+        seen = self._viewfinder.look(self._capturing.preparer.at_slide_scale(shot.pixels))
+        self._controls.show(preview=seen.preview, focus=seen.focus, in_focus=seen.in_focus)
+        return seen
 
-    def _stand_by(self, shot: Shot, seen: LiveView) -> None:
+    def _stand_by(self, shot: Shot, seen: LiveView, free_running: bool) -> None:
         self._tracker.forget()
         self._on_smear = False
         self.end_run()
@@ -100,7 +110,7 @@ class HandSweep:
         taken = TrackedShot(shot, self._at, seen.views.size_um)
         if asking and self._capturing.recognises(self._capturing.prepare(taken)):
             self._controls.change_hold((Hold.UNIDENTIFIED,), None)
-        elif not self._feed.camera.free_running:
+        elif not free_running:
             self._controls.ended.wait(PAUSED_WAIT_S)
 
     def _follow(self, shot: Shot, seen: LiveView) -> None:
@@ -122,6 +132,9 @@ class HandSweep:
             self._controls.advise(advice.BARE_GLASS if step.bare else advice.MOVING)
         elif step.moved is None:  # Too fast to be followed.
             self._controls.advise(self._pace.advice(seen, None, 1, now_s), urgent=True)
+            if self._recorded and now_s >= self._unfollowed_until_s:
+                self._unfollowed_until_s = now_s + UNFOLLOWED_EVERY_S
+                self._keep(self._passing(taken, seen, seen.in_focus))
         else:
             blur_um = abs(velocity) * shot.exposure_s if shot.exposure_s else None
             share = max(abs(step.moved.real) / size.real, abs(step.moved.imag) / size.imag)
@@ -177,7 +190,8 @@ class HandSweep:
         """What passes blurred is only missed, as if the stage had never been there. What is
         obscured is on record, since that bears on adequacy."""
         prepared = self._capturing.prepare(chosen.frame)
-        if prepared.fault is FrameFault.OBSCURED or (chosen.in_focus and not prepared.fault):
+        is_sound = chosen.in_focus and not prepared.fault
+        if is_sound or prepared.fault is FrameFault.OBSCURED or (self._recorded and prepared.views):
             self._capturing.keep(prepared)
         elif prepared.fault not in (FrameFault.BLANK, FrameFault.ALREADY_SEEN):
             self._miss(chosen)

@@ -7,6 +7,7 @@ off, the run is put right here, so the caller can go on reckoning as before.
 import threading
 from collections import defaultdict, deque
 from dataclasses import dataclass, replace
+from pathlib import Path
 from tempfile import TemporaryFile
 
 import cv2
@@ -37,22 +38,43 @@ class Patch:
     size: complex
 
 
+class _Textures:
+    """Those of the first so many fields are `stored`, and the others are in a file."""
+
+    def __init__(self, folder: Path, progress: Progress | None) -> None:
+        self._progress, self.stored = progress, len(progress.fields) if progress else 0
+        self.file, self._ends = TemporaryFile(dir=folder), [0]  # noqa: SIM115
+
+    def add(self, footprint: Footprint) -> None:
+        self.file.seek(self._ends[-1])
+        self._ends.append(self._ends[-1] + self.file.write(footprint.texture))
+
+    def footprint(self, field: int) -> Footprint:
+        if self._progress and field < self.stored:
+            return self._progress.footprint(field)
+        start, end = self._ends[field - self.stored : field - self.stored + 2]
+        self.file.seek(start)
+        return Footprint(b"", b"", self.file.read(end - start))
+
+
 class LiveMap:
     """Any thread may use it. Those that read `layout`, `gaps` or `missed` hold its `lock`."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, folder: Path, um_per_px: float, progress: Progress | None = None) -> None:
         self.lock = threading.RLock()
         self.gaps: list[Patch] = []
         self.missed: deque[Patch] = deque(maxlen=MAX_MISSED)
         self.withdrawn: set[int] = set()
-        self._progress, self._stored = progress, len(progress.fields)
-        self._textures = TemporaryFile(dir=progress.folder)  # noqa: SIM115
-        self._ends = [0]
-        self._map = FieldMap(progress.um_per_px, self._footprint)
-        self._runs = progress.last_run
+        self._textures = _Textures(folder, progress)
+        self._map = FieldMap(um_per_px, self._textures.footprint)
+        self._runs = progress.last_run if progress else 0
         self._by_steps: list[complex] = []
         self._renamed: dict[int, int] = {}
         self._offsets: dict[int, complex] = defaultdict(complex)
+        if progress:
+            self._add_stored(progress)
+
+    def _add_stored(self, progress: Progress) -> None:
         for at, footprint, position, size in progress.places():
             if footprint:
                 if withdrawn := progress.ledger.state(at).withdrawn:
@@ -66,7 +88,7 @@ class LiveMap:
         return self._map.layout
 
     def close(self) -> None:
-        self._textures.close()
+        self._textures.file.close()
 
     def new_run(self, after: int = 0) -> int:
         with self.lock:
@@ -144,7 +166,11 @@ class LiveMap:
         """Of a field that was stored before this map was made, in that run's corrected places."""
         with self.lock:
             place = self.expected(tracked)
-            if not place or field >= self._stored or self.layout.places[field].part != place.part:
+            if (
+                not place
+                or field >= self._textures.stored
+                or self.layout.places[field].part != place.part
+            ):
                 return None
             onto_run = place.move.back().then(Move(self.corrected(tracked).at))
             return self.layout.places[field].move.then(onto_run)
@@ -176,8 +202,7 @@ class LiveMap:
 
     def _add_field(self, placement: Placement, tracked: Tracked) -> None:
         footprint = placement.landmarks.footprint(np.zeros(0, SIGHTING))
-        self._textures.seek(self._ends[-1])
-        self._ends.append(self._ends[-1] + self._textures.write(footprint.texture))
+        self._textures.add(footprint)
         self._add(footprint, FieldPosition(placement.overlaps_found, tracked=tracked), False)
 
     def _add(self, footprint: Footprint, position: FieldPosition, withdrawn: bool) -> None:
@@ -189,10 +214,3 @@ class LiveMap:
         if (anchor := self.layout.anchors.get(tracked.run)) is None:
             return None
         return Patch(anchor.field, Move(tracked.at - anchor.tracked.at).then(anchor.move), size)
-
-    def _footprint(self, field: int) -> Footprint:
-        if field < self._stored:
-            return self._progress.footprint(field)
-        start, end = self._ends[field - self._stored : field - self._stored + 2]
-        self._textures.seek(start)
-        return Footprint(b"", b"", self._textures.read(end - start))

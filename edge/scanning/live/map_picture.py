@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.layout import Place, corners
 from edge.imaging.registration.move import Move
 from edge.imaging.registration.positions import Tracked

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from edge.base.faults import FrameFault
-from edge.imaging.decoding import Pixels, Plane
 from edge.imaging.frame_checks import MIN_SHARPNESS, MIN_WHITE, is_blank, is_blurred, sharpness
+from edge.imaging.pixels import Pixels, Plane
 from edge.imaging.registration import coarse
 from edge.imaging.registration.texture import Texture
 from edge.imaging.scaling import reduced

@@ -110,7 +110,7 @@ class Covering:
         bearings, capturing, corner = self.bearings, self._capturing, self._rows.corner(tile)
         carriage = bearings.optics.carriage
         is_confirmed, slip, came_from = False, bearings.slip, carriage.at
-        for _ in range(TRIES):
+        for tries_before in range(TRIES):
             self._wait_for_room()
             sight = bearings.sight(corner, refocus=again)
             frame, tracked = sight.frame, sight.frame.tracked
@@ -134,6 +134,10 @@ class Covering:
             self.last_sound = landed = capturing.map.corrected(tracked).at
             off = landed - corner
             if max(abs(off.real), abs(off.imag)) <= MAX_OFF_UM:
+                return None
+            # Steps that were missed unseen leave its neighbours at odds, and no place suits all.
+            slack = MAX_OFF_UM * (1 + 1j)
+            if tries_before and bearings.is_covered(corner + slack, self._size - 2 * slack):
                 return None
             # A stalled stage also seems to reach its limit, but only by slipping all the way.
             if not bearings.reaches(corner) and abs(bearings.slip - slip) < self._size.imag / 3:

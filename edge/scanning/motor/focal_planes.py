@@ -7,12 +7,13 @@ import numpy as np
 
 from edge.base.errors import DamageError
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import jpeg_of, picture_in
+from edge.imaging.pixels import Pixels
 from edge.imaging.registration.move import Move
 from edge.imaging.review_crops import JPEG_QUALITY, WHOLE_CELL_UM
 from edge.scanning.live.capturing import Capturing
 from edge.scanning.motor.bearings import Bearings
+from edge.scanning.scan import Scan
 from edge.store.records import StoredCell
 from edge.store.slide_record import FocalPlane
 
@@ -26,11 +27,11 @@ KNOWN_BY_UM, MIN_CORRELATION, MAX_OFF_UM = 28.0, 0.8, 60.0
 SAME_CELL_UM = 20.0
 
 
-def take_focal_planes(bearings: Bearings, capturing: Capturing) -> None:
+def take_focal_planes(scan: Scan, bearings: Bearings, capturing: Capturing) -> None:
     """Once every field is screened. A cell that is not found again gets none."""
-    scan, optics = capturing.scan, bearings.optics
+    optics = bearings.optics
     done, um_per_px = scan.store.focal_planes.cells(scan.slide_id), scan.setup.um_per_px
-    for cell_id, at, turns, known in _most_suspicious(bearings, capturing):
+    for cell_id, at, turns, known in _most_suspicious(scan, bearings, capturing):
         corner = at - optics.size_um / 2
         if cell_id in done or not bearings.reaches(corner):
             continue
@@ -53,14 +54,14 @@ def take_focal_planes(bearings: Bearings, capturing: Capturing) -> None:
 
 
 def _most_suspicious(
-    bearings: Bearings, capturing: Capturing
+    scan: Scan, bearings: Bearings, capturing: Capturing
 ) -> Iterator[tuple[int, complex, int, Pixels]]:
     """Each one's number, its place, the quarter turns that bring the view to lie as its field
     does, and the middle of its picture."""
-    scan, taken = capturing.scan, list[complex]()
+    taken = list[complex]()
     store, um_per_px = scan.store, scan.setup.um_per_px
     for found in store.frames.cells(store.frames.ranking(scan.slide_id)[: 2 * CELLS]):
-        move = _field_place(found, bearings, capturing)
+        move = _field_place(scan, found, bearings, capturing)
         if not (move and found.cell.flagged and isinstance(found.id, int)) or len(taken) == CELLS:
             continue
         at = move.apply(complex(found.cell.x, found.cell.y) * um_per_px)
@@ -77,8 +78,10 @@ def _most_suspicious(
             yield found.id, at, round(np.angle(move.turn) / (np.pi / 2)), known
 
 
-def _field_place(found: StoredCell, bearings: Bearings, capturing: Capturing) -> Move | None:
-    scan, here = capturing.scan, bearings.tracked(0)
+def _field_place(
+    scan: Scan, found: StoredCell, bearings: Bearings, capturing: Capturing
+) -> Move | None:
+    here = bearings.tracked(0)
     field = scan.store.frames.record(scan.slide_id, found.field_id, pictures=False).field
     if field and (tracked := field.position.tracked) and tracked.run == here.run:
         return Move(tracked.at)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from edge.imaging.decoding import Plane
+from edge.imaging.pixels import Plane
 
 # Fine detail is gone a few µm from the focus, and the coarsest still shows the way from 100 µm.
 LEVELS = 4

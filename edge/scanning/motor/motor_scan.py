@@ -8,6 +8,7 @@ from edge.base.i18n import _
 from edge.capture.stages.stage import Stage
 from edge.imaging.views import Views
 from edge.scanning import advice
+from edge.scanning.backlog import Backlog
 from edge.scanning.live.capturing import Capturing
 from edge.scanning.live.controls import Controls, Hold
 from edge.scanning.live.feed import Feed
@@ -18,9 +19,10 @@ from edge.scanning.motor.covering import WAIT_S, Covering
 from edge.scanning.motor.focal_planes import take_focal_planes
 from edge.scanning.motor.measuring import measure
 from edge.scanning.motor.optics import Optics
+from edge.scanning.scan import Scan
 
-# Until the stage is measured its limits may not hold, so it stays within 0.5 mm of its middle. It is
-# measured at the first place that has enough cells, of so many that have any.
+# Until the stage is measured its limits may not hold, so it stays within 0.5 mm of its middle. It
+# is measured at the first place that has enough cells, of so many that have any.
 FIRST_PLACES = sorted((complex(*at) for at in product(range(-500, 501, 125), repeat=2)), key=abs)
 MAX_PLACES_TRIED = 12
 # After a pause, a slide that is found within so far of where it was has not been touched.
@@ -28,7 +30,16 @@ UNTOUCHED_UM = 60.0
 
 
 class MotorScan:
-    def __init__(self, stage: Stage, feed: Feed, capturing: Capturing, controls: Controls) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        feed: Feed,
+        scan: Scan,
+        backlog: Backlog,
+        capturing: Capturing,
+        controls: Controls,
+    ) -> None:
+        self._slide_scan, self._backlog = scan, backlog
         self._stage, self._feed = stage, feed
         self._capturing, self._controls = capturing, controls
         self._covering: Covering | None = None
@@ -61,7 +72,7 @@ class MotorScan:
 
     def _stand_by(self, *holds: Hold) -> bool:
         """Show the live view for as long as there is such a hold. False once it has ended."""
-        controls, scan = self._controls, self._capturing.scan
+        controls, scan = self._controls, self._slide_scan
         while controls.view.hold in holds and not controls.ended.wait(WAIT_S):
             controls.advise(advice.STARTING)
             with suppress(EOFError):
@@ -73,7 +84,7 @@ class MotorScan:
         if not (self._covering and self._is_untouched(self._covering)):
             self._covering = None
             self._covering = self._begin()
-        covering, backlog = self._covering, self._capturing.backlog
+        covering, backlog = self._covering, self._backlog
         optics = covering.bearings.optics
         covering.go_on()
         self._controls.advise(advice.AWAITING_RANKS)
@@ -81,7 +92,7 @@ class MotorScan:
             optics.check()
             self._controls.ended.wait(WAIT_S)
         self._controls.advise(advice.FOCAL_PLANES)
-        take_focal_planes(covering.bearings, self._capturing)
+        take_focal_planes(self._slide_scan, covering.bearings, self._capturing)
         optics.carriage.go(0, optics.surface.height(0, 0.0))
 
     def _is_untouched(self, covering: Covering) -> bool:
@@ -94,7 +105,7 @@ class MotorScan:
 
     def _begin(self) -> Covering:
         capturing, controls = self._capturing, self._controls
-        optics = Optics(Carriage(self._stage), self._feed, capturing.scan, controls)
+        optics = Optics(Carriage(self._stage), self._feed, capturing.preparer, controls)
         bearings, at = self._measured(optics)
         if known := capturing.map.known_corners():
             controls.advise(advice.RECOGNISING)

@@ -10,8 +10,8 @@ from edge.base.errors import CameraError, StageStoppedError
 from edge.base.faults import FrameFault
 from edge.capture.setup import Setup
 from edge.capture.source import Shot
-from edge.imaging.decoding import Pixels, Plane
 from edge.imaging.frame_checks import is_blank, sharpness
+from edge.imaging.pixels import Pixels, Plane
 from edge.imaging.registration.texture import texture_scale
 from edge.imaging.scaling import reduced
 from edge.imaging.views import WORKING_UM_PER_PX, Views
@@ -36,8 +36,8 @@ STAINED, MAX_SHRED_UM2, MAX_SPECK_UM2, RIM_UM = 0.88, 2500, 100, 18.0
 _NOTHING_TO_FOCUS = (FrameFault.BLANK, FrameFault.DARK, FrameFault.TOO_BRIGHT)
 
 
-class Preparer(Protocol):
-    """As much of a `Scan` as makes a frame of a camera's pixels."""
+class FrameMaker(Protocol):
+    """What makes a frame of a camera's pixels, as a scan's `Preparer` does."""
 
     @property
     def setup(self) -> Setup: ...
@@ -71,7 +71,9 @@ def _is_bare(views: Views, max_stained_um2: float) -> bool:
 class Optics:
     """Each of its methods raises StageStoppedError once the scan is paused or ended."""
 
-    def __init__(self, carriage: Carriage, feed: Feed, scan: Preparer, controls: Controls) -> None:
+    def __init__(
+        self, carriage: Carriage, feed: Feed, scan: FrameMaker, controls: Controls
+    ) -> None:
         self.carriage, self.surface = carriage, FocalSurface()
         self._feed, self._scan, self._controls = feed, scan, controls
         self._by = max(1, int(WORKING_UM_PER_PX / scan.setup.um_per_px))

@@ -23,6 +23,7 @@ def check_camera(rig: Rig, system: Path) -> Finding:
 
 def check_calibration(store: Store) -> Finding:
     calibrations = store.calibrations.all() if store.exists else []
+    calibrations = [each for each in calibrations if not each.is_phone]
     if not calibrations:
         return Finding(
             Level.WARNING,

@@ -12,8 +12,8 @@ from edge.base.records import Cell
 from edge.bundle.files import Bundle
 from edge.imaging.crops import crop_single_cell
 from edge.imaging.cuts import cut_out
-from edge.imaging.decoding import Pixels
 from edge.imaging.jpeg import picture_in
+from edge.imaging.pixels import Pixels
 from edge.imaging.stain import measure_stain
 from edge.rules.marks import CellKey
 from edge.rules.outcome import SlideRule

@@ -52,7 +52,7 @@ def _first_values() -> dict[str, object]:
         "misfits": cameras.misfits(calibrations),
         "trouble": station().microscope.trouble(),
         "calibrations": calibrations,
-        "former": calibrating.former(),
+        "former": {name: each for name, each in calibrating.former().items() if not each.is_phone},
     }
 
 
@@ -127,4 +127,4 @@ def change(action: str) -> ResponseReturnValue:
         calibrating.bring_back(objective)
         message = _("%(objective)s has its earlier calibration again.")
     flash(message % {"objective": objective})
-    return redirect(_step("start"), 303)
+    return redirect(url_for("phones.show") if "phone" in request.args else _step("start"), 303)

@@ -5,7 +5,7 @@ import io
 from flask import Blueprint, Response, abort, request
 from PIL import Image
 
-from edge.imaging.decoding import Pixels
+from edge.imaging.pixels import Pixels
 from edge.rules.marks import CellKey
 from edge.transfer.cell_pictures import SURROUNDINGS_UM
 from edge.web.context import station

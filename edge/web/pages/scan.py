@@ -25,7 +25,7 @@ pages.register_blueprint(scan_watch.pages)
 pages.add_app_template_global(unscreened)
 
 UNFINISHED_SHOWN = 10
-_START_FIELDS = ("slide", "specimen", "source", "objective", "um_per_px")
+_START_FIELDS = ("slide", "specimen", "source", "objective", "phone", "um_per_px")
 
 
 def _usual_source() -> str:
@@ -41,6 +41,7 @@ def _start_values(form: Mapping[str, object]) -> dict[str, object]:
         "usual_source": _usual_source(),
         "trouble": station().microscope.trouble(),
         "calibrations": station().calibrating.calibrations(),
+        "phones": station().calibrating.phones(),
         "unfinished": scanning.unfinished(UNFINISHED_SHOWN, page * UNFINISHED_SHOWN),
         "more": bool(scanning.unfinished(1, (page + 1) * UNFINISHED_SHOWN)),
         "page": page,
@@ -69,6 +70,7 @@ def _start_again(stored: StoredSlide) -> str:
     form: dict[str, object] = {"slide": barcode, "specimen": setup.specimen}
     if setup.origin is Origin.FILES:
         form |= {"source": "files", "um_per_px": f"{setup.um_per_px:g}"}
+        form["phone"] = setup.calibration and setup.calibration.objective
     elif setup.calibration:
         form["objective"] = setup.calibration.objective
         form["source"] = "motor" if was_motorised(barcode) else "rig"
@@ -97,10 +99,23 @@ def _to_set_middle(slide_id: int | None = None) -> ResponseReturnValue:
     return redirect(url_for("stage.show", slide=slide_id), 303)
 
 
+def _leaves_scale_to_files() -> bool:
+    given = request.form.get("phone") or request.form.get("um_per_px", "").strip()
+    return request.form.get("source") == "files" and not given
+
+
+def _to_choose_files(barcode: str) -> ResponseReturnValue:
+    """The slide is begun only once its files are here, and have stated their scale."""
+    specimen = choice(Specimen, "specimen", _("Choose the kind of specimen."))
+    return redirect(url_for("batches.show", slide=barcode, specimen=specimen), 303)
+
+
 def _begin(barcode: str) -> str:
     scanning, objective = station().scanning, request.form.get("objective")
     specimen = choice(Specimen, "specimen", _("Choose the kind of specimen."))
-    if (source := request.form.get("source")) == "files":
+    if (source := request.form.get("source")) == "files" and request.form.get("phone"):
+        scanning.uploads.begin(barcode, objective=request.form["phone"], specimen=specimen)
+    elif source == "files":
         scanning.uploads.begin(barcode, um_per_px=scale(), specimen=specimen)
     elif objective in [each.objective for each in station().calibrating.calibrations()]:
         scanning.start_sweep(barcode, source == "motor", objective=objective, specimen=specimen)
@@ -116,6 +131,8 @@ def begin() -> ResponseReturnValue:
         _keep_form()
         return _to_set_middle()
     try:
+        if _leaves_scale_to_files():
+            return _to_choose_files(checked_barcode(request.form["slide"]))
         return _to_scan_of(_begin(request.form["slide"]))
     except EdgeError as error:
         begun = None

@@ -1,14 +1,11 @@
 """Taking a slide's images from a browser, which lists them all before it sends the first."""
 
 import json
-import shutil
-import tempfile
-from pathlib import Path
 
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError
+from edge.base.errors import CallError, NoRoomError
 from edge.base.faults import FrameFault
 from edge.base.i18n import _
 from edge.base.records import Frame, Status
@@ -17,8 +14,10 @@ from edge.imaging.folders import is_hidden
 from edge.rules import wording
 from edge.rules.chosen_files import ChosenFile
 from edge.scanning.uploads import MAX_NAME_LENGTH, Upload, file_name
+from edge.station.file_jobs import FileJob
 from edge.station.uploading import MAX_MISSING, too_many_files
 from edge.web.context import settings, station
+from edge.web.plain_words import plain
 
 pages = Blueprint("uploads", __name__)
 
@@ -37,7 +36,10 @@ def upload_limit() -> tuple[int, str]:
 def files(slide_id: int) -> ResponseReturnValue:
     """The lists of files, unless the browser has `seen` them as they are."""
     uploads = station().scanning.uploads
-    answer = {"wait": uploads.reason_to_wait(slide_id), "version": uploads.version(slide_id)}
+    answer: dict[str, object] = {"wait": uploads.reason_to_wait(slide_id)}
+    if (job := station().scanning.jobs.latest) and job.slide_id == slide_id:
+        answer["job"] = _state_of(job)
+    answer["version"] = uploads.version(slide_id)
     if request.args.get("seen") != answer["version"]:
         now = uploads.files(slide_id)
         answer["version"] = now.version
@@ -69,31 +71,54 @@ def correct(slide_id: int, action: str) -> ResponseReturnValue:
 
 @pages.post("/scan/<row:slide_id>/image")
 def upload(slide_id: int) -> ResponseReturnValue:
-    """One image a request, answered once it, or the failure to decode it, is durable."""
+    """One image a request, answered once it, or the failure to decode it, is durable.
+
+    For a whole slide or a video, the answer is the number of the job that screens it.
+    """
     uploads = station().scanning.uploads
     uploads.check_open(slide_id)
     sent = Upload(request.args["name"], request.args.get("replaces"))
     if is_hidden(file_name(sent.name)):
         return {"sound": False, "message": _("Skipped: a hidden or system file.")}
-    request.max_content_length = settings().max_image_mb * 1_000_000
+    request.max_content_length = settings().max_upload_mb * 1_000_000
     if why := uploads.reason_to_wait(slide_id):
         return {"error": why}, TRY_AGAIN
     try:
-        with tempfile.TemporaryDirectory(dir=settings().spool) as folder:
-            # The sender's name for the file is text in the store, and never a path here.
-            with (path := Path(folder) / "upload").open("wb") as file:
-                shutil.copyfileobj(request.stream, file)
-            frame = uploads.add(slide_id, sent, path)
+        content, size = request.stream, request.content_length or 0
+        frame = uploads.receive(slide_id, sent, content, size)
+    except NoRoomError as error:
+        return {"sound": False, "message": plain(str(error))}
     except CallError as error:  # The rig or the slide is busy, which is no fault of the file.
         return {"error": _(str(error))}, TRY_AGAIN
+    if isinstance(frame, FileJob):
+        return {"job": frame.number}
     if sent.replaces in uploads.unread(slide_id):
         still = _("%(file)s is still missing.") % {"file": sent.replaces}
         return {"sound": False, "message": f"{_refusal_of_replacement(frame)} {still}"}
     return {"sound": _is_sound(frame), "message": said_of(frame)}
 
 
+@pages.post("/scan/<row:slide_id>/files/stop")
+def stop(slide_id: int) -> ResponseReturnValue:
+    if (job := station().scanning.jobs.running) and job.slide_id == slide_id:
+        station().scanning.jobs.stop(job.number)
+    return {}
+
+
+def _state_of(job: FileJob) -> dict[str, object]:
+    state = {"number": job.number, "name": job.name, "done": job.done, "running": job.running}
+    if job.running:
+        return state
+    sound = job.frame is not None and _is_sound(job.frame)
+    return state | {
+        "sound": sound,
+        "message": said_of(job.frame) if job.frame else plain(job.failure or ""),
+    }
+
+
 def _is_sound(frame: Frame) -> bool:
-    return not frame.withdrawn and frame.fault in (None, FrameFault.ALREADY_SEEN)
+    sound = None, FrameFault.ALREADY_SEEN, FrameFault.NOTHING_MORE
+    return not frame.withdrawn and frame.fault in sound
 
 
 def _refusal_of_replacement(frame: Frame) -> str:
@@ -110,6 +135,8 @@ def said_of(frame: Frame) -> str:
         if frame.status is Status.SCREENED:  # The advice for a rejected one begins with its fault.
             said = _("A gap, %(fault)s.") % {"fault": _(wording.FAULTS[frame.fault])}
         return f"{said} {_(frame.reason or '')} {_('Add a new picture of it to close the gap.')}"
+    if frame.fault is FrameFault.NOTHING_MORE:
+        return _("Screened to its end.")
     status = _(wording.STATUSES[frame.status])
     if frame.fault is FrameFault.ALREADY_SEEN:  # Its usual advice is for someone at the stage.
         return f"{status}. {frame.detail or _('It counts once.')}"

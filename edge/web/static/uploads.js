@@ -15,6 +15,7 @@ const LONGEST_PAUSE_MS = 15000;
 let unlisted = 0; // Choices that the server has not heard of yet.
 let unsent = 0;
 let waiting = false;
+let job; // The latest whole slide or video, which the server screens in its own time.
 let queue = Promise.resolve();
 
 function showState() {
@@ -42,7 +43,24 @@ async function refresh() {
     words.version = now.version;
     for (const name of ["count", "missing", "finish"]) part(`files-${name}`).innerHTML = now[name];
   }
+  job = now.job;
+  showJob();
   return now.wait;
+}
+
+function showJob() {
+  part("file-job").hidden = !job?.running;
+  part("file-job").querySelector("bdi").textContent = job?.name ?? "";
+  part("file-job").querySelector("progress").value = job?.done ?? 0;
+}
+
+async function endOf(number) {
+  for (;;) {
+    const answered = await refresh().then(() => true, () => false);
+    if (answered && job?.number !== number) return { sound: false, message: words.unheard };
+    if (answered && !job.running) return job;
+    await pause(500);
+  }
 }
 
 // Asks until the server does it or refuses for good. It stores nothing twice.
@@ -87,7 +105,8 @@ function enqueue(file, replaces) {
   unsent += 1;
   showState();
   queue = queue.then(async () => {
-    report(file, await deliver(file, replaces));
+    const answer = await deliver(file, replaces);
+    report(file, answer.job ? await endOf(answer.job) : answer);
     await refresh().catch(() => {});
     if (replaces) part("upload-answer").scrollIntoView({ block: "nearest" });
     unsent -= 1;
@@ -156,6 +175,7 @@ part("files-missing").addEventListener("click", ({ target }) => {
     correct("back", { source });
   }
 });
+part("file-job").querySelector("button").addEventListener("click", () => correct("stop", {}));
 addEventListener("beforeunload", (event) => unlisted + unsent > 0 && event.preventDefault());
 
 for (;;) {

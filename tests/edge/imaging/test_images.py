@@ -10,14 +10,9 @@ import numpy as np
 import pytest
 
 from edge.base.errors import ImageError
-from edge.imaging.decoding import (
-    MAX_IMAGE_MB,
-    claimed_megapixels,
-    read_colour_image,
-    read_image,
-    require_colour,
-)
+from edge.imaging.decoding import MAX_IMAGE_MB, claimed_megapixels, read_colour_image, read_image
 from edge.imaging.folders import images_in
+from edge.imaging.pixels import require_colour
 from tests.support.image_variants import (
     LOSSLESS,
     LOSSY,
