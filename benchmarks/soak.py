@@ -3,7 +3,7 @@
     python -m benchmarks.soak [--frames 20000] [--bundle PATH] [--seed 0]
 
 Every stop of the stage must give exactly one stored frame, which is not screened if the stop had a
-fault. Frames that are kept between stops are counted apart. The exit status is 1 if a stop does
+fault. Frames that are kept before the stage rests are counted apart. The exit status is 1 if a stop does
 not, if `verify` finds anything, or if resident memory or open files grow after the first quarter.
 Frames and the default bundle are tiny. It needs Linux.
 """
@@ -59,10 +59,15 @@ def route(rng: random.Random) -> Iterator[Pose]:
 
 
 class NamingRig(SimulatedRig):
-    stops: list[Pose]
+    """A shot is named for whether the stage has come to rest, and for any fault."""
+
+    _last: Pose | None = None
+    _times = 0
 
     def _shot(self, pose: Pose) -> Shot:
-        return replace(super()._shot(pose), source="stop" if pose in self.stops else "moving")
+        self._last, self._times = pose, self._times + 1 if pose == self._last else 1
+        name = ("stop" if self._times == RESTING else "moving") + " faulty" * bool(pose.fault)
+        return replace(super()._shot(pose), source=name)
 
 
 class Bench:
@@ -74,7 +79,7 @@ class Bench:
 
     def scan(self, slide: str, stops: list[Pose]) -> None:
         poses = list(by_hand(stops, RESTING, MOVING))
-        frames = self._sweep(slide, poses, stops)
+        frames = self._sweep(slide, poses)
         with (store := Store(self._folder)).connected():
             stored, finished = (
                 [*store.frames.of_slide(store.slides.id_of(slide))],
@@ -85,27 +90,25 @@ class Bench:
         if stored != frames or len(at_stops) != len(seen) or not finished:
             counts = f"{len(seen)} stops, {len(frames)} frames reported and {len(stored)} stored"
             self.complaints.append(f"{slide} has {counts}.")
-        else:
-            self.complaints += [
-                f"{slide} had a frame screened with the fault {stop.fault.name}."
-                for stop, frame in zip(seen, at_stops, strict=True)
-                if stop.fault and frame.status is Status.SCREENED
-            ]
+        self.complaints += [
+            f"{slide} had a faulty frame screened: {frame.source}."
+            for frame in stored
+            if "faulty" in frame.source and frame.status is Status.SCREENED
+        ]
         hangs = len(stops) - len(seen)
         self.fates.update(f"stored as {frame.status}" for frame in at_stops)
-        self.fates["stored between stops"] += (between := len(stored) - len(at_stops))
-        self.fates["stage coming to rest"] += len(seen) * (RESTING - 1)
-        self.fates["stage moving"] += len(poses) - hangs - len(seen) * RESTING - between
+        self.fates["stored before resting"] += (between := len(stored) - len(at_stops))
+        self.fates["stage coming to rest"] += len(seen) * (RESTING - 1) - between
+        self.fates["stage moving"] += len(poses) - hangs - len(seen) * RESTING
         self.fates["camera hung"] += hangs
 
-    def _sweep(self, slide: str, poses: list[Pose], stops: list[Pose]) -> list[Frame]:
+    def _sweep(self, slide: str, poses: list[Pose]) -> list[Frame]:
         def counted(pose: Pose) -> Pose:
             self.taken += 1
             return pose
 
         frames: list[Frame] = []
         rig = NamingRig(self._glass, UM_PER_PX * REDUCTION, map(counted, poses), SIZE)
-        rig.stops = stops
         setup = Setup(rig.um_per_px, origin=rig.origin)
         with (
             opened(rig),

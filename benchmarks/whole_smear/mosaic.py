@@ -23,7 +23,7 @@ GOLDEN_DEGREES, BEND_PX, BEND_WAVE_PX = 137.5, 14, (420, 700)
 class Mosaic:
     """It has the fields at these `paths` in turn, in each tile that it `has`.
 
-    It may be `turned` end for end.
+    It may be `turned` end for end. So many tiles are `held` in memory.
     """
 
     def __init__(
@@ -32,13 +32,14 @@ class Mosaic:
         columns: int,
         rows: int,
         has: Callable[[complex], bool] = lambda _: True,
+        held: int = 6,
     ) -> None:
         self._paths, self.turned = paths, False
         self.size_um = complex(columns * TILE_UM.real, rows * TILE_UM.imag)
         tiles = [(column, row) for row, column in product(range(rows), range(columns))]
         chosen = (tile for tile in tiles if has(corner_um(tile) + (TILE_UM - self.size_um) / 2))
         self.tiles = {tile: number for number, tile in enumerate(chosen)}
-        self._tile = lru_cache(6)(self._made)
+        self._tile = lru_cache(held)(self._made)
         across, down = (np.minimum(np.arange(n), np.arange(n)[::-1]) / FADE_PX for n in SIZE)
         self._fade = np.minimum(across, down[:, None]).clip(0, 1).astype(np.float32)
 

@@ -113,7 +113,7 @@ def _is_bare(pixels: Pixels, um_per_px: float) -> bool:
 
 def with_glass_for_black(pixels: Pixels, um_per_px: float) -> Pixels:
     """Scanners and stitchers leave black what they have no picture of. It would pass for ink."""
-    black = cv2.inRange(pixels, np.zeros(3), np.full(3, BLACK))
+    black = cv2.inRange(pixels, np.zeros(3), np.full(3, float(BLACK)))
     run = round(MIN_BLACK_RUN_UM / um_per_px) | 1
     if cv2.countNonZero(black) < run:
         return pixels

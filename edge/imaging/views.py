@@ -74,6 +74,15 @@ class Views:
         stain = measure_stain(self.sample)
         return appearance_of(self.cleaned, self.um_per_px, self.texture, stain)
 
+    def to_edge_um(self, points: np.ndarray) -> np.ndarray:
+        """From each x, y in its pixels, (n, 2), to where its picture ends. Below 0 outside it."""
+        to_edge = np.minimum(points, (self.width, self.height) - points).min(axis=1)
+        if part := self.lit_part:
+            lit = cv2.distanceTransform((part.light > 0).view(np.uint8), cv2.DIST_L2, 3)
+            x, y = (points // part.by).astype(int).clip(0, np.subtract(lit.shape[::-1], 1)).T
+            to_edge = np.minimum(to_edge, np.where(lit[y, x] > 0, lit[y, x] * part.by, -np.inf))
+        return np.asarray(to_edge * self.um_per_px)
+
     def within_lit_part(self, picture: np.ndarray) -> np.ndarray:
         """Those pixels of a picture of the frame, at any size. Unless that is all, as a column."""
         inside = self.lit_part.mask(picture.shape) if self.lit_part else None

@@ -211,6 +211,8 @@ class FieldMap:
         seen, supposed, refuted = dict[int, Move](), dict[int, Move](), False
         place = self.layout.place_of(FieldPosition(found, tracked=tracked))
         near = self.near(place, self.size_um(frame.texture.shape)) if place else []
+        # Two eyepieces' circles may share little but their rims, which prove nothing either way.
+        least = MIN_BLOCKS if frame.masked else MIN_EXPECTED_BLOCKS
         reach = math.ceil(REACH_UM / texture_scale(self._um_per_px))
         for field in sorted({*near} - {overlap.field for overlap in found}):
             assert place is not None
@@ -218,9 +220,9 @@ class FieldMap:
             move, old = in_texture(in_um, self._um_per_px), self._fetch(field).decoded_texture()
             if (best := best_nearby(frame.texture, old, move, reach)) is None:
                 supposed[field] = move
-            elif agreeing_blocks(frame.texture, old, best[0], frame.masked) >= MIN_EXPECTED_BLOCKS:
+            elif agreeing_blocks(frame.texture, old, best[0], frame.masked) >= least:
                 seen[field] = best[0]
-            elif best[1] >= REFUTED_BELOW:
+            elif best[1] >= REFUTED_BELOW or frame.masked:
                 supposed[field] = move
             else:
                 refuted = True

@@ -43,8 +43,7 @@ class NucleusMatches:
     ) -> None:
         nuclei = detections.nuclei
         self._repeats, self._sightings = slide_map.recognise(placement, nuclei, outdated)
-        to_edge = np.minimum(nuclei, (views.width, views.height) - nuclei).min(axis=1)
-        whole = to_edge * views.um_per_px >= crop_um / 2
+        whole = views.to_edge_um(nuclei) >= crop_um / 2
         wanted = ~self._repeats | (whole & ~self._sightings["whole"])
         self.wanted: list[int] = np.flatnonzero(wanted).tolist()
         self._sightings["whole"] |= whole

@@ -80,7 +80,7 @@ class Retake:
         crop_um: float,
     ) -> None:
         self._softer, self._scale = softer, texture_scale(views.um_per_px)
-        self._size_um = np.multiply((views.width, views.height), views.um_per_px)
+        self._views = views
         earlier = {f: self._earlier(progress, f, move) for f, move in placement.moves.items()}
         gone = {
             field: self._to_edge_um(earlier[field].at)
@@ -117,8 +117,8 @@ class Retake:
         )
 
     def _to_edge_um(self, at: np.ndarray) -> np.ndarray:
-        x, y, (width, height) = at.real * self._scale, at.imag * self._scale, self._size_um
-        return np.asarray(np.minimum.reduce([x, y, width - x, height - y]))
+        px = at * self._scale / self._views.um_per_px
+        return self._views.to_edge_um(np.column_stack([px.real, px.imag]))
 
     def _near(self, places: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.asarray(

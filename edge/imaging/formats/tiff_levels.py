@@ -121,8 +121,8 @@ class Level:
                     raise UnfitError(DAMAGED)
                 continue
             self._file.seek(page.dataoffsets[index])
-            tables = page.jpegtables or self._key.jpegtables
-            segment = self._key.decode(self._file.read(size), index, jpegtables=tables)[0][0]
+            content, tables = self._file.read(size), page.jpegtables or self._key.jpegtables
+            segment = self._key.decode(content, index, jpegtables=tables)[0][0]
             y, x = row * high - region.top, column * wide - region.left
             part = segment[max(0, -y) : region.height - y, max(0, -x) : region.width - x]
             found[sample, max(0, y) :, max(0, x) :][: part.shape[0], : part.shape[1]] = part

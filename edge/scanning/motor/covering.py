@@ -129,6 +129,8 @@ class Covering:
             if bearings.is_turned:
                 raise lost_its_place()
             bearings.optics.check()
+            if not (placement.overlaps_found or tries_before) and self._bridge_to(corner):
+                continue
             if not placement.is_duplicate:
                 capturing.keep(frame, placement)
             self.last_sound = landed = capturing.map.corrected(tracked).at
@@ -147,6 +149,22 @@ class Covering:
         # If it is jammed, this takes back the steps that were counted and never made.
         carriage.go(came_from, carriage.z)
         raise does_not_move()
+
+    def _bridge_to(self, corner: complex) -> bool:
+        """Take a field halfway from the last. Where two share only bare glass, steps that were
+        missed between them would go unseen."""
+        if abs(corner - self.last_sound) > self._size.real:
+            return False
+        frame, capturing = (
+            self.bearings.sight((corner + self.last_sound) / 2).frame,
+            self._capturing,
+        )
+        if frame.landmarks and frame.tracked:
+            placement = capturing.map.locate(frame.landmarks, frame.tracked)
+            self.bearings.optics.check()
+            if placement.overlaps_found and not placement.is_duplicate:
+                capturing.keep(frame, placement)
+        return True
 
     def _wait_for_room(self) -> None:
         while self._capturing.backlog.is_full:

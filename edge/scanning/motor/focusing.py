@@ -18,7 +18,7 @@ MIN_PEAK = 1.04
 NEAREST, SLOPE_BASE_UM = 8, 60.0
 # It is foreseen no farther than this from one of them: less after each error of more than so much
 # of a search's fine step, and more after any other.
-TRUSTED_UM, TOLERATED_STEPS, LESS_TRUST, MORE_TRUST = (100.0, 500.0), 0.4, 0.75, 1.1
+TRUSTED_UM, TOLERATED_STEPS, LESS_TRUST, MORE_TRUST = (100.0, 500.0), 0.25, 0.75, 1.05
 
 
 def detail(grey: Plane) -> float:
