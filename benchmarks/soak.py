@@ -3,9 +3,9 @@
     python -m benchmarks.soak [--frames 20000] [--bundle PATH] [--seed 0]
 
 Every stop of the stage must give exactly one stored frame, which is not screened if the stop had a
-fault. Frames that are kept before the stage rests are counted apart. The exit status is 1 if a stop does
-not, if `verify` finds anything, or if resident memory or open files grow after the first quarter.
-Frames and the default bundle are tiny. It needs Linux.
+fault. Frames that are kept before the stage rests are counted apart. The exit status is 1 if a
+stop does not, if `verify` finds anything, or if resident memory or open files grow after the first
+quarter. Frames and the default bundle are tiny. It needs Linux.
 """
 
 import argparse

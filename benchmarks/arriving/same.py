@@ -30,7 +30,7 @@ def places(station: Station, barcode: str) -> tuple[np.ndarray, np.ndarray]:
     """Of the cells that count, on the fitted map as x + iy in µm, and which are flagged."""
     review, found, flagged = station.review, [], list[bool]()
     for field_id, place in review.field_places(barcode).items():
-        for each in review.field(field_id).cells:
+        for each in (cell for cell in review.field(field_id).cells if not cell.dropped):
             at = place.move.apply(complex(each.cell.x, each.cell.y) * UM_PER_PX)
             if not each.cell.second_look:
                 found.append(at)

@@ -51,9 +51,11 @@ def write_svs(
             said = f"{head}|MPP = {um_per_px}"
             file.write(**_level(glass, size, by), description=said, metadata=None)
             if by == 1:
-                file.write(label_picture(), description=head, metadata=None)
+                file.write(label_picture(), compression="zlib", description=head, metadata=None)
         said = "Aperio Image Library v12\nlabel 400x300"
-        file.write(label_picture(), description=said, metadata=None, subfiletype=1)
+        file.write(
+            label_picture(), compression="zlib", description=said, metadata=None, subfiletype=1
+        )
     return path
 
 
@@ -63,7 +65,7 @@ def write_ome_pyramid(path: Path, glass: Glass, size: tuple[int, int], um_per_px
         file.write(**_level(glass, size, 1), subifds=len(REDUCTIONS) - 1, metadata=scale)
         for by in REDUCTIONS[1:]:
             file.write(**_level(glass, size, by), subfiletype=1)
-        file.write(label_picture(), metadata={"Name": "label image"})
+        file.write(label_picture(), compression="zlib", metadata={"Name": "label image"})
     return path
 
 

@@ -29,6 +29,8 @@ SURVEY_UM_PER_PX = 2.0
 BLACK, MIN_BLACK_RUN_UM = 2, 60.0
 # JPEG smudges the edge of the black over so many pixels.
 RINGING_PX = 8
+# The edge of the black differs a little between a file and its reduced copy. More is damage.
+MAX_LOST_SHARE, DIM = 0.03, 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +94,20 @@ def _tile(picture: Picture, region: Region, own: Region, um_per_px: float) -> Ti
     if survey is not None and _is_bare(survey, um_per_px * own.width / survey.shape[1]):
         return None
     pixels = picture.region(region)
-    if survey is not None and not pixels.any():  # The reduced copy shows what this one has lost.
-        raise UnfitError(DAMAGED)
     core = Region(own.left - region.left, own.top - region.top, own.width, own.height)
+    if survey is not None and _lost_share(pixels[core.rows_and_columns], survey) > MAX_LOST_SHARE:
+        raise UnfitError(DAMAGED)
     by = max(1, int(SURVEY_UM_PER_PX / 2 / um_per_px))
     if survey is None and _is_bare(reduced(pixels[core.rows_and_columns], by), by * um_per_px):
         return None
     return Tile(region, core, with_glass_for_black(pixels, um_per_px))
+
+
+def _lost_share(pixels: Pixels, survey: Pixels) -> float:
+    """What is black, although the file's reduced copy has a picture of it."""
+    small = cv2.resize(pixels, survey.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    black, dim = (cv2.inRange(p, (0,) * 3, (most,) * 3) for p, most in ((small, 0), (survey, DIM)))
+    return cv2.countNonZero(black & ~dim) / black.size
 
 
 def _is_bare(pixels: Pixels, um_per_px: float) -> bool:

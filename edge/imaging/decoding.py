@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.base.errors import CallError, ImageError
-from edge.imaging.formats.photos import open_heic, open_photo
-from edge.imaging.formats.picture import Kind, Picture, UnfitError, refusing
+from edge.imaging.formats.photos import check_size, open_heic, open_photo
+from edge.imaging.formats.picture import Kind, NoPictureError, Picture, UnfitError, refusing
 from edge.imaging.formats.scanners import open_scanner_slide
 from edge.imaging.formats.tiffs import open_tiff
 from edge.imaging.formats.videos import open_video
@@ -23,7 +23,8 @@ MAX_SLIDE_SIDE_PX, MAX_SLIDE_MM2, MAX_FILE_GB = 2_000_000, 20_000, 500
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says of itself. If it cannot be opened, that is only its `fault`."""
+    """What a file says of itself. If it cannot be opened, that is only its `fault`, and
+    whether it `is_picture` for all that."""
 
     kind: Kind = Kind.PICTURE
     width: int = 0
@@ -32,6 +33,7 @@ class Header:
     series: str | None = None
     is_tiled: bool = False
     fault: str | None = None
+    is_picture: bool = True
 
     @property
     def megapixels(self) -> float:
@@ -55,7 +57,7 @@ def header_of(path: str | Path, name: str | None = None) -> Header:
                 file.kind, file.width, file.height, file.um_per_px, file.series, file.is_tiled
             )
     except ImageError as error:
-        return Header(fault=str(error))
+        return Header(fault=str(error), is_picture=type(error.__cause__) is UnfitError)
 
 
 @contextmanager
@@ -77,15 +79,16 @@ def _open(path: Path) -> Picture:
     # Checked first: opening a pipe would wait for ever.
     found = path.stat()
     if not stat.S_ISREG(found.st_mode):
-        raise UnfitError("is not an ordinary file: save the picture to the disk first.")
+        raise NoPictureError("is not an ordinary file: save the picture to the disk first.")
     if found.st_size == 0:
-        raise UnfitError("is empty: capture or copy it again.")
+        raise NoPictureError("is empty: capture or copy it again.")
     if found.st_size > MAX_FILE_GB * 1e9:
-        raise UnfitError(f"is larger than {MAX_FILE_GB} GB, which no scanner's slide is.")
+        raise NoPictureError(f"is larger than {MAX_FILE_GB} GB, which no scanner's slide is.")
     for reader in (open_photo, open_scanner_slide, open_tiff, open_heic, open_video):
         if picture := reader(path):
             return picture
-    raise UnfitError(
+    check_size(path, NoPictureError)
+    raise NoPictureError(
         "is not a JPEG, PNG, BMP, WebP, HEIC or TIFF image, a scanner's slide, or an MP4 or MOV"
         " video that can be read: copy it again, or save it as one of those."
     )

@@ -40,6 +40,6 @@ def images_in(folder: Path) -> list[Path]:
             return path.stem not in usual
         if suffix in SUFFIXES:
             return suffix not in VIDEO_SUFFIXES
-        return header_of(path).fault is None
+        return header_of(path).is_picture
 
     return list(filter(is_picture, files))

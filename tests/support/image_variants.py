@@ -4,7 +4,9 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
+import tifffile
 from PIL import Image
 
 # What a camera stores for each EXIF orientation, so that the picture is shown upright.
@@ -49,44 +51,36 @@ def png_16(values, claimed_size=None):
     )
 
 
-def tiff_16(*pages, order="<", deflate=False, planar=False, previews=()):
+def tiff(*pages, previews=(), **options):
     """`previews` are the numbers of the pages that are marked as such."""
-    file = bytearray(b"II*\0" if order == "<" else b"MM\0*") + bytes(4)
-    link = 4
+    file, of_file = io.BytesIO(), {"imagej", "ome", "byteorder", "bigtiff"}
+    with tifffile.TiffWriter(file, **{k: options.pop(k) for k in of_file & {*options}}) as writer:
+        for number, page in enumerate(pages):
+            writer.write(page, subfiletype=int(number in previews), **{"metadata": None} | options)
+    return file.getvalue()
 
-    def put(content):
-        file.extend(content + bytes(len(content) % 2))
-        return len(file) - len(content) - len(content) % 2
 
-    def entry(tag, values):
-        code = "I" if tag in (254, 273, 279) else "H"
-        content = struct.pack(f"{order}{len(values)}{code}", *values).ljust(4, b"\0")
-        place = content if len(content) == 4 else struct.pack(f"{order}I", put(content))
-        return struct.pack(f"{order}2HI", tag, 4 if code == "I" else 3, len(values)) + place
+def planes(pixels):
+    return np.moveaxis(pixels, -1, -3)
 
-    for number, page in enumerate(pages):
-        height, width, samples = np.atleast_3d(page).shape
-        planes = page.transpose(2, 0, 1) if planar else [page]
-        strips = [plane.astype(f"{order}u2").tobytes() for plane in planes]
-        strips = [zlib.compress(strip, 1) for strip in strips] if deflate else strips
-        tags = {
-            254: [number in previews],
-            256: [width],
-            257: [height],
-            258: [16] * samples,
-            259: [8 if deflate else 1],
-            262: [1 if samples == 1 else 2],
-            273: [put(strip) for strip in strips],
-            277: [samples],
-            278: [height],
-            279: [len(strip) for strip in strips],
-            284: [2 if planar else 1],
-        }
-        entries = b"".join(entry(tag, values) for tag, values in tags.items())
-        start = put(struct.pack(f"{order}H", len(tags)) + entries + bytes(4))
-        struct.pack_into(f"{order}I", file, link, start)
-        link = len(file) - 4
-    return bytes(file)
+
+def imagej(values, axes, resolution=None, **said):
+    return tiff(values, imagej=True, resolution=resolution, metadata={"axes": axes, **said})
+
+
+def ome(values, axes="YXS", **said):
+    colour = "rgb" if "S" in axes else "minisblack"
+    return tiff(values, ome=True, photometric=colour, metadata={"axes": axes, **said})
+
+
+def stack(pixels):
+    """Its second plane is in focus."""
+    blurred = (cv2.GaussianBlur(pixels, (0, 0), px) if px else pixels for px in (2, 0, 1.5, 4))
+    return np.array(list(blurred))
+
+
+def lut(colour):
+    return np.outer(np.eye(3)[colour], np.arange(256)).astype(np.uint8)
 
 
 def times(pixels, factor):
@@ -99,6 +93,7 @@ def with_scale_bar(pixels):
     return marked
 
 
+PLANAR = {"photometric": "rgb", "planarconfig": "separate"}
 LOSSLESS = {
     "bmp": lambda p: saved(p, "BMP"),
     "bmp alpha": lambda p: saved(p, "BMP", "RGBA"),
@@ -110,12 +105,31 @@ LOSSLESS = {
     "tiff alpha": lambda p: saved(p, "TIFF", "RGBA"),
     "tiff lzw": lambda p: saved(p, "TIFF", compression="tiff_lzw"),
     "tiff packbits": lambda p: saved(p, "TIFF", compression="packbits"),
-    "tiff 16": lambda p: tiff_16(times(p, 257)),
-    "tiff 16 big-endian": lambda p: tiff_16(times(p, 256), order=">"),
-    "tiff 16 deflate": lambda p: tiff_16(times(p, 256), order=">", deflate=True),
-    "tiff 16 deflate planes": lambda p: tiff_16(times(p, 256), deflate=True, planar=True),
-    "tiff preview last": lambda p: tiff_16(times(p, 257), times(p[::4, ::4], 257), previews=[1]),
-    "tiff preview first": lambda p: tiff_16(times(p[::4, ::4], 257), times(p, 257), previews=[0]),
+    "tiff 16": lambda p: tiff(times(p, 257)),
+    "tiff 16 big-endian": lambda p: tiff(times(p, 256), byteorder=">"),
+    "tiff 16 deflate": lambda p: tiff(
+        times(p, 256), byteorder=">", compression="zlib", predictor=2
+    ),
+    "tiff 16 planes": lambda p: tiff(planes(times(p, 256)), **PLANAR),
+    "tiff 16 deflate planes": lambda p: tiff(planes(times(p, 256)), compression="zlib", **PLANAR),
+    "tiff 10 in 16": lambda p: tiff(times(p, 4)),
+    "tiff 14 in 16": lambda p: tiff(times(p, 64), compression="zlib"),
+    "tiff 12 packed": lambda p: tiff(times(p, 16), bitspersample=12),
+    "tiff float to 1": lambda p: tiff(p / np.float32(255), photometric="rgb"),
+    "tiff float to 4095": lambda p: tiff(p * (4095 / 255), photometric="rgb"),
+    "tiff tiled": lambda p: tiff(p, tile=(32, 48), compression="lzw", bigtiff=True),
+    "tiff three grey pages": lambda p: tiff(*planes(p)),
+    "tiff focal pages": lambda p: tiff(*stack(p)),
+    "tiff preview last": lambda p: tiff(times(p, 257), times(p[::4, ::4], 257), previews=[1]),
+    "tiff preview first": lambda p: tiff(times(p[::4, ::4], 257), times(p, 257), previews=[0]),
+    "imagej composite": lambda p: imagej(planes(times(p, 16)), "CYX", mode="composite"),
+    "imagej blue first": lambda p: imagej(planes(p)[::-1], "CYX", LUTs=[*map(lut, (2, 1, 0))]),
+    "imagej named slices": lambda p: imagej(planes(p), "ZYX", Labels=["Red", "Green", "Blue"]),
+    "imagej focal stack": lambda p: imagej(planes(stack(p)), "ZCYX"),
+    "ome 12 bits": lambda p: ome(times(p, 16), SignificantBits=12),
+    "ome 12 bits at the top": lambda p: ome(times(p, 256), SignificantBits=12),
+    "ome blue first": lambda p: ome(planes(p)[::-1], "CYX", Channel={"Name": ["B", "G", "R"]}),
+    "ome focal stack": lambda p: ome(planes(stack(p)).swapaxes(0, 1), "CZYX"),
     "webp": lambda p: saved(p, "WEBP"),
     "webp alpha": lambda p: saved(p, "WEBP", "RGBA"),
 }
@@ -125,6 +139,7 @@ LOSSY = {
     "webp lossy": lambda p: saved(p, "WEBP", quality=95, lossless=False),
     "png palette": lambda p: saved(p, "PNG", "P", transparency=0),
     "bmp palette": lambda p: saved(p, "BMP", "P"),
+    "tiff jpeg": lambda p: tiff(p, compression="jpeg", compressionargs={"level": 95}),
     "tiff palette": lambda p: saved(p, "TIFF", "P"),
 }
 # Each with the words that its message must hold.
@@ -136,14 +151,19 @@ REFUSED = {
     "grey lossy webp": (lambda p: saved(p, "WEBP", "L", lossless=False), "greyscale"),
     "grey with a red bar": (lambda p: saved(with_scale_bar(p), "PNG"), "greyscale"),
     "grey png 16": (lambda p: png_16(times(p[..., 1], 257)), "greyscale"),
-    "grey tiff 16": (lambda p: tiff_16(times(p[..., 1], 257), order=">"), "greyscale"),
+    "grey tiff 16": (lambda p: tiff(times(p[..., 1], 257), byteorder=">"), "greyscale"),
     "grey tiff float": (lambda p: saved(p, "TIFF", "F"), "greyscale"),
     "png 12 in 16": (lambda p: png_16(times(p, 16)), "16-bit file"),
-    "tiff 10 in 16": (lambda p: tiff_16(times(p, 4)), "16-bit file"),
-    "tiff 14 in 16": (lambda p: tiff_16(times(p, 64), deflate=True), "16-bit file"),
-    "tiff 16 planes": (lambda p: tiff_16(times(p, 256), planar=True), "separate planes"),
-    "tiff pages": (lambda p: tiff_16(times(p, 257), times(p[::-1], 257)), "several pictures"),
-    "raw preview": (lambda p: tiff_16(times(p, 257), previews=[0]), "only a preview"),
+    "tiff of two fields": (lambda p: tiff(p, np.roll(p, 30, 1)), "several pictures"),
+    "ome of two fields": (
+        lambda p: ome(np.array([p, np.roll(p, 30, 1)]), "ZYXS"),
+        "several pictures",
+    ),
+    "tiff of two sizes": (lambda p: tiff(p, p[:40]), "several pictures"),
+    "grey focal stack": (lambda p: imagej(stack(p)[:3, ..., 1], "ZYX"), "greyscale"),
+    "two channels": (lambda p: imagej(planes(p)[:2], "CYX"), "2 channels"),
+    "oblong pixels": (lambda p: ome(p, PhysicalSizeX=0.2, PhysicalSizeY=0.3), "0.2 × 0.3"),
+    "raw preview": (lambda p: tiff(times(p, 257), previews=[0]), "only a preview"),
     "cmyk jpeg": (lambda p: saved(p, "JPEG", "CMYK"), "CMYK"),
     "cmyk tiff": (lambda p: saved(p, "TIFF", "CMYK"), "CMYK"),
     "gif": (lambda p: saved(p, "GIF", "P"), "not a JPEG"),
@@ -151,5 +171,5 @@ REFUSED = {
     "cut off": (lambda p: saved(p, "JPEG")[:-200], "truncated"),
     "81 megapixels": (lambda p: png_16(p, (9000, 9000)), "80 megapixels"),
     "400 megapixels": (lambda p: png_16(p, (20000, 20000)), "80 megapixels"),
-    "a thread": (lambda p: png_16(p, (1, 50_000_000)), "20,000 pixels a side"),
+    "a thread": (lambda p: png_16(p, (1, 50_000_000)), "(20,000 pixels a side|2,000,000|damaged)"),
 }

@@ -12,7 +12,7 @@ from edge.imaging.pixels import Pixels
 # At this size a view looks alike at any focus. The lamp's shading is broader than the blur.
 OUTLINE_PX, SHADING_PX = 48, 5.0
 # Neighbouring planes of one view correlate by more than this, and two fields by about 0.
-MIN_CORRELATION = 0.5
+MIN_CORRELATION = 0.75
 # In optical density. Under it a view is bare glass, or so far out of focus as to seem so.
 MIN_CONTRAST = 0.004
 # Sharpness is measured on no more pixels a side.

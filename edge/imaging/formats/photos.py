@@ -38,6 +38,11 @@ def open_heic(path: Path) -> Picture | None:
     return _opened(path, ["HEIF"]) if _is_small(path) else None
 
 
+def check_size(path: Path, error: type[UnfitError] = UnfitError) -> None:
+    if not _is_small(path):
+        raise error(f"is larger than {MAX_IMAGE_MB} MB: save it again as 8-bit RGB, or TIFF.")
+
+
 def _is_small(path: Path) -> bool:
     return path.stat().st_size <= MAX_IMAGE_MB * 1e6
 
@@ -53,8 +58,7 @@ def _opened(path: Path, formats: list[str]) -> Picture | None:
         held.callback(image.close)
         if too_large_for_a_frame(*image.size):
             return Stitched(path)
-        if not _is_small(path):
-            raise UnfitError(f"is larger than {MAX_IMAGE_MB} MB: save it again as 8-bit RGB.")
+        check_size(path)
         photo = Photo(image)
         held.pop_all()
     return photo

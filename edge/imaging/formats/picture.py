@@ -33,6 +33,10 @@ class UnfitError(Exception):
     """The rest of a sentence that begins with the file's name."""
 
 
+class NoPictureError(UnfitError):
+    """No reader has recognised the file."""
+
+
 @contextmanager
 def refusing(name: str) -> Iterator[None]:
     """Whatever a reader raises within the block becomes an ImageError of one sentence."""
@@ -40,7 +44,7 @@ def refusing(name: str) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             yield
     except UnfitError as error:
-        raise ImageError(f"{name} {error}") from None
+        raise ImageError(f"{name} {error}") from error
     # A damaged length can ask for gigabytes, and that must not end the scan of the other files.
     except MemoryError:
         cause = "needs more memory than is free: copy it again, or capture at a lower resolution."

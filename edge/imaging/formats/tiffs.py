@@ -32,6 +32,8 @@ MAX_STRIP_MEGAPIXELS = 16
 PATCHES, PATCH_PX = 5, 128
 # A label or an overview has no more.
 MAX_COMPANION_MEGAPIXELS = 8
+# Bits, description, strips, resolution, palette, tiles, levels, samples, and JPEG's and ImageJ's.
+_NEEDED_TAGS = {258, 270, 273, 279, 282, 283, 320, 324, 325, 330, 339, 347, 50838, 50839}
 _SILENCE = logging.NullHandler()
 # By the Orientation tag: whether rows and columns change places, and the way that each then runs.
 _UPRIGHT = {
@@ -65,6 +67,20 @@ def _check_pages(tiff: Any) -> None:
     (further,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
     if further or (tiff.is_imagej and tiff.series[0].kind != "imagej"):
         raise UnfitError(DAMAGED)
+    for page in (tiff.pages.first, *(series.keyframe for series in tiff.series)):
+        if any(code not in page.tags for code in _codes_in(tiff, page) if code in _NEEDED_TAGS):
+            raise UnfitError(DAMAGED)
+
+
+def _codes_in(tiff: Any, page: Any) -> list[int]:
+    """Of all its tags, those too whose values lie past the end of the file."""
+    form, file = tiff.tiff, tiff.filehandle
+    file.seek(page.offset)
+    (count,) = struct.unpack(form.tagnoformat, file.read(form.tagnosize))
+    entries = struct.iter_unpack(
+        f"{form.byteorder}H{form.tagsize - 2}x", file.read(count * form.tagsize)
+    )
+    return [code for (code,) in entries]
 
 
 def _main_series(tiff: Any) -> tuple[Any, Stated]:
@@ -119,7 +135,8 @@ class Tiff(Picture):
 
     def prepare_for_tiles(self, scratch: Path) -> None:
         full, size = self._full, (self.width, self.height)
-        if full.is_raw and not full.samples(0, Region(0, self.height - 1, self.width, 1)).any():
+        last_row = Region(0, self.height - 1, self.width, 1)
+        if full.is_raw and not full.samples(full.planes - 1, last_row).any(axis=(0, 1)).all():
             raise UnfitError("ends in black, as a copy that failed does: copy it again.")
         if rows := full.strip_rows:
             if rows * self.width > MAX_STRIP_MEGAPIXELS * 1e6:

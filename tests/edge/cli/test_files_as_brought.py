@@ -87,7 +87,7 @@ def test_nothing_in_a_folder_is_left_out_in_silence(edge_screen, frames):
 
 @pytest.mark.parametrize(("host", "bits"), [("127.0.0.1", 16), ("0.0.0.0", 8)])
 def test_the_page_takes_what_a_64_megapixel_camera_gives(data_folder, host, bits):
-    assert Settings(data_folder, host).max_image_mb * 1e6 > 9248 * 6944 * 3 * bits / 8
+    assert Settings(data_folder, host).max_upload_mb * 1e6 > 9248 * 6944 * 3 * bits / 8
 
 
 def test_an_upload_is_never_held_in_memory(visit):

@@ -5,22 +5,26 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from edge.base.errors import ImageError
-from edge.imaging.decoding import MAX_IMAGE_MB, claimed_megapixels, read_colour_image, read_image
+from edge.imaging.decoding import header_of, read_colour_image, read_image
 from edge.imaging.folders import images_in
+from edge.imaging.formats.photos import MAX_IMAGE_MB
 from edge.imaging.pixels import require_colour
 from tests.support.image_variants import (
     LOSSLESS,
     LOSSY,
     REFUSED,
     STORED_AS,
+    imagej,
+    ome,
     png_16,
     saved,
-    tiff_16,
+    tiff,
     times,
     turned,
 )
@@ -111,11 +115,49 @@ def test_a_damaged_header_is_at_worst_an_unreadable_file(read, picture, variant)
 
 def test_the_header_gives_the_size_of_the_picture_and_not_of_its_preview(tmp_path, picture):
     (tmp_path / "field").write_bytes(LOSSLESS["tiff preview first"](picture))
-    assert claimed_megapixels(tmp_path / "field") == picture.size / 3e6
+    assert header_of(tmp_path / "field").megapixels == picture.size / 3e6
 
 
 def test_a_dim_picture_of_16_bits_is_not_taken_for_one_of_14(read, picture):
-    assert np.array_equal(read(tiff_16(times(picture // 3, 257))), picture // 3)
+    assert np.array_equal(read(tiff(times(picture // 3, 257))), picture // 3)
+
+
+def test_a_file_that_states_its_bits_is_not_brightened(read, picture):
+    assert np.array_equal(read(ome(times(picture // 5, 16), SignificantBits=12)), picture // 5)
+
+
+@pytest.mark.parametrize(
+    ("write", "stated"),
+    [
+        (lambda p: ome(p, PhysicalSizeX=0.25), 0.25),
+        (lambda p: ome(p, PhysicalSizeX=250, PhysicalSizeXUnit="nm"), 0.25),
+        (lambda p: imagej(p, "YXS", (4, 4), unit="micron"), 0.25),
+        (lambda p: imagej(p, "YXS", (4, 4), unit="\\u00B5m"), 0.25),
+        (
+            lambda p: tiff(p, tile=(32, 32), resolution=(4e4, 4e4), resolutionunit="centimeter"),
+            0.25,
+        ),
+        (lambda p: ome(p, PhysicalSizeX=352.778), None),
+        (lambda p: imagej(p, "YXS", (72, 72), unit="inch"), None),
+        (lambda p: tiff(p, tile=(32, 32), resolution=(2400, 2400), resolutionunit="inch"), None),
+        (lambda p: saved(p, "TIFF", dpi=(50800, 50800)), None),
+        (lambda p: saved(p, "JPEG", dpi=(50800, 50800)), None),
+    ],
+)
+def test_a_stated_scale_counts_and_dots_per_inch_do_not(tmp_path, picture, write, stated):
+    (path := tmp_path / "field").write_bytes(write(picture))
+    assert header_of(path).um_per_px == stated
+    assert read_image(path, 0.26 if stated else 0.27).shape == picture.shape
+    if stated:
+        with pytest.raises(ImageError, match=r"at 0.25 µm per pixel, and the scan is at 0.27"):
+            read_image(path, 0.27)
+
+
+def test_heic_is_read_upright_and_refused_if_cut_off(read, smears):
+    content = (Path(__file__).parents[2] / "support/on_its_side.heic").read_bytes()
+    assert difference(read(content), smears[0].pixels[:200, :300]) < 4
+    with pytest.raises(ImageError, match="copy it again"):
+        read(content[:-300])
 
 
 def test_one_stained_cell_on_clean_glass_is_in_colour(picture):
@@ -144,8 +186,10 @@ def test_files_past_the_limits_are_refused_within_100_mb(tmp_path, picture):
     (tmp_path / "large.png").write_bytes(png_16(picture, (8000, 8000)))
     script = """
 import pathlib, resource, sys
+sys.modules["pyvips"] = None
 from edge.imaging.folders import images_in
 from edge.imaging.decoding import ImageError, read_image
+import openslide, pi_heif
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 100_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in images_in(pathlib.Path(sys.argv[1])):

@@ -90,7 +90,8 @@ def undisturbed(counts, slides, tmp_path):
 
 def assert_whole(slide, undisturbed):
     assert (slide.complete, slide.gaps) == (True, {})
-    assert slide.cell_count == pytest.approx(undisturbed.stored().cell_count, rel=0.1)
+    # Of some 27 picks, a few are leukocytes that are taken in one view and not in another.
+    assert slide.cell_count == pytest.approx(undisturbed.stored().cell_count, abs=3)
     assert outline_percent(slide) >= 90
 
 

@@ -81,7 +81,7 @@ def test_large_frames_get_one_worker(tmp_path, bundle):
 def test_a_failure_in_a_worker_comes_in_its_turn_and_ends_all(
     data_folder, paths, screeners, monkeypatch
 ):
-    def read(path, _scale, read_image=files.read_image):
+    def read(path, _scale, _name, read_image=files.read_image):
         if path == paths[2]:
             raise MemoryError
         return read_image(path)
