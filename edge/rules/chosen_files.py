@@ -13,6 +13,8 @@ from edge.base.i18n import N_
 from edge.base.records import Status
 
 NOT_ARRIVED = N_("This file was chosen, but has not arrived: add it again.")
+# The source of a tile, or of a video's frame, is its file's, then this, and then its place.
+PART = "#"
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,10 @@ class FileList:
         self._copies: Counter[str] = Counter()
         for at, arrival in enumerate(self.arrivals):
             self._places.setdefault(arrival.source, []).append(at)
+        files = set(self.states)
         for source, places in self._places.items():
-            self.states[source] = _state_after([self.arrivals[at] for at in places])
+            if source in files or source.rpartition(PART)[0] not in files:
+                self.states[source] = _state_after([self.arrivals[at] for at in places])
 
     def sources(self, *states: FileState) -> list[str]:
         return [source for source, state in self.states.items() if state in states]

@@ -10,9 +10,9 @@ from edge.base.records import Status
 from edge.capture.files import FileSource, SourceFile
 from edge.capture.source import FiniteSource, SourceField
 from edge.capture.tiles import is_one_field
-from edge.rules.chosen_files import ChosenFile, FileState, ListedFile
+from edge.rules.chosen_files import PART, ChosenFile, FileState, ListedFile
 from edge.scanning.finite import FiniteScan
-from edge.scanning.large_files import PART, OnProgress, scan_large_file
+from edge.scanning.large_files import OnProgress, scan_large_file
 from edge.scanning.preparer import pixel_digest
 from edge.scanning.scan import Scan
 from edge.scanning.uploads import chosen_file

@@ -25,6 +25,7 @@ from edge.imaging.formats.videos import Video
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.layout import STATED
 from edge.imaging.registration.positions import Tracked
+from edge.rules.chosen_files import PART
 from edge.scanning.finite import FiniteScan
 from edge.scanning.preparer import unreadable
 from edge.scanning.steps import PreparedFrame
@@ -33,7 +34,6 @@ from edge.scanning.video import chosen_frames
 OnProgress = Callable[[float], None]
 """Gets the share that is done, from 0 to 1. Whatever it raises stops the scan."""
 
-PART = "#"
 # Each file's runs are numbered from its source, so that they are the same when it is resumed.
 _RUNS_PER_FILE = 2**20
 

@@ -53,6 +53,7 @@ def test_a_slide_that_is_stopped_stays_incomplete_until_its_file_is_added_again(
     assert rig.send("/scan/1/image?name=a.svs", svs).json == {"job": 1}
     assert halfway.wait(100)
     assert rig.get("/scan/1/files").json["job"]["done"] == 0.5
+    assert "0 of 1 file read" in rig.get("/scan/1/files").json["count"]
     assert rig.send("/scan/1/image?name=a.svs", svs).status_code == 503
     assert rig.post("/scan/1/finish").status_code == 400
     rig.post("/scan/1/files/stop")
