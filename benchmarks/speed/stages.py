@@ -17,9 +17,9 @@ STAGES = {
     "Reading and decoding": ["capture.files:read_image"],
     "Hashing": ["scanning.preparer:pixel_digest"],
     "Reducing": ["screening.preparing:Views"],
-    "Frame checks": ["screening.preparing:check_frame", "screening.preparing:require_colour"],
+    "Frame checks": ["screening.preparing:check_frame", "screening.preparing:is_greyscale"],
     "Registration": [
-        "scanning.scan:FrameLandmarks",
+        "scanning.preparer:FrameLandmarks",
         *(f"scanning.slide_map:SlideMap.{step}" for step in ("place", "recognise", "add")),
     ],
     "Finder": ["screening.screener:Screener.locate"],

@@ -17,12 +17,14 @@ from edge.imaging.folders import PICTURE_SUFFIXES, images_in, visible_in
 from edge.imaging.formats.picture import Kind
 from edge.imaging.formats.scanners import SCANNER_SUFFIXES
 from edge.imaging.formats.videos import VIDEO_SUFFIXES
+from edge.imaging.pixels import too_large_for_a_frame
 from edge.imaging.scaling import SCALE_TOLERANCE
 
 PathName = str | os.PathLike[str]
 Warn = Callable[[str], None]
 NAMES_SHOWN = 5
 _COMPANION = re.compile("label|macro|overview|thumb|preview|barcode", re.IGNORECASE)
+_TIFF_SUFFIXES = (".tif", ".tiff")
 log = logging.getLogger(__name__)
 
 
@@ -40,7 +42,15 @@ class SourceFile:
     @property
     def is_slide(self) -> bool:
         """Whether it is a scanner's file, even one that is damaged."""
-        return self.header.kind is Kind.SLIDE or self.suffix in SCANNER_SUFFIXES
+        if self.suffix in SCANNER_SUFFIXES | VIDEO_SUFFIXES:
+            return self.suffix in SCANNER_SUFFIXES
+        return self.header.kind is Kind.SLIDE or (self.header.is_tiled and self.is_stitched)
+
+    @property
+    def is_stitched(self) -> bool:
+        """Whether it is too large for one field, at any scale that it states."""
+        header = self.header
+        return bool(too_large_for_a_frame(header.width, header.height, header.um_per_px))
 
     @property
     def suffix(self) -> str:
@@ -65,6 +75,7 @@ class FileSource:
         self, *given: PathName, warn: Warn = log.warning, root: Path | None = None
     ) -> None:
         self.files = [file for each in given for file in _expanded(os.fspath(each), warn, root)]
+        _check_one_slide(self.files)
 
     @property
     def paths(self) -> list[str]:
@@ -106,6 +117,10 @@ def named(path: str, root: Path | None) -> SourceFile:
     return SourceFile(path, Path(path).relative_to(root).as_posix() if root else path)
 
 
+def is_named_as_a_label(name: str) -> bool:
+    return bool(_COMPANION.search(name))
+
+
 def files_in(folder: str, root: Path | None = None) -> tuple[list[SourceFile], list[Path]]:
     """Those to be screened, by name, and the entries that are passed over."""
     entries, pictures = visible_in(Path(folder)), images_in(Path(folder))
@@ -116,7 +131,10 @@ def files_in(folder: str, root: Path | None = None) -> tuple[list[SourceFile], l
         {*pictures, *(path for path in videos if not path.is_dir())}, key=lambda p: p.name
     )
     files = [named(os.path.join(folder, path.name), root) for path in paths]
-    slides = [file for file in files if file.suffix not in VIDEO_SUFFIXES and file.is_slide]
+    slides = [file for file in files if file.is_slide]
+    is_scanned = bool(slides) or any(
+        file.suffix in _TIFF_SUFFIXES and file.header.is_tiled for file in files
+    )
     stems = tuple(Path(file.path).stem.removesuffix(".ome") for file in slides)
     first_of = {file.header.series: file for file in reversed(slides) if file.header.series}
 
@@ -125,7 +143,9 @@ def files_in(folder: str, root: Path | None = None) -> tuple[list[SourceFile], l
             return first_of.get(file.header.series or "", file) is not file
         # Scanners also save the label, and the whole glass, as pictures of their own.
         name = Path(file.path).name
-        return bool(slides) and bool(Path(name).stem in stems or _COMPANION.search(name))
+        if file.suffix in VIDEO_SUFFIXES or not is_scanned or file.header.is_tiled:
+            return False
+        return Path(name).stem in stems or is_named_as_a_label(name)
 
     parts = {Path(file.path) for file in slides} | {Path(folder, stem) for stem in stems}
     files = [file for file in files if not belongs_to_a_slide(file)]
@@ -151,13 +171,16 @@ def _expanded(given: str, warn: Warn, root: Path | None) -> list[SourceFile]:
     files, left = files_in(given, root)
     if not files:
         raise CallError(f"The folder {shown} holds no images (subfolders are not read).")
-    slides = [file.name for file in files if file.suffix not in VIDEO_SUFFIXES and file.is_slide]
+    tell_passed_over(warn, shown, left)
+    return files
+
+
+def _check_one_slide(files: list[SourceFile]) -> None:
     # A damaged part of a DICOM slide cannot say which slide it belongs to.
-    if sum(f.name in slides and not (f.header.fault and f.suffix == ".dcm") for f in files) > 1:
+    sound = (f for f in files if f.is_slide and not (f.suffix == ".dcm" and f.header.fault))
+    if len(slides := [*{f.header.series or f.name: f.name for f in sound}.values()]) > 1:
         message = _(
             "%(first)s and %(second)s are each a whole slide, and two slides are never mixed:"
             " screen each as a slide of its own."
         )
         raise CallError(message % {"first": slides[0], "second": slides[1]})
-    tell_passed_over(warn, shown, left)
-    return files

@@ -12,7 +12,6 @@ from edge.capture.files import FileSource, SourceFile, Warn, files_in, log, tell
 from edge.imaging.folders import visible_in
 from edge.imaging.formats.picture import Kind
 from edge.imaging.formats.videos import VIDEO_SUFFIXES
-from edge.imaging.pixels import too_large_for_a_frame
 
 MAX_SLIDES = 1000
 
@@ -79,5 +78,6 @@ def _is_a_slide(file: SourceFile) -> bool:
     if file.suffix in VIDEO_SUFFIXES:
         return True
     header = file.header
-    is_large = too_large_for_a_frame(header.width, header.height, header.um_per_px)
-    return bool(header.kind is not Kind.PICTURE or header.is_tiled or is_large or header.fault)
+    return bool(
+        header.kind is not Kind.PICTURE or header.is_tiled or file.is_stitched or header.fault
+    )

@@ -91,14 +91,20 @@ def tiles_of(
 
 def _tile(picture: Picture, region: Region, own: Region, um_per_px: float) -> Tile | None:
     survey = picture.reduced_region(own, SURVEY_UM_PER_PX / um_per_px)
-    if survey is not None and _is_bare(survey, um_per_px * own.width / survey.shape[1]):
+    # Black in the reduced copy may be damage to that copy alone.
+    is_trusted = survey is not None and bool(survey.max(axis=2).min() > BLACK)
+    if (
+        survey is not None
+        and is_trusted
+        and _is_bare(survey, um_per_px * own.width / survey.shape[1])
+    ):
         return None
     pixels = picture.region(region)
     core = Region(own.left - region.left, own.top - region.top, own.width, own.height)
     if survey is not None and _lost_share(pixels[core.rows_and_columns], survey) > MAX_LOST_SHARE:
         raise UnfitError(DAMAGED)
     by = max(1, int(SURVEY_UM_PER_PX / 2 / um_per_px))
-    if survey is None and _is_bare(reduced(pixels[core.rows_and_columns], by), by * um_per_px):
+    if not is_trusted and _is_bare(reduced(pixels[core.rows_and_columns], by), by * um_per_px):
         return None
     return Tile(region, core, with_glass_for_black(pixels, um_per_px))
 
@@ -107,7 +113,7 @@ def _lost_share(pixels: Pixels, survey: Pixels) -> float:
     """What is black, although the file's reduced copy has a picture of it."""
     small = cv2.resize(pixels, survey.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     black, dim = (cv2.inRange(p, (0,) * 3, (most,) * 3) for p, most in ((small, 0), (survey, DIM)))
-    return cv2.countNonZero(black & ~dim) / black.size
+    return cv2.countNonZero(cv2.subtract(black, dim)) / black.size
 
 
 def _is_bare(pixels: Pixels, um_per_px: float) -> bool:

@@ -92,6 +92,9 @@ class FileList:
         """Of its frames among the slide's."""
         return self._places.get(source, [])
 
+    def has_parts(self, source: str) -> bool:
+        return any(other.rpartition(PART)[0] == source for other in self._places)
+
     def unreadable_places(self, source: str) -> list[int]:
         return [at for at in self.places(source) if self.arrivals[at].status is Status.UNREADABLE]
 

@@ -78,6 +78,12 @@ def is_made_from(store: Store, slide_id: int, source: FiniteSource, wholly: bool
     names = {each.file.name for each in listed}
     given = {_as_chosen(file): file.name for file in files if Path(file.path).name in names}
     same = {each.source: storable(given[each.file]) for each in listed if each.file in given}
+    if len(files) == 1 and not same:
+        # A good copy of a damaged file. Reading it shows whether it begins as that one did.
+        states = store.chosen_files.file_list(slide_id).states
+        name = storable(files[0].name)
+        same = {name: name} if states.get(name) is FileState.UNREAD and not wholly else {}
+        same = same if any(key.source.rpartition(PART)[0] == name for key in keys) else {}
     keys_left = [key for key in keys if key.source not in same]
     others = [key for key in keys_left if key.source.rpartition(PART)[0] not in same]
     screened = [key for key in others if key.status is Status.SCREENED]

@@ -7,6 +7,7 @@ from contextlib import closing
 from edge.base.errors import ImageError
 from edge.base.records import Frame
 from edge.capture.source import SourceField
+from edge.rules.chosen_files import PART
 from edge.scanning.preparer import unreadable
 from edge.scanning.scan import Scan
 from edge.scanning.steps import Findings, PreparedFrame
@@ -14,6 +15,16 @@ from edge.scanning.workers import worked_ahead
 from edge.screening.screener import Screener
 
 OnFrame = Callable[[Frame], None]
+
+
+class OtherFileError(ImageError):
+    """A file does not begin with the parts that are stored under its source."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(
+            f"{source} differs from the file with which this slide was begun: use a copy of that"
+            " one, or scan this under a new ID."
+        )
 
 
 def scan_fields(
@@ -40,14 +51,20 @@ class FiniteScan:
             self._earlier.setdefault(key.source, defaultdict(deque))[key.digest].append(frame_id)
 
     def add_fields(self, fields: Iterable[SourceField], of_file: str | None = None) -> None:
-        """If they are the parts `of_file`, the first that cannot be read raises ImageError."""
+        """If they are the parts `of_file`, the first that cannot be read raises ImageError.
+
+        Those of its parts that are stored must come first, or it raises OtherFileError.
+        """
+        stored = deque(name for name in self._earlier if name.rpartition(PART)[0] == of_file)
         with closing(worked_ahead(fields, self.screeners, self._prepare)) as worked:
             for prepared, findings in worked:
                 if of_file:
-                    self._check_part(prepared, of_file)
+                    self._check_part(prepared, of_file, stored.popleft() if stored else None)
                 frame = self._stored(prepared, findings)
                 del prepared, findings  # Or these pixels would be held while the next are read.
                 self._report(frame)
+        if of_file and stored:
+            raise OtherFileError(of_file)
 
     def add(self, prepared: PreparedFrame) -> Frame:
         self._report(frame := self._stored(prepared))
@@ -67,14 +84,11 @@ class FiniteScan:
         is_worker = len(self.screeners) > 1
         return prepared, self.scan.examine_ahead(prepared, screener) if is_worker else None
 
-    def _check_part(self, prepared: PreparedFrame, file: str) -> None:
+    def _check_part(self, prepared: PreparedFrame, file: str, stored: str | None) -> None:
         if prepared.digest is None:
             raise ImageError((prepared.detail or "").replace(prepared.source, file))
-        if prepared.digest not in self._earlier.get(prepared.source, (prepared.digest,)):
-            raise ImageError(
-                f"{file} differs from the file of that name with which this slide was begun: scan"
-                " it under a new ID."
-            )
+        if stored and (prepared.source != stored or prepared.digest not in self._earlier[stored]):
+            raise OtherFileError(file)
 
     def _stored(self, prepared: PreparedFrame, findings: Findings | None = None) -> Frame:
         scan = self.scan

@@ -20,13 +20,13 @@ from edge.base.records import Frame
 from edge.capture.source import SourceField
 from edge.capture.tiles import tiles_of
 from edge.imaging.decoding import opened
-from edge.imaging.formats.picture import Picture, refusing
+from edge.imaging.formats.picture import Kind, Picture, UnfitError, refusing
 from edge.imaging.formats.videos import Video
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.layout import STATED
 from edge.imaging.registration.positions import Tracked
 from edge.rules.chosen_files import PART
-from edge.scanning.finite import FiniteScan
+from edge.scanning.finite import FiniteScan, OtherFileError
 from edge.scanning.preparer import unreadable
 from edge.scanning.steps import PreparedFrame
 from edge.scanning.video import chosen_frames
@@ -38,8 +38,13 @@ OnProgress = Callable[[float], None]
 _RUNS_PER_FILE = 2**20
 
 
-def scan_large_file(finite: FiniteScan, path: Path, source: str, on_progress: OnProgress) -> Frame:
-    """Returns that last frame, or else the one that says why the file is unreadable."""
+def scan_large_file(
+    finite: FiniteScan, path: Path, source: str, on_progress: OnProgress, on_trial: bool = False
+) -> Frame:
+    """Returns that last frame, or else the one that says why the file is unreadable.
+
+    `on_trial` as a copy of that source's file, it may raise OtherFileError instead.
+    """
     run = (zlib.crc32(source.encode()) + 1) * _RUNS_PER_FILE
     try:
         with opened(path, finite.scan.setup.um_per_px, source) as file:
@@ -50,6 +55,8 @@ def scan_large_file(finite: FiniteScan, path: Path, source: str, on_progress: On
             with closing(parts):
                 finite.add_fields(parts, of_file=source)
     except ImageError as error:
+        if on_trial and isinstance(error, OtherFileError):
+            raise
         return finite.add(unreadable(source, str(error)))
     return finite.add(end_of(source))
 
@@ -71,6 +78,10 @@ def _tiles(
     first = slide_map.layout.parts.get(STATED, ())[:1]
     sets_places = all(slide_map.run_of(field) == run for field in first)
     with refusing(picture.name):
+        if picture.kind is Kind.SLIDE and not sets_places:
+            raise UnfitError(
+                "is a whole slide, and this slide has one already: scan it under its own ID."
+            )
         picture.prepare_for_tiles(scan.store.folder)
     for tile in tiles_of(picture, um_per_px, edge_um, on_progress):
         left, top = tile.region.left, tile.region.top

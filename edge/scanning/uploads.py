@@ -16,6 +16,8 @@ from edge.base.names import storable
 from edge.base.records import Frame
 from edge.imaging.decoding import read_image
 from edge.imaging.folders import SUFFIXES
+from edge.imaging.formats.scanners import SCANNER_SUFFIXES
+from edge.imaging.formats.videos import VIDEO_SUFFIXES
 from edge.imaging.pixels import Pixels
 from edge.rules.chosen_files import ChosenFile, FileList, FileState, ListedFile
 from edge.rules.ledger import MIN_COVERED_SHARE
@@ -67,6 +69,13 @@ def _crc(path: Path, size: int) -> int:
             file.seek((size - SAMPLE_BYTES) * at // (SAMPLES - 1))
             crc = zlib.crc32(file.read(SAMPLE_BYTES), crc)
         return crc
+
+
+def holds_many_fields(files: FileList, source: str) -> bool:
+    """Whether it is a whole slide or a video, for which no one picture can stand."""
+    names = [each.file.name for each in files.listed if each.source == source] or [source]
+    suffixes = {Path(name).suffix.lower() for name in names}
+    return bool(suffixes & (SCANNER_SUFFIXES | VIDEO_SUFFIXES)) or files.has_parts(source)
 
 
 def bad_copy_of(files: FileList, file: ChosenFile, path: Path) -> str | None:
@@ -172,6 +181,8 @@ class ArrivedFile:
     def _is_missing_field(self, placed: PlacedFrame, record: FrameRecord) -> bool:
         """Whether it was screened without doubt, and is no retake of another file's field."""
         if record.frame.fault or placed.placement is None or placed.placement.is_duplicate:
+            return False
+        if self._replaces and holds_many_fields(self._files, self._replaces):
             return False
         tries = {e.source for e in self._files.listed if e.offered_for == self._replaces}
         return all(

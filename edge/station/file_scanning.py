@@ -18,7 +18,7 @@ from edge.scanning.workers import screeners_for
 from edge.station.calibrating import Calibrating
 from edge.station.discarding import entered
 from edge.station.models import Models
-from edge.station.scan_requests import ScanOptions, ScanRequest, plan_scan
+from edge.station.scan_requests import ScanOptions, ScanRequest, check_as_stored, plan_scan
 from edge.store.store import Store
 
 
@@ -98,13 +98,16 @@ class FileScanning:
         slides = self._store.slides
         return slides.can_resume(slide_id) and not slides.get(slide_id).complete
 
-    def _stored_from(self, barcode: str, source: FileSource) -> Slide | None:
+    def _stored_from(self, barcode: str, source: FileSource, options: ScanOptions) -> Slide | None:
         with self._store.connected():
             known = self._store.slides.find(barcode)
             if not known or self._is_unfinished(known):
                 return None
-            is_same = is_made_from(self._store, known, source, wholly=True)
-            return self._store.slides.get(known) if is_same else None
+            if not is_made_from(self._store, known, source, wholly=True):
+                return None
+            request = ScanRequest(barcode, **options)
+            check_as_stored(self._store, self._calibrating, request, known)
+            return self._store.slides.get(known)
 
     def _scan_named(
         self,
@@ -122,7 +125,7 @@ class FileScanning:
             if on_frame:
                 on_frame(frame)
 
-        if stored := self._stored_from(barcode, source):
+        if stored := self._stored_from(barcode, source, options):
             return SlideResult(barcode, stored, was_stored=True)
         slide = self.scan(barcode, source, note, all_models, on_progress, **options)
         is_kept = self._store.slides.find(barcode) is not None

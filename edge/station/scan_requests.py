@@ -137,6 +137,18 @@ def plan_scan(
     return ScanPlan(store, request.barcode, setup, slide_id, later)
 
 
+def check_as_stored(
+    store: Store, calibrating: Calibrating, request: ScanRequest, slide_id: int
+) -> None:
+    """Raises unless a finished slide was scanned as is now asked."""
+    begun = store.slides.setup(slide_id)
+    if differences := _differences(begun, _setup(calibrating, request, begun.origin, False, begun)):
+        raise CallError(
+            f"Slide {request.barcode} is stored from these files {'; and '.join(differences)}: if"
+            " that was wrong, void it and screen it again."
+        )
+
+
 def _differences(begun: Setup, asked: Setup) -> list[str]:
     def described(setup: Setup) -> tuple[str, ...]:
         lens = f"objective {setup.calibration.objective}" if setup.calibration else "a typed scale"

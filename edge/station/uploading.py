@@ -4,16 +4,18 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import IO, Unpack
 
 from edge.base.errors import CallError, PinNeededError, StoreError
 from edge.base.i18n import _
 from edge.base.records import Frame, Origin
-from edge.capture.files import FileSource
+from edge.capture.files import FileSource, is_named_as_a_label
 from edge.capture.tiles import is_one_field
 from edge.imaging.decoding import header_of
 from edge.imaging.folders import is_hidden
+from edge.imaging.formats.scanners import SCANNER_SUFFIXES
 from edge.rules.chosen_files import NOT_ARRIVED, ChosenFile, FileState
 from edge.rules.corrections import MAX_REASON_LENGTH, Change, checked_reason
 from edge.rules.outcome import judged
@@ -38,6 +40,7 @@ SCANS_KEPT = 4
 MAX_MISSING = 1000
 # So much of a file's name goes into the reason for a correction.
 _NAME_IN_REASON = 80
+_SLIDE_SUFFIXES = SCANNER_SUFFIXES | {".tif", ".tiff"}
 
 
 @dataclass(frozen=True)
@@ -101,20 +104,21 @@ class Uploading:
         self._store.slides.check_resumable(slide_id)
 
     def choose(self, slide_id: int, files: Sequence[ChosenFile]) -> list[bool]:
-        """Each is missing from now until it is added. Says which are wanted: hidden ones are not.
+        """Each is missing from now until it is added. Says which are wanted: not hidden ones.
 
         Needs neither rig nor models, so that it can be done while uploads have to wait.
         """
         _check_count(len(files))
         files = [replace(file, name=file_name(file.name)) for file in files]
-        wanted = [file for file in files if not is_hidden(file.name)]
+        is_wanted = _wanted([file.name for file in files])
+        wanted = list(compress(files, is_wanted))
         with self._scan(slide_id) as scan, self._store.transaction():
             listed = self._store.chosen_files.file_list(slide_id)
             if new := listed.choose(wanted):
                 _check_count(len(listed.missing))
                 self._store.chosen_files.add(slide_id, new)
                 self._reopen(scan)
-        return [not is_hidden(file.name) for file in files]
+        return is_wanted
 
     def add(self, slide_id: int, upload: Upload, path: Path) -> Frame:
         """The file that it `replaces` stays missing unless this is screened as a new field."""
@@ -252,6 +256,22 @@ class Uploading:
             self._scans = dict([*self._scans.items(), (slide_id, scan)][-SCANS_KEPT:])
             with scan:
                 yield scan
+
+
+def _wanted(names: list[str]) -> list[bool]:
+    """A picture of the label, which a scanner saves beside its file, may show a patient's name."""
+    stems = {Path(name).stem for name in names if Path(name).suffix.lower() in _SLIDE_SUFFIXES}
+    has_scanner = any(Path(name).suffix.lower() in SCANNER_SUFFIXES for name in names)
+
+    def is_label(name: str) -> bool:
+        is_beside = has_scanner or any(name.startswith(stem) for stem in stems - {Path(name).stem})
+        return (
+            is_beside
+            and Path(name).suffix.lower() not in SCANNER_SUFFIXES
+            and is_named_as_a_label(name)
+        )
+
+    return [not (is_hidden(name) or is_label(name)) for name in names]
 
 
 def too_many_files() -> str:

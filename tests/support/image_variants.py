@@ -83,6 +83,10 @@ def lut(colour):
     return np.outer(np.eye(3)[colour], np.arange(256)).astype(np.uint8)
 
 
+def half_zeroed(content):
+    return content[: len(content) // 2].ljust(len(content), b"\0")
+
+
 def times(pixels, factor):
     return pixels.astype(np.uint16) * factor
 
@@ -113,6 +117,9 @@ LOSSLESS = {
     "tiff 16 planes": lambda p: tiff(planes(times(p, 256)), **PLANAR),
     "tiff 16 deflate planes": lambda p: tiff(planes(times(p, 256)), compression="zlib", **PLANAR),
     "tiff 10 in 16": lambda p: tiff(times(p, 4)),
+    "tiff 13 in 16": lambda p: tiff(times(p, 32)),
+    "tiff from a stack": lambda p: tiff(p, description="ImageJ=1.54\nimages=3\nslices=3\n"),
+    "ome called overview": lambda p: ome(p, Name="S12 overview"),
     "tiff 14 in 16": lambda p: tiff(times(p, 64), compression="zlib"),
     "tiff 12 packed": lambda p: tiff(times(p, 16), bitspersample=12),
     "tiff float to 1": lambda p: tiff(p / np.float32(255), photometric="rgb"),
@@ -139,6 +146,7 @@ LOSSY = {
     "webp lossy": lambda p: saved(p, "WEBP", quality=95, lossless=False),
     "png palette": lambda p: saved(p, "PNG", "P", transparency=0),
     "bmp palette": lambda p: saved(p, "BMP", "P"),
+    "tiff ycbcr": lambda p: saved(p, "TIFF", "YCbCr", compression="tiff_lzw"),
     "tiff jpeg": lambda p: tiff(p, compression="jpeg", compressionargs={"level": 95}),
     "tiff palette": lambda p: saved(p, "TIFF", "P"),
 }
@@ -169,6 +177,20 @@ REFUSED = {
     "gif": (lambda p: saved(p, "GIF", "P"), "not a JPEG"),
     "empty": (lambda p: b"", "is empty"),
     "cut off": (lambda p: saved(p, "JPEG")[:-200], "truncated"),
+    "bmp half zeroed": (lambda p: half_zeroed(saved(p, "BMP")), "pure black"),
+    "tiff half zeroed": (lambda p: half_zeroed(tiff(p)), "pure black"),
+    "a field of half the size": (
+        lambda p: tiff(p, np.roll(p, 30, 1)[::2, ::2]),
+        "several pictures",
+    ),
+    "a drifting film": (
+        lambda p: imagej(
+            planes(np.array([np.roll(p, n * len(p) // 99, 1) for n in range(30)])), "TCYX"
+        ),
+        "several pictures",
+    ),
+}
+TOO_LARGE = {
     "81 megapixels": (lambda p: png_16(p, (9000, 9000)), "80 megapixels"),
     "400 megapixels": (lambda p: png_16(p, (20000, 20000)), "80 megapixels"),
     "a thread": (lambda p: png_16(p, (1, 50_000_000)), "(20,000 pixels a side|2,000,000|damaged)"),

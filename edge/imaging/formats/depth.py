@@ -5,7 +5,7 @@ import numpy as np
 from edge.imaging.pixels import Pixels
 
 # Cameras give so many bits, whatever size of number a file keeps them in.
-CAMERA_BITS = (8, 10, 12, 14, 16)
+CAMERA_BITS = (8, 10, 11, 12, 13, 14, 16)
 # Nearly every field shows glass or pale cytoplasm. What is brighter than this share may be a stamp.
 BRIGHT_SHARE = 0.99
 # Dividing by an empty field leaves glass near 1, and on either side of it.

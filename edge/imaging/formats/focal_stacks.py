@@ -1,7 +1,7 @@
 """The sharpest of several pictures of one view."""
 
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -11,8 +11,8 @@ from edge.imaging.pixels import Pixels
 
 # At this size a view looks alike at any focus. The lamp's shading is broader than the blur.
 OUTLINE_PX, SHADING_PX = 48, 5.0
-# Neighbouring planes of one view correlate by more than this, and two fields by about 0.
-MIN_CORRELATION = 0.75
+# Planes of one view correlate by more than this, and two fields by about 0.
+MIN_CORRELATION = 0.6
 # In optical density. Under it a view is bare glass, or so far out of focus as to seem so.
 MIN_CONTRAST = 0.004
 # Sharpness is measured on no more pixels a side.
@@ -30,10 +30,10 @@ def sharpest(planes: Iterable[Pixels]) -> Pixels:
         grey = cv2.cvtColor(plane, cv2.COLOR_RGB2GRAY)
         outlines.append(_outline(grey))
         if (detail := _detail(grey)) > most:
-            best, most = plane, detail
-    telling = (outline for outline in outlines if outline.std() > MIN_CONTRAST)
-    for one, other in pairwise(telling):
-        if np.corrcoef(one.ravel(), other.ravel())[0, 1] < MIN_CORRELATION:
+            best, most, its = plane, detail, outlines[-1]
+    for other in outlines:
+        is_telling = min(its.std(), other.std()) > MIN_CONTRAST
+        if is_telling and np.corrcoef(its.ravel(), other.ravel())[0, 1] < MIN_CORRELATION:
             raise UnfitError(SEVERAL)
     return best
 

@@ -8,6 +8,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edge.imaging.formats.picture import CMYK, SEVERAL, Picture, UnfitError, library
 from edge.imaging.formats.stitched import Stitched
+from edge.imaging.formats.zeroed import require_no_zeroed_rows
 from edge.imaging.pixels import GREYSCALE, Pixels, Region, too_large_for_a_frame
 
 # 64 megapixels take 514 MB uncompressed, at 16 bits with alpha.
@@ -36,6 +37,10 @@ def open_heic(path: Path) -> Picture | None:
             raise
         return None
     return _opened(path, ["HEIF"]) if _is_small(path) else None
+
+
+def open_ycbcr_tiff(path: Path) -> Picture | None:
+    return _opened(path, ["TIFF"])
 
 
 def check_size(path: Path, error: type[UnfitError] = UnfitError) -> None:
@@ -75,6 +80,7 @@ class Photo(Picture):
         if image.mode == "CMYK":
             raise UnfitError(CMYK)
         self._image, (self.width, self.height) = image, image.size
+        self._is_raw = image.format == "BMP" and image.mode in ("RGB", "RGBA")
         self._pixels: Pixels | None = None
 
     def whole(self) -> Pixels:
@@ -86,7 +92,7 @@ class Photo(Picture):
                 "is nearly black, as 10- to 14-bit data is in a 16-bit file: export it from the"
                 " camera's program as TIFF, or as 8-bit RGB."
             )
-        return pixels
+        return require_no_zeroed_rows(pixels) if self._is_raw else pixels
 
     def prepare_for_tiles(self, scratch: Path) -> None:
         self._pixels = self.whole()

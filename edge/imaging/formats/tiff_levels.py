@@ -34,6 +34,7 @@ class Level:
         self.strip_rows = 0 if key.is_tiled or self._is_flat else self._segment[0]
         self._pages = self._pages_by_plane(colours)
         self.planes = len(self._pages)
+        self.is_colour = key.samplesperpixel >= 3 or len(self._pages[0]) == 3
         self._check_size()
 
     def samples(self, plane: int, region: Region) -> np.ndarray:
@@ -132,7 +133,8 @@ def _check_colours(key: Any) -> None:
     if key.photometric == INKS:
         raise UnfitError(CMYK)
     is_known = key.photometric in (WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE) or (
-        key.photometric == YCBCR and key.compression != UNCOMPRESSED
-    )
+        key.photometric,
+        key.compression,
+    ) == (YCBCR, JPEG)
     if not is_known or key.imagedepth > 1 or key.dtype is None or key.dtype.kind not in "buif":
         raise UnfitError("holds raw or other samples than red, green and blue: export it as RGB.")

@@ -35,11 +35,11 @@ class Stated:
 
 
 def stated_by(tiff: Any, series: Any) -> Stated:
-    if series.kind == "ome":
+    if tiff.is_ome:
         return _by_ome(tiff, series)
     key = series.keyframe
     across, down = (1 / count if count else 0 for count in key.resolution)
-    if series.kind == "imagej":
+    if tiff.is_imagej:
         said = tiff.imagej_metadata
         um = _UM_IN.get(str(said.get("unit")).lower(), 0)
         tints = [int(np.argmax(lut[:, -1])) for lut in said.get("LUTs", ())[:3] if len(lut) == 3]
@@ -54,10 +54,7 @@ def stated_by(tiff: Any, series: Any) -> Stated:
 
 
 def _by_ome(tiff: Any, series: Any) -> Stated:
-    images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
-    named = [each for each in images if each.get("Name", "") == series.name]
-    same = [each for each in tiff.series if each.name == series.name]
-    image = named[same.index(series)] if len(named) == len(same) else (named or images)[0]
+    image = _ome_image(tiff, series)
     pixels = image.findall("{*}Pixels")[0]
     across, down = (
         float(pixels.get(f"PhysicalSize{axis}", 0))
@@ -71,8 +68,22 @@ def _by_ome(tiff: Any, series: Any) -> Stated:
         stated_scale(across, down),
         int(pixels.get("SignificantBits", 0)) or None,
         colours or _order_by_name([each.get("Name", "") for each in channels]),
-        bool(_COMPANION.search(series.name or "")),
+        bool(_COMPANION.search(image.get("Name", ""))),
     )
+
+
+def _ome_image(tiff: Any, series: Any) -> ElementTree.Element:
+    """One header may describe the pictures of many files."""
+    root = ElementTree.fromstring(tiff.ome_metadata)
+    images = root.findall("{*}Image")
+    own = [
+        each
+        for each in images
+        if root.get("UUID") in {uuid.text for uuid in each.findall(".//{*}UUID")}
+    ]
+    named = [each for each in own or images if each.get("Name", "") == series.name]
+    same = [each for each in tiff.series if each.name == series.name]
+    return named[same.index(series)] if len(named) == len(same) else (named or own or images)[0]
 
 
 def _order_by_name(names: Sequence[str]) -> tuple[int, ...] | None:

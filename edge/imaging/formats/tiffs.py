@@ -13,6 +13,7 @@ from PIL.TiffImagePlugin import PREFIXES
 from edge.imaging.formats.bands import Bands
 from edge.imaging.formats.depth import eight_bits, white_of
 from edge.imaging.formats.focal_stacks import sharpest
+from edge.imaging.formats.photos import open_ycbcr_tiff
 from edge.imaging.formats.picture import (
     DAMAGED,
     SEVERAL,
@@ -21,8 +22,9 @@ from edge.imaging.formats.picture import (
     UnfitError,
     library,
 )
-from edge.imaging.formats.tiff_levels import Level
+from edge.imaging.formats.tiff_levels import JPEG, YCBCR, Level
 from edge.imaging.formats.tiff_metadata import Stated, stated_by
+from edge.imaging.formats.zeroed import ZEROED, require_no_zeroed_rows
 from edge.imaging.pixels import Pixels, Region
 
 MAX_PAGES = 2000
@@ -30,6 +32,8 @@ MAX_PAGES = 2000
 MAX_STRIP_MEGAPIXELS = 16
 # White is judged from so many patches a side, of this size, in a picture that is not read whole.
 PATCHES, PATCH_PX = 5, 128
+# Of an uncompressed picture that is read in tiles, so many rows are checked for zeros.
+ROWS_CHECKED = 100
 # A label or an overview has no more.
 MAX_COMPANION_MEGAPIXELS = 8
 # Bits, description, strips, resolution, palette, tiles, levels, samples, and JPEG's and ImageJ's.
@@ -52,6 +56,9 @@ def open_tiff(path: Path) -> Picture | None:
         # An OME header may name other files, which are not ours to open.
         tiff = held.enter_context(library("tifffile").TiffFile(file, _multifile=False))
         _check_pages(tiff)
+        first = tiff.pages.first
+        if first.photometric == YCBCR and first.compression != JPEG:  # tifffile leaves it so.
+            return open_ycbcr_tiff(path)
         picture = Tiff(tiff, file)
         picture.held = held.pop_all()
     return picture
@@ -65,7 +72,9 @@ def _check_pages(tiff: Any) -> None:
         raise UnfitError(f"has more than {MAX_PAGES:,} pages: save each field as a file.")
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     (further,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
-    if further or (tiff.is_imagej and tiff.series[0].kind != "imagej"):
+    # An editor may keep ImageJ's description of a stack in a single colour picture.
+    is_stack = tiff.is_imagej and (pages > 1 or tiff.pages.first.samplesperpixel < 3)
+    if further or (is_stack and tiff.series[0].kind != "imagej"):
         raise UnfitError(DAMAGED)
     for page in (tiff.pages.first, *(series.keyframe for series in tiff.series)):
         if any(code not in page.tags for code in _codes_in(tiff, page) if code in _NEEDED_TAGS):
@@ -88,10 +97,18 @@ def _main_series(tiff: Any) -> tuple[Any, Stated]:
     own = [each for each in tiff.series if any(page is not None for page in each.pages)]
     stated = [(each, stated_by(tiff, each)) for each in own]
     found = [pair for pair in stated if not (pair[0].keyframe.is_reduced or pair[1].is_companion)]
+    if len(stated) == 1 and not (own[0].keyframe.is_reduced or "label" in own[0].name.lower()):
+        found = stated
     if not found:
         raise UnfitError("shows only a preview, as a camera's raw file does: save it as RGB TIFF.")
     main, *others = sorted(found, key=lambda pair: -_area(pair[0]))
-    if not all(_accompanies(*other, *main) for other in others):
+    # tifffile takes any page of half the size for a level.
+    unmarked = (
+        not (each.keyframe.is_reduced or each.keyframe.is_tiled) for each in main[0].levels[1:]
+    )
+    if not all(_accompanies(*other, *main) for other in others) or (
+        any(unmarked) and not main[0].keyframe.is_tiled
+    ):
         raise UnfitError(SEVERAL)
     return main
 
@@ -106,10 +123,10 @@ def _accompanies(other: Any, its: Stated, main: Any, stated: Stated) -> bool:
         return False
     if its.um_per_px and stated.um_per_px:
         return its.um_per_px > 1.4 * stated.um_per_px
+    if stated.um_per_px:
+        return _area(other) < MAX_COMPANION_MEGAPIXELS * 1e6
     shapes = [each.keyframe.imagewidth / each.keyframe.imagelength for each in (other, main)]
-    return bool(abs(shapes[0] / shapes[1] - 1) < 0.02) or (
-        _area(other) < MAX_COMPANION_MEGAPIXELS * 1e6
-    )
+    return other.kind != "ome" and bool(abs(shapes[0] / shapes[1] - 1) < 0.02)
 
 
 class Tiff(Picture):
@@ -128,6 +145,8 @@ class Tiff(Picture):
 
     def whole(self) -> Pixels:
         pixels = super().whole()
+        if self._full.is_raw and self._full.is_colour:
+            require_no_zeroed_rows(pixels)
         swapped, down, across = _UPRIGHT.get(self._orientation, (False, 1, 1))
         return np.ascontiguousarray(
             (pixels.swapaxes(0, 1) if swapped else pixels)[::down, ::across]
@@ -135,9 +154,12 @@ class Tiff(Picture):
 
     def prepare_for_tiles(self, scratch: Path) -> None:
         full, size = self._full, (self.width, self.height)
-        last_row = Region(0, self.height - 1, self.width, 1)
-        if full.is_raw and not full.samples(full.planes - 1, last_row).any(axis=(0, 1)).all():
-            raise UnfitError("ends in black, as a copy that failed does: copy it again.")
+        for y in (
+            np.linspace(0, self.height - 1, ROWS_CHECKED, dtype=int)[1:] if full.is_raw else ()
+        ):
+            row = full.samples(full.planes - 1, Region(0, int(y), self.width, 1))
+            if not row.any(axis=(0, 1)).all():
+                raise UnfitError(ZEROED)
         if rows := full.strip_rows:
             if rows * self.width > MAX_STRIP_MEGAPIXELS * 1e6:
                 raise UnfitError("cannot be read a part at a time: save it as a tiled TIFF.")

@@ -23,7 +23,8 @@ def main(path: str) -> None:
     if not is_read:
         sys.exit(1)
     shape, count = frame.shape, int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-    out.write(f"{json.dumps([shape[1], shape[0], count, said])}\n".encode())
+    pixel = [video.get(side) for side in (cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN)]
+    out.write(f"{json.dumps([shape[1], shape[0], count, said, pixel])}\n".encode())
     while is_read:
         if frame.shape != shape:
             sys.exit(1)

@@ -15,7 +15,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from edge.imaging.formats.picture import DAMAGED, Kind, Picture, UnfitError
+from edge.imaging.formats.picture import DAMAGED, MAX_UNSQUARENESS, Kind, Picture, UnfitError
 from edge.imaging.pixels import Pixels, Region
 
 VIDEO_SUFFIXES = frozenset({".m4v", ".mov", ".mp4"})
@@ -93,7 +93,9 @@ class Video(Picture):
                 "is not a whole MP4 or MOV video that can be read: copy it again, or export it as"
                 " H.264."
             )
-        self.width, self.height, self.count, self._said_at_opening = json.loads(line)
+        self.width, self.height, self.count, self._said_at_opening, pixel = json.loads(line)
+        if min(pixel) > 0 and max(pixel) / min(pixel) > 1 + MAX_UNSQUARENESS:
+            raise UnfitError("has pixels that are not square: export it again with square ones.")
         if self.width * self.height > MAX_MEGAPIXELS * 1e6 or self.count > MAX_FRAMES:
             raise UnfitError(
                 f"has frames larger than 4K, or more than {MAX_FRAMES:,} of them: film in Full HD,"

@@ -122,7 +122,9 @@ def _is_sound(frame: Frame) -> bool:
 
 
 def _refusal_of_replacement(frame: Frame) -> str:
-    return _("This shows the field of another file.") if _is_sound(frame) else said_of(frame)
+    if _is_sound(frame):
+        return _("This shows the field of another file, or only one of a video's or a slide's.")
+    return said_of(frame)
 
 
 def said_of(frame: Frame) -> str:

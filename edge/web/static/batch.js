@@ -21,15 +21,20 @@ function note(text = "") {
 // A scanner's file, its folder and its pictures have one name, and the server must see them together.
 function grouped(files) {
   const paths = files.map((file) => [file, file.webkitRelativePath.split("/").slice(1)]);
+  const depth = Number(words.depth);
+  // What lies deeper is not read. An empty file stands for it, so that the server names its folder.
+  const shallow = (file, names) =>
+    names.length > depth ? { file: new Blob(), names: [...names.slice(0, depth - 1), "more"] } : { file, names };
   const entries = paths
-    .map(([file, names]) => ({ file, names: names.length ? names : [file.name] }))
-    .filter(({ names }) => names.length <= Number(words.depth) && !names.some((name) => name.startsWith(".")));
+    .filter(([file, names]) => ![file.name, ...names].some((name) => name.startsWith(".")))
+    .map(([file, names]) => shallow(file, names.length ? names : [file.name]));
   const found = new Map();
   for (const { file, names } of entries) {
     const name = slide ?? (names.length > 1 ? names[0] : names[0].replace(/(\.ome)?\.[^.]*$/i, ""));
     const key = name.toLowerCase();
     if (!found.has(key)) found.set(key, { name, files: [] });
-    found.get(key).files.push({ file, path: names.join("/") });
+    const [sent, path] = [found.get(key).files, names.join("/")];
+    if (file.size || !sent.some((each) => each.path === path)) sent.push({ file, path });
   }
   return new Map([...found].sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -64,3 +64,10 @@ def test_other_pictures_under_a_stored_name_are_not_taken_for_done(edge_screen, 
 @pytest.mark.parametrize("options", [[], ["--each", "--slide=S"], ["--each"], ["--each", "camera"]])
 def test_one_slides_folder_is_never_taken_for_a_day(edge_screen, frames, options):
     assert edge_screen("run", frames, SCALE, *options).status == 2
+
+
+def test_another_scale_or_specimen_is_not_answered_with_the_stored_result(edge_screen, day):
+    edge_screen("run", day, "--each", SCALE)
+    done = edge_screen("run", day, "--each", "--um-per-px=0.26", "--specimen=liquid-based")
+    assert (done.status, done.out.count("as conventional, not as liquid-based")) == (1, 4)
+    assert "at 0.25 µm per pixel, not at 0.26" in done.out

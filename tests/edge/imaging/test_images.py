@@ -20,6 +20,7 @@ from tests.support.image_variants import (
     LOSSY,
     REFUSED,
     STORED_AS,
+    TOO_LARGE,
     imagej,
     ome,
     png_16,
@@ -58,9 +59,9 @@ def test_the_pixels_are_those_that_were_saved(read, picture, variant):
     assert difference(read(READABLE[variant](picture)), picture) <= allowed
 
 
-@pytest.mark.parametrize("variant", REFUSED)
+@pytest.mark.parametrize("variant", REFUSED | TOO_LARGE)
 def test_what_cannot_be_read_faithfully_is_refused_by_name(read, picture, variant):
-    write, cause = REFUSED[variant]
+    write, cause = (REFUSED | TOO_LARGE)[variant]
     with pytest.raises(ImageError, match=f"Zoë's field.JPG .*{cause}"):
         read(write(picture))
 
@@ -178,7 +179,7 @@ def test_decoding_holds_one_array_of_the_picture(tmp_path, smears):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on memory")
 def test_files_past_the_limits_are_refused_within_100_mb(tmp_path, picture):
     for name in ("81 megapixels", "400 megapixels", "a thread"):
-        (tmp_path / name).write_bytes(REFUSED[name][0](picture))
+        (tmp_path / name).write_bytes(TOO_LARGE[name][0](picture))
     # Pillow reads all of a WebP file to open it.
     for name in ("long.webp", "long"):
         (tmp_path / name).write_bytes(saved(picture, "WEBP"))

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 from itertools import chain
 
@@ -153,3 +155,14 @@ def test_a_lone_cell_in_a_wide_view_is_seen_to_move():
     viewfinder = Viewfinder(0.5)
     seen = [viewfinder.look(glass[:, x : x + 2028]) for x in (0, 40, 80, 120, 120, 120)]
     assert [each.at_rest for each in seen] == [False] * 5 + [True]
+
+
+def test_a_finished_sweep_is_freed_without_a_collection(sweep):
+    gc.disable()
+    try:
+        sweep(moving(ROWS[:2]))
+        held = weakref.ref(sweep.running._capturing.map), weakref.ref(sweep.running._scan)
+        del sweep.running
+        assert [each() for each in held] == [None, None]
+    finally:
+        gc.enable()

@@ -132,8 +132,10 @@ def test_tiles_that_look_alike_are_still_two_places(station, write):
 def test_the_same_slide_in_a_second_file_adds_nothing_and_another_is_apart(
     station, write, wide_smear
 ):
-    other = write("a.ndpi", draw_smear(*SIZE, seed=6).pixels)
-    slide = station.scanning.scan("S", [write("a.svs"), write("a.ome.tif"), other])
+    other = write("a.png", draw_smear(*SIZE, seed=6).pixels)
+    slide = station.scanning.scan(
+        "S", [write("a.svs"), write("plain.tif"), other], um_per_px=UM_PER_PX
+    )
     assert slide.area_mm2 == pytest.approx(2 * np.prod(SIZE) * UM_PER_PX**2 / 1e6, rel=0.03)
     assert [place.part for place in station.review.field_places("S").values()] == [0] * 6 + [1] * 6
 
@@ -188,7 +190,7 @@ def test_a_good_copy_completes_a_slide_whose_file_was_damaged(station, write, wi
     assert station.scanning.scan("S", path, um_per_px=UM_PER_PX).unread_count == 1
     assert len(station.review.field_ids("S")) == 3
     path.write_bytes(content)
-    assert station.scanning.scan("S", path, resume=True).complete
+    assert station.scanning.scan("S", path).complete
     assert {*times_found(wide_smear, counted(station, "S"))} == {1}
 
 
@@ -217,9 +219,26 @@ def test_pictures_that_a_scanner_saves_beside_a_slide_are_passed_over(edge_scree
 
 
 def test_two_slides_in_a_folder_are_not_made_one(edge_screen, write, tmp_path):
-    write("a.svs"), write("a.ndpi")
-    done = edge_screen("run", tmp_path, "--slide=S")
-    assert (done.status, "never mixed" in done.err) == (2, True)
+    both = write("a.svs"), write("a.ndpi")
+    for sources in (both, [tmp_path]):
+        done = edge_screen("run", *sources, "--slide=S")
+        assert (done.status, "never mixed" in done.err) == (2, True)
+
+
+def test_damage_to_the_reduced_copy_alone_hides_no_cell(station, tmp_path, wide_smear):
+    pixels, options = wide_smear.pixels, {"tile": (64, 64), "metadata": None}
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
+        file.write(pixels, subifds=1, **options)
+        file.write(pixels[::4, ::4] * 0, subfiletype=1, **options)
+    assert station.scanning.scan("S", path, um_per_px=UM_PER_PX).complete
+    assert {*times_found(wide_smear, counted(station, "S"))} == {1}
+
+
+def test_a_second_region_is_not_taken_for_a_label(edge_screen, tmp_path, smears):
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as file:
+        for pixels in (smears[0].pixels, smears[1].pixels[:320, :400]):
+            file.write(pixels, tile=(64, 64))
+    assert "several pictures" in edge_screen("run", path, "--slide=S", "--um-per-px=0.25").err
 
 
 def test_a_scale_is_never_taken_from_another_file(edge_screen, write, frames):

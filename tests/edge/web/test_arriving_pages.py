@@ -11,6 +11,7 @@ from edge.imaging.synthetic import UM_PER_PX
 from edge.scanning import large_files
 from edge.station import batches
 from tests.support.arriving import SIZE, counted, times_found
+from tests.support.image_variants import saved
 
 pytestmark = pytest.mark.usefixtures("small_tiles")
 FROM_FILES = {"source": "files", "specimen": "liquid-based", "um_per_px": "0.25"}
@@ -73,6 +74,34 @@ def test_a_whole_copy_takes_the_place_of_one_that_was_cut_off(rig, svs, query):
     rig.send(f"/scan/1/image?{query}", svs)
     rig.wait()
     assert rig.station.scanning.finish("S").complete
+
+
+def test_a_partly_read_slide_is_replaced_by_its_good_copy_and_by_nothing_less(
+    rig, svs, tmp_path, wide_smear, smears
+):
+    rig.post("/scan", slide="S", **FROM_FILES)
+    start = len(svs) * 6 // 10
+    other = write_svs(tmp_path / "b.svs", wide_smear.pixels[::-1], SIZE, UM_PER_PX).read_bytes()
+    for query, content in (
+        ("name=a.svs", svs[:start] + bytes(20000) + svs[start + 20000 :]),
+        ("name=b.png&replaces=a.svs", saved(smears[0].pixels, "PNG")),
+        ("name=b.svs&replaces=a.svs", other),
+    ):
+        rig.send(f"/scan/1/image?{query}", content)
+        rig.wait()
+        assert rig.station.scanning.uploads.unread(1) == ("a.svs",)
+    rig.send("/scan/1/image?name=a.svs", svs)
+    rig.wait()
+    assert rig.station.scanning.uploads.unread(1) == ()
+    rig.send("/scan/1/image?name=b.svs", other)
+    rig.wait()
+    assert "has one already" in rig.get("/scan/1/files").json["job"]["message"]
+
+
+def test_a_scanners_picture_of_the_label_is_not_asked_for(rig):
+    rig.post("/scan", slide="S", **FROM_FILES)
+    files = [{"name": n, "size": len(n), "crc": 1} for n in ("S9.tif", "S9_label.jpg", "b.jpg")]
+    assert rig.send("/scan/1/files", json.dumps(files)).json["wanted"] == [True, False, True]
 
 
 def begin(rig, *groups):

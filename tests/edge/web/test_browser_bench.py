@@ -159,7 +159,7 @@ def test_calibrating_loses_nothing_typed_no_objective_and_no_slide(
         save_at(um_per_px)
         tap(page, "Resume by hand")
         if um_per_px == "0.5":
-            expect(page.get_by_role("alert")).to_contain_text("now calibrated at 0.5")
+            expect(page.get_by_role("alert").first).to_contain_text("now calibrated at 0.5")
     sweep_to_the_end(page)
 
     page.goto(f"{(address := restart())}/scan")

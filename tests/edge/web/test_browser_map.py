@@ -42,7 +42,8 @@ def tap_middle(page):
 
 def assert_accessible(page):
     violations = Axe().run(page).response["violations"]
-    assert not [found for found in violations if found["impact"] in ("serious", "critical")]
+    grave = (found for found in violations if found["impact"] in ("serious", "critical"))
+    assert not [(node["target"], node["failureSummary"]) for f in grave for node in f["nodes"]]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

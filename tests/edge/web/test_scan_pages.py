@@ -220,7 +220,7 @@ def test_an_objective_is_not_replaced_unasked_even_from_its_last_step(visit, db)
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"um_per_px": ""}, {"um_per_px": "nan"}, {"um_per_px": "250"}, {"slide": " "}]
+    "wrong", [{"um_per_px": "0"}, {"um_per_px": "nan"}, {"um_per_px": "250"}, {"slide": " "}]
 )
 def test_a_scan_without_an_id_or_a_plausible_scale_is_refused(visit, db, wrong):
     assert visit().post("/scan", **{"slide": "A", **FROM_FILES, **wrong}).status_code == 400

@@ -288,7 +288,7 @@ def test_choosing_more_files_reopens_a_slide_that_was_complete(
     ids=["heic", "long name", "oversized"],
 )
 def test_a_file_that_cannot_be_read_is_listed_with_why(up, pictures, monkeypatch, name, size, why):
-    monkeypatch.setattr("edge.web.settings.MAX_IMAGE_MB", 3)
+    monkeypatch.setattr("edge.web.settings.MAX_PARCEL_MB", 3)
     _, answer = up.add(("a.png", pictures[0]), (name, b"x" * size))
     assert why in (answer.get("message") or answer["error"])
     assert why in up.visitor.get("/scan/1").text.partition('id="unread"')[2]
