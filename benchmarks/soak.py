@@ -9,6 +9,7 @@ quarter. Frames and the default bundle are tiny. It needs Linux.
 """
 
 import argparse
+import ctypes
 import os
 import random
 import sys
@@ -119,8 +120,10 @@ class Bench:
 
 
 def resident_mb() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Without mapped files, or what is free and only kept by the allocator."""
+    ctypes.CDLL(None).malloc_trim(0)
+    resident, of_files = map(int, Path("/proc/self/statm").read_text().split()[1:3])
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def main() -> None:
