@@ -83,6 +83,18 @@ def lut(colour):
     return np.outer(np.eye(3)[colour], np.arange(256)).astype(np.uint8)
 
 
+def packed_12(values):
+    """By hand, since older releases of imagecodecs only read it."""
+    bits = np.unpackbits(values.astype(">u2").view("u1").reshape(len(values), -1, 2), axis=2)
+    rows = np.packbits(bits[..., 4:].reshape(len(values), -1), axis=1)
+    file = io.BytesIO(tiff(values, rowsperstrip=len(values)))
+    with tifffile.TiffFile(file) as written:
+        page = written.pages[0]
+        page.tags["BitsPerSample"].overwrite((12, 12, 12))
+        page.tags["StripByteCounts"].overwrite(rows.size)
+        return file.getvalue()[: page.dataoffsets[0]] + rows.tobytes()
+
+
 def half_zeroed(content):
     return content[: len(content) // 2].ljust(len(content), b"\0")
 
@@ -121,7 +133,7 @@ LOSSLESS = {
     "tiff from a stack": lambda p: tiff(p, description="ImageJ=1.54\nimages=3\nslices=3\n"),
     "ome called overview": lambda p: ome(p, Name="S12 overview"),
     "tiff 14 in 16": lambda p: tiff(times(p, 64), compression="zlib"),
-    "tiff 12 packed": lambda p: tiff(times(p, 16), bitspersample=12),
+    "tiff 12 packed": lambda p: packed_12(times(p, 16)),
     "tiff float to 1": lambda p: tiff(p / np.float32(255), photometric="rgb"),
     "tiff float to 4095": lambda p: tiff(p * (4095 / 255), photometric="rgb"),
     "tiff tiled": lambda p: tiff(p, tile=(32, 48), compression="lzw", bigtiff=True),
