@@ -22,7 +22,7 @@ from edge.rules.outcome import judged
 from edge.scanning.large_files import OnProgress
 from edge.scanning.large_uploads import add_large_file
 from edge.scanning.scan import Scan
-from edge.scanning.uploads import ArrivedFile, Upload, file_name, spooled_name
+from edge.scanning.uploads import ArrivedFile, Upload, file_name, holds_many_fields, spooled_name
 from edge.scanning.workers import screeners_for
 from edge.station.calibrating import Calibrating
 from edge.station.file_jobs import FileJob, FileJobs
@@ -169,6 +169,9 @@ class Uploading:
     def unread(self, slide_id: int) -> tuple[str, ...]:
         """The sources that keep the slide incomplete, whether or not they have arrived."""
         return tuple(self._store.chosen_files.file_list(slide_id).missing)
+
+    def holds_many_fields(self, slide_id: int, source: str) -> bool:
+        return holds_many_fields(self._store.chosen_files.file_list(slide_id), source)
 
     def version(self, slide_id: int) -> str:
         return self._store.chosen_files.version(slide_id)

@@ -92,9 +92,10 @@ def upload(slide_id: int) -> ResponseReturnValue:
         return {"error": _(str(error))}, TRY_AGAIN
     if isinstance(frame, FileJob):
         return {"job": frame.number}
-    if sent.replaces in uploads.unread(slide_id):
+    if sent.replaces and sent.replaces in uploads.unread(slide_id):
         still = _("%(file)s is still missing.") % {"file": sent.replaces}
-        return {"sound": False, "message": f"{_refusal_of_replacement(frame)} {still}"}
+        why = _refusal_of_replacement(frame, slide_id, sent.replaces)
+        return {"sound": False, "message": f"{why} {still}"}
     return {"sound": _is_sound(frame), "message": said_of(frame)}
 
 
@@ -121,10 +122,12 @@ def _is_sound(frame: Frame) -> bool:
     return not frame.withdrawn and frame.fault in sound
 
 
-def _refusal_of_replacement(frame: Frame) -> str:
-    if _is_sound(frame):
-        return _("This shows the field of another file, or only one of a video's or a slide's.")
-    return said_of(frame)
+def _refusal_of_replacement(frame: Frame, slide_id: int, source: str) -> str:
+    if not _is_sound(frame):
+        return said_of(frame)
+    if station().scanning.uploads.holds_many_fields(slide_id, source):
+        return _("One picture cannot take the place of a video or a whole slide.")
+    return _("This shows the field of another file.")
 
 
 def said_of(frame: Frame) -> str:
