@@ -13,6 +13,7 @@ from edge.imaging.formats.picture import CMYK, DAMAGED, Picture, UnfitError, lib
 from edge.imaging.pixels import MAX_MEGAPIXELS, MAX_SIDE_PX, Pixels, Region
 
 BAND_ROWS = 32
+_SAMPLES = {"uchar": "uint8", "ushort": "uint16"}
 _SILENCE = logging.NullHandler()
 _LARGE = f"more than {MAX_MEGAPIXELS} megapixels, or {MAX_SIDE_PX:,} pixels a side"
 _AS_TIFF = "save it as a tiled TIFF."
@@ -34,7 +35,8 @@ class Stitched(Picture):
         if image.interpretation == "cmyk":
             raise UnfitError(CMYK)
         self.width, self.height = image.width, image.height
-        self._rows = vips.Region.new(image.colourspace("srgb")[:3])
+        # Converting it within libvips would double the rows that it holds.
+        self._rows, self._sample = vips.Region.new(image), np.dtype(_SAMPLES[image.format])
 
     def prepare_for_tiles(self, scratch: Path) -> None:
         self._bands = Bands(self._decoded, self.width, self.height, BAND_ROWS, scratch)
@@ -51,7 +53,9 @@ class Stitched(Picture):
     def _decoded(self, band: Region) -> Pixels:
         with self._checked():
             rows = self._rows.fetch(0, band.top, band.width, band.height)
-        return np.frombuffer(rows, np.uint8).reshape(band.height, band.width, 3)
+        samples = np.frombuffer(rows, self._sample).reshape(band.height, band.width, -1)
+        colours = samples[..., :3] if samples.shape[2] >= 3 else samples[..., :1].repeat(3, axis=2)
+        return (colours >> 8 * (self._sample.itemsize - 1)).astype(np.uint8)
 
     @contextmanager
     def _checked(self) -> Iterator[None]:

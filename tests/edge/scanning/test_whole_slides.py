@@ -16,7 +16,7 @@ from edge.capture import tiles
 from edge.imaging import pixels as pixel_limits
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from tests.support.arriving import SIZE, counted, times_found
-from tests.support.image_variants import imagej, planes, saved, stack, tiff, times
+from tests.support.image_variants import imagej, planes, png_16, saved, stack, tiff, times
 from tests.support.scanner_files import write_dicom, write_mrxs, write_ndpi
 
 pytestmark = pytest.mark.usefixtures("small_tiles")
@@ -38,6 +38,7 @@ STITCHED = {
     "strips.tif": written(lambda p: tiff(p, compression="lzw", rowsperstrip=20)),
     "deep stack.tif": written(lambda p: imagej(planes(times(stack(p)[:2], 16)), "ZCYX")),
     "a.png": written(lambda p: saved(p, "PNG")),
+    "deep.png": written(lambda p: png_16(times(np.dstack([p, p[..., 0]]), 257))),
     "a.jpg": written(lambda p: saved(p, "JPEG", quality=95)),
 }
 FORMS = SCANNERS | STITCHED
