@@ -55,7 +55,7 @@ class Stitched(Picture):
             rows = self._rows.fetch(0, band.top, band.width, band.height)
         samples = np.frombuffer(rows, self._sample).reshape(band.height, band.width, -1)
         colours = samples[..., :3] if samples.shape[2] >= 3 else samples[..., :1].repeat(3, axis=2)
-        return (colours >> 8 * (self._sample.itemsize - 1)).astype(np.uint8)
+        return np.asarray(colours >> 8 * (self._sample.itemsize - 1), np.uint8)
 
     @contextmanager
     def _checked(self) -> Iterator[None]:
