@@ -17,6 +17,11 @@ NOT_ARRIVED = N_("This file was chosen, but has not arrived: add it again.")
 PART = "#"
 
 
+def file_of(part: str) -> str:
+    """The source of the file that a tile or a video's frame is from."""
+    return part.rpartition(PART)[0]
+
+
 @dataclass(frozen=True)
 class ChosenFile:
     """`crc` is of samples of its bytes, and None if the browser could not read them."""
@@ -77,7 +82,7 @@ class FileList:
             self._places.setdefault(arrival.source, []).append(at)
         files = set(self.states)
         for source, places in self._places.items():
-            if source in files or source.rpartition(PART)[0] not in files:
+            if source in files or file_of(source) not in files:
                 self.states[source] = _state_after([self.arrivals[at] for at in places])
 
     def sources(self, *states: FileState) -> list[str]:
@@ -93,7 +98,7 @@ class FileList:
         return self._places.get(source, [])
 
     def has_parts(self, source: str) -> bool:
-        return any(other.rpartition(PART)[0] == source for other in self._places)
+        return any(file_of(other) == source for other in self._places)
 
     def unreadable_places(self, source: str) -> list[int]:
         return [at for at in self.places(source) if self.arrivals[at].status is Status.UNREADABLE]

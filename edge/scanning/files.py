@@ -10,7 +10,7 @@ from edge.base.records import Status
 from edge.capture.files import FileSource, SourceFile
 from edge.capture.source import FiniteSource, SourceField
 from edge.capture.tiles import is_one_field
-from edge.rules.chosen_files import PART, ChosenFile, FileState, ListedFile
+from edge.rules.chosen_files import ChosenFile, FileState, ListedFile, file_of
 from edge.scanning.finite import FiniteScan
 from edge.scanning.large_files import OnProgress, scan_large_file
 from edge.scanning.preparer import pixel_digest
@@ -80,12 +80,10 @@ def is_made_from(store: Store, slide_id: int, source: FiniteSource, wholly: bool
     same = {each.source: storable(given[each.file]) for each in listed if each.file in given}
     if len(files) == 1 and not same:
         # A good copy of a damaged file. Reading it shows whether it begins as that one did.
-        states = store.chosen_files.file_list(slide_id).states
-        name = storable(files[0].name)
-        same = {name: name} if states.get(name) is FileState.UNREAD and not wholly else {}
-        same = same if any(key.source.rpartition(PART)[0] == name for key in keys) else {}
-    keys_left = [key for key in keys if key.source not in same]
-    others = [key for key in keys_left if key.source.rpartition(PART)[0] not in same]
+        name, chosen = storable(files[0].name), store.chosen_files.file_list(slide_id)
+        if not wholly and chosen.states.get(name) is FileState.UNREAD and chosen.has_parts(name):
+            same = {name: name}
+    others = [key for key in keys if key.source not in same and file_of(key.source) not in same]
     screened = [key for key in others if key.status is Status.SCREENED]
     if not (screened or len(others) < len(keys)):
         return False

@@ -7,7 +7,7 @@ from contextlib import closing
 from edge.base.errors import ImageError
 from edge.base.records import Frame
 from edge.capture.source import SourceField
-from edge.rules.chosen_files import PART
+from edge.rules.chosen_files import file_of
 from edge.scanning.preparer import unreadable
 from edge.scanning.scan import Scan
 from edge.scanning.steps import Findings, PreparedFrame
@@ -55,7 +55,7 @@ class FiniteScan:
 
         Those of its parts that are stored must come first, or it raises OtherFileError.
         """
-        stored = deque(name for name in self._earlier if name.rpartition(PART)[0] == of_file)
+        stored = deque(name for name in self._earlier if file_of(name) == of_file)
         with closing(worked_ahead(fields, self.screeners, self._prepare)) as worked:
             for prepared, findings in worked:
                 if of_file:

@@ -1,18 +1,22 @@
 """Reading what a form sent, and answering one that is refused."""
 
+import json
 import math
 from enum import StrEnum
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError, EdgeError, NotStoredError, TooManyAttemptsError
 from edge.base.i18n import _
+from edge.base.typed_json import from_json
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX
+from edge.web.context import settings
 from edge.web.plain_words import plain
 
 Choice = TypeVar("Choice", bound=StrEnum)
+Files = TypeVar("Files")
 
 
 def status_of(error: EdgeError) -> int:
@@ -45,3 +49,18 @@ def scale(field: str = "um_per_px") -> float:
         message = _("Give the scale, from %(least)g to %(most)g µm per pixel. It is never guessed.")
         raise CallError(message % {"least": MIN_UM_PER_PX, "most": MAX_UM_PER_PX})
     return um_per_px
+
+
+def sent_list(kind: type[Files], max_bytes: int) -> Files:
+    """The list of files that is the request's body."""
+    request.max_content_length = max_bytes
+    try:
+        return from_json(kind, json.loads(request.get_data()))
+    except (ValueError, RecursionError) as error:
+        raise CallError(_("The list of files cannot be read: load the page again.")) from error
+
+
+def sent_file() -> tuple[IO[bytes], int]:
+    """The file that is the request's body, and its size."""
+    request.max_content_length = settings().max_upload_mb * 1_000_000
+    return request.stream, request.content_length or 0

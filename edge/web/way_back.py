@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 from flask import current_app, request, url_for
 from werkzeug.exceptions import HTTPException
 
+from edge.web.context import whole_number
+
 
 def way_back() -> str | None:
     """Only ever one of this application's pages, and never the one that has just failed."""
@@ -18,3 +20,10 @@ def way_back() -> str | None:
         if request.method != "GET" or page != request.full_path.removesuffix("?"):
             return page
     return None
+
+
+def back_to_scan() -> str:
+    """To the `slide` that waits to be resumed, or else to the start of a scan."""
+    if "slide" in request.args:
+        return url_for("scan.show", slide_id=whole_number(request.args["slide"]))
+    return url_for("scan.start")

@@ -1,21 +1,17 @@
 """Taking a day's folder from a browser, or one slide whose files state their scale."""
 
-import json
-
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.base.names import checked_barcode
 from edge.base.records import Specimen
-from edge.base.typed_json import from_json
 from edge.imaging.folders import SUFFIXES
 from edge.station.batches import MAX_DEPTH, SentFile
 from edge.station.scan_requests import ScanOptions
 from edge.store.records import StoredSlide
-from edge.web.context import settings, station
-from edge.web.forms import choice, scale
+from edge.web.context import station
+from edge.web.forms import choice, scale, sent_file, sent_list
 from edge.web.pages.uploads import TRY_AGAIN
 
 pages = Blueprint("batches", __name__)
@@ -83,19 +79,13 @@ def begin() -> ResponseReturnValue:
 
 @pages.post("/scan/files/<row:number>/file")
 def add(number: int) -> ResponseReturnValue:
-    request.max_content_length = settings().max_upload_mb * 1_000_000
-    content, size = request.stream, request.content_length or 0
-    station().scanning.batches.add(number, request.args["path"], content, size)
+    station().scanning.batches.add(number, request.args["path"], *sent_file())
     return {}
 
 
 @pages.post("/scan/files/<row:number>/<row:group>/screen")
 def screen(number: int, group: int) -> ResponseReturnValue:
-    request.max_content_length = MAX_LIST_BYTES
-    try:
-        files = from_json(tuple[SentFile, ...], json.loads(request.get_data()))
-    except (ValueError, RecursionError) as error:
-        raise CallError(_("The list of files cannot be read: load the page again.")) from error
+    files = sent_list(tuple[SentFile, ...], MAX_LIST_BYTES)
     if why := station().scanning.jobs.reason_to_wait():
         return {"error": why}, TRY_AGAIN
     station().scanning.batches.screen(number, group, files)

@@ -10,9 +10,10 @@ from edge.base.i18n import _
 from edge.imaging.calibration import checked_objective
 from edge.station.calibrating import Scale, advice_on
 from edge.station.cameras import connection_of
-from edge.web.context import station, whole_number
+from edge.web.context import station
 from edge.web.forms import number, refused, scale
 from edge.web.plain_words import plain
+from edge.web.way_back import back_to_scan
 
 pages = Blueprint("calibrate", __name__)
 
@@ -25,15 +26,9 @@ def _step(endpoint: str, **changes: Any) -> str:
     return url_for(f".{endpoint}", **carried | changes)
 
 
-def _whence() -> str:
-    if "slide" in request.args:
-        return url_for("scan.show", slide_id=whole_number(request.args["slide"]))
-    return url_for("scan.start")
-
-
 @pages.context_processor
 def _addresses() -> dict[str, object]:
-    return {"step_url": _step, "whence": _whence}
+    return {"step_url": _step, "whence": back_to_scan}
 
 
 def _first_values() -> dict[str, object]:
@@ -103,7 +98,7 @@ def empty_field() -> ResponseReturnValue:
         flash(advice, "warning")
     if "typed" in session:
         session["typed"] |= {"objective": objective, "source": "rig"}
-    return redirect(_whence(), 303)
+    return redirect(back_to_scan(), 303)
 
 
 @pages.post("/calibrate/camera")

@@ -11,7 +11,7 @@ from edge.imaging.formats.videos import VIDEO_SUFFIXES
 from edge.scanning.uploads import file_name, spooled_name
 from edge.store.spool import Arrivals
 from edge.web.context import settings, station
-from edge.web.forms import number
+from edge.web.forms import number, sent_file
 
 pages = Blueprint("phones", __name__)
 
@@ -29,11 +29,9 @@ def show() -> str:
 
 @pages.post("/calibrate/phone")
 def calibrate() -> ResponseReturnValue:
-    request.max_content_length = settings().max_upload_mb * 1_000_000
     name, again = file_name(request.args["file"]), "again" in request.args
     with closing(Arrivals(settings().data_folder)) as arrivals:
-        content, size = request.stream, request.content_length or 0
-        path = arrivals.add(spooled_name(name), content, size)
+        path = arrivals.add(spooled_name(name), *sent_file())
         made = station().calibrating.calibrate_phone(
             request.args["phone"], path, number("division_um"), again, name
         )

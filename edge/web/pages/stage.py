@@ -12,9 +12,10 @@ from edge.base.errors import CallError, DamageError, EdgeError, StageStoppedErro
 from edge.base.i18n import N_, _
 from edge.capture.stages.settings import NUDGE_UM, Kind
 from edge.capture.stages.stage import Limits, Position
-from edge.web.context import station, whole_number
+from edge.web.context import station
 from edge.web.forms import choice, number, refused
 from edge.web.plain_words import plain
+from edge.web.way_back import back_to_scan
 
 pages = Blueprint("stage", __name__)
 
@@ -30,15 +31,9 @@ def _address(endpoint: str, **more: Any) -> str:
     return url_for(f".{endpoint}", slide=request.args.get("slide"), **more)
 
 
-def _whence() -> str:
-    if "slide" in request.args:
-        return url_for("scan.show", slide_id=whole_number(request.args["slide"]))
-    return url_for("scan.start")
-
-
 @pages.context_processor
 def _addresses() -> dict[str, object]:
-    return {"stage_url": _address, "whence": _whence}
+    return {"stage_url": _address, "whence": back_to_scan}
 
 
 def _state() -> dict[str, object]:

@@ -1,7 +1,5 @@
 """Taking a slide's images from a browser, which lists them all before it sends the first."""
 
-import json
-
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
@@ -9,14 +7,14 @@ from edge.base.errors import CallError, NoRoomError
 from edge.base.faults import FrameFault
 from edge.base.i18n import _
 from edge.base.records import Frame, Status
-from edge.base.typed_json import from_json
 from edge.imaging.folders import is_hidden
 from edge.rules import wording
 from edge.rules.chosen_files import ChosenFile
 from edge.scanning.uploads import MAX_NAME_LENGTH, Upload, file_name
 from edge.station.file_jobs import FileJob
 from edge.station.uploading import MAX_MISSING, too_many_files
-from edge.web.context import settings, station
+from edge.web.context import station
+from edge.web.forms import sent_file, sent_list
 from edge.web.plain_words import plain
 
 pages = Blueprint("uploads", __name__)
@@ -50,11 +48,7 @@ def files(slide_id: int) -> ResponseReturnValue:
 
 @pages.post("/scan/<row:slide_id>/files")
 def choose(slide_id: int) -> ResponseReturnValue:
-    request.max_content_length = MAX_LIST_BYTES
-    try:
-        chosen = from_json(tuple[ChosenFile, ...], json.loads(request.get_data()))
-    except (ValueError, RecursionError) as error:
-        raise CallError(_("The list of files cannot be read: load the page again.")) from error
+    chosen = sent_list(tuple[ChosenFile, ...], MAX_LIST_BYTES)
     return {"wanted": station().scanning.uploads.choose(slide_id, chosen)}
 
 
@@ -80,12 +74,10 @@ def upload(slide_id: int) -> ResponseReturnValue:
     sent = Upload(request.args["name"], request.args.get("replaces"))
     if is_hidden(file_name(sent.name)):
         return {"sound": False, "message": _("Skipped: a hidden or system file.")}
-    request.max_content_length = settings().max_upload_mb * 1_000_000
     if why := uploads.reason_to_wait(slide_id):
         return {"error": why}, TRY_AGAIN
     try:
-        content, size = request.stream, request.content_length or 0
-        frame = uploads.receive(slide_id, sent, content, size)
+        frame = uploads.receive(slide_id, sent, *sent_file())
     except NoRoomError as error:
         return {"sound": False, "message": plain(str(error))}
     except CallError as error:  # The rig or the slide is busy, which is no fault of the file.
