@@ -57,6 +57,7 @@ def usual_csv_limit():
 def data_folder(tmp_path, monkeypatch):
     folder = tmp_path / "data-folder"
     monkeypatch.setenv("EDGE_SCREEN_DATA", str(folder))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return folder
 
 

@@ -23,9 +23,11 @@ def make_folder(folder: Path) -> None:
         sync_folder(path.parent)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        if private:
+            partial.touch(mode=0o600)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()

@@ -29,6 +29,18 @@ class NotStoredError(CallError):
     """The store has no slide, cell or field of that number."""
 
 
+class ArchivedError(CallError):
+    """A slide's pictures are needed, and are on another disk."""
+
+
+class NoKeyError(CallError):
+    """Something is to be sealed or opened, and the programme's key for it is not here."""
+
+
+class UnsealedError(CallError):
+    """A parcel has no seal, and nobody has said that it may come in all the same."""
+
+
 class TooManyAttemptsError(CallError):
     """A password or PIN is not even checked, because too many before it were wrong."""
 

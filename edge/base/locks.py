@@ -67,6 +67,17 @@ def bundles_lock(folder: Path) -> AbstractContextManager[None]:
     return _lock(folder / "locks" / "bundles", complaint)
 
 
+def keys_lock(folder: Path) -> AbstractContextManager[None]:
+    complaint = _("Another program is changing the key: try again when it has finished.")
+    return _lock(folder / "locks" / "keys", complaint, patience_s=5)
+
+
+def pictures_lock(folder: Path) -> AbstractContextManager[None]:
+    """Held while pictures go to an archive, or come back from one."""
+    complaint = _("Slides are being archived or brought back: try again when that has finished.")
+    return _lock(folder / "locks" / "archive", complaint)
+
+
 def working_in(path: Path) -> AbstractContextManager[None]:
     """Marks unfinished work as not abandoned, for `is_held`."""
     return _lock(path, f"{path.parent} is in use by another program.")

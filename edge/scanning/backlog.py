@@ -49,7 +49,7 @@ class Backlog:
 
     def add(self, prepared: PreparedFrame) -> None:
         """Its source is given its number among the slide's frames."""
-        room.check_reserve(self._scan.progress.folder, self._scan.slide.barcode)
+        room.check_reserve(self._scan.store, self._scan.slide.barcode)
         number, views = self._last + 1, prepared.views
         prepared = prepared.named(f"{prepared.source} {number}")
         assert prepared.digest is not None

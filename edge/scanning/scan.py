@@ -180,7 +180,7 @@ class Scan:
     def commit(self, record: FrameRecord) -> Frame:
         """Store the frame and the slide as it stands with it. Both are durable on return."""
         store, progress = self.store, self.progress
-        room.check_reserve(store.folder, self.slide.barcode)
+        room.check_reserve(store, self.slide.barcode)
         try:
             states = progress.ledger.enter(record.frame, record.effect)
             with store.transaction():

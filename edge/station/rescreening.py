@@ -51,7 +51,7 @@ class Rescreening:
     def diagnosed(self, on_damage: Callable[[DamageError], None]) -> list[int]:
         """The slides with pictures that have a signed or known diagnosis, oldest first."""
         found = []
-        for slide_id in self._store.slides.ids():
+        for slide_id in sorted({*self._store.slides.ids()} - self._store.archived.ids()):
             try:
                 summary = summary_of(self._store, slide_id)
             except DamageError as error:
@@ -73,6 +73,7 @@ class Rescreening:
         """What a bundle has already made of these very frames is not worked out again."""
         store, bundle = self._store, screeners[0].bundle
         with store.snapshot():
+            store.archived.check_here(slide_id)
             summary = summary_of(store, slide_id)
             stored, fields = summary.stored, StoredFields(store, summary.stored)
             unread = store.slides.scan_record(slide_id).tally.unreadable

@@ -82,9 +82,9 @@ class ScanPlan:
     def open(self, bundle: Bundle, frames: int) -> Scan:
         """There must be room for a scan of so many `frames` in all."""
         if self.slide_id is None:
-            room.check_room(self.store.folder, frames)
+            room.check_room(self.store, frames)
             return begin_scan(self.store, self.barcode, self.setup, bundle)
-        room.check_room(self.store.folder, frames - len(self.store.frames.ids(self.slide_id)))
+        room.check_room(self.store, frames - len(self.store.frames.ids(self.slide_id)))
         scan = Scan(self.store, self.slide_id, self.later)
         scan.check_bundle(bundle)
         self._record_recalibration(self.slide_id)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from edge.capture.rigs import CameraRig, Rig
+from edge.station.background_chores import BackgroundChores
 from edge.station.background_learning import BackgroundLearning
 from edge.station.calibrating import Calibrating
 from edge.station.correcting import Correcting
@@ -14,14 +15,17 @@ from edge.station.microscope import Microscope
 from edge.station.models import Models
 from edge.station.review import Review
 from edge.station.scanning import Scanning
+from edge.station.second_reading import SecondReading
 from edge.station.stage import MotorisedStage
 from edge.store.location import default_data_folder
 from edge.store.store import Store
 
 if TYPE_CHECKING:
     from edge.station.finding import Finding
+    from edge.station.quality import Quality
     from edge.station.reference import Reference
     from edge.station.rescreening import Rescreening
+    from edge.station.system import System
     from edge.station.transfer import Transfer
     from edge.station.upkeep import Upkeep
 
@@ -49,7 +53,10 @@ class Station:
         self.review = Review(store)
         self.correcting = Correcting(store, self.microscope, self.review, self.scanning)
         self.learning = BackgroundLearning(store, lambda: self.upkeep)
-        self.people, self.laboratory = store.people, store.laboratory
+        self.second_reading = SecondReading(store, self.review)
+        self.chores = BackgroundChores(store)
+        self.people, self.laboratory, self.keys = store.people, store.laboratory, store.keys
+        self.settings = store.settings
 
     # These are imported when used, so that a scan starts without templates or learning.
     @cached_property
@@ -57,6 +64,18 @@ class Station:
         from edge.station.finding import Finding
 
         return Finding(self._store, self.microscope, self.calibrating, self.stage)
+
+    @cached_property
+    def quality(self) -> "Quality":
+        from edge.station.quality import Quality
+
+        return Quality(self._store, self.review)
+
+    @cached_property
+    def system(self) -> "System":
+        from edge.station.system import System
+
+        return System(self._store, self.microscope, self.chores.under_way)
 
     @cached_property
     def reference(self) -> "Reference":
@@ -97,6 +116,7 @@ class Station:
         self.scanning.jobs.stop()
         self.microscope.close()
         self.learning.close()
+        self.chores.stop()
 
     def __enter__(self) -> Self:
         return self

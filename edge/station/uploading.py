@@ -161,7 +161,7 @@ class Uploading:
         if why := self._jobs.reason_to_wait():
             return why
         try:
-            room.check_reserve(self._store.folder, self._store.slides.name_of(slide_id))
+            room.check_reserve(self._store, self._store.slides.name_of(slide_id))
         except StoreError as error:
             return str(error)
         return None

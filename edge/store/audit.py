@@ -7,6 +7,7 @@ from functools import partial
 
 from edge.base.errors import DamageError
 from edge.store import chain, checksums
+from edge.store.archived import KEPT
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.failures import is_damage
 from edge.store.focal_planes import CELLS_WITH_PLANES
@@ -27,6 +28,8 @@ _PARTS = {
     Kind.RESCREEN: "what other bundles made of it",
     Kind.STATE: "its gaps or withdrawn frames",
     Kind.CHOSEN: "the files chosen for it",
+    Kind.PICTURES: "the pictures that came later",
+    Kind.ARCHIVED: "where it is archived",
     Kind.SLIDE: "its outcome or state",
     Kind.SCHEMA: "the layout of the tables",
     Kind.LEARNED: "what the site has learnt",
@@ -42,7 +45,7 @@ _PICTURES = {
     " WHERE slide_id = ? ORDER BY 1",
     "focal_planes": CELLS_WITH_PLANES,
 }
-_NAMES = {"focal_planes": "sets of focal planes"}
+_NAMES = {"focal_planes": "sets of focal planes", KEPT: "pictures for the report"}
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,9 @@ def _entries(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
 
 
 def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
-    queries = dict(_PICTURES)
+    archived = db.execute("SELECT 1 FROM archived_slides WHERE slide_id = ?", (slide_id,))
+    kept = f"SELECT cell FROM {KEPT} WHERE slide_id = ?"
+    queries = {KEPT: kept} if archived.fetchone() else dict(_PICTURES)
     query = f"SELECT 1 FROM slides WHERE id = ? AND {KEEPS_FOOTPRINTS}"
     if db.execute(query, (slide_id,)).fetchone():
         queries["footprints"] = _FIELDS

@@ -14,7 +14,7 @@ Key = int | str
 
 
 class Kind(StrEnum):
-    """What an entry vouches for. `SLIDE`, `STATE` and `CHOSEN` change, and are entered anew."""
+    """What an entry vouches for. Those whose rows can change are then entered anew."""
 
     SETUP = "setup"
     FRAME = "frame"
@@ -30,6 +30,8 @@ class Kind(StrEnum):
     RESCREEN = "rescreen"
     STATE = "state"
     CHOSEN = "chosen"
+    PICTURES = "pictures"
+    ARCHIVED = "archived"
     SLIDE = "slide"
     SCHEMA = "schema"
     LEARNED = "learned"
@@ -62,6 +64,8 @@ _ROWS = {
     Kind.RESCREEN: ("SELECT * FROM rescreens WHERE id = :key",),
     Kind.STATE: ("SELECT * FROM frame_states WHERE frame_id = :key",),
     Kind.CHOSEN: ("SELECT * FROM chosen_files WHERE slide_id = :key ORDER BY id",),
+    Kind.PICTURES: ("SELECT * FROM later_pictures WHERE id = :key",),
+    Kind.ARCHIVED: ("SELECT slide_id, record FROM archived_slides WHERE slide_id = :key",),
     Kind.SLIDE: (
         "SELECT * FROM slides WHERE id = :key",
         "SELECT * FROM worklist WHERE slide_id = :key",
@@ -86,6 +90,10 @@ _KEYS = {
     Kind.RESCREEN: "SELECT id FROM rescreens WHERE slide_id = :slide ORDER BY 1",
     Kind.STATE: "SELECT frame_id FROM frame_states WHERE slide_id = :slide ORDER BY 1",
     Kind.CHOSEN: "SELECT DISTINCT slide_id FROM chosen_files WHERE slide_id = :slide",
+    Kind.PICTURES: "SELECT id FROM later_pictures WHERE slide_id = :slide ORDER BY 1",
+    # A slide that has been brought back has an entry still, which vouches that it has no row.
+    Kind.ARCHIVED: "SELECT slide_id FROM archived_slides WHERE slide_id = :slide"
+    " UNION SELECT key FROM chain WHERE slide_id = :slide AND kind = 'archived'",
     Kind.SLIDE: "SELECT :slide",
     Kind.SCHEMA: "SELECT 0",
     Kind.LEARNED: "SELECT version FROM learned_versions ORDER BY 1",

@@ -11,9 +11,10 @@ KEY_COLUMNS = {
     "crops": "cell_id",
     "footprints": "frame_id",
     "focal_planes": "cell_id",
+    "kept_pictures": "cell",
     "calibrations": "objective",
 }
-# Recorded for a picture that a backup lacked. No row has this checksum.
+# Recorded for a picture that a backup lacked, or that is archived. No row has this checksum.
 LOST = b""
 
 

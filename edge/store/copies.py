@@ -1,5 +1,7 @@
 """A stored slide as a typed record, for parcels and backups."""
 
+from dataclasses import replace
+
 from edge.store.slide_record import SlideCopy, SlideRecord
 from edge.store.store import Store
 
@@ -7,6 +9,7 @@ from edge.store.store import Store
 def copy_of(store: Store, slide_id: int) -> SlideCopy:
     """All that the store has of it. Use it within one of the store's snapshots."""
     slide, keys = store.slides.stored(slide_id), store.frames.keys(slide_id)
+    shared = store.reviews.numbers(slide_id).shared
     record = SlideRecord(
         uid=slide.uid,
         barcode=slide.barcode,
@@ -17,6 +20,10 @@ def copy_of(store: Store, slide_id: int) -> SlideCopy:
         frames=tuple(keys.values()),
         chosen=store.chosen_files.listed(slide_id),
         diagnoses=slide.known.entries,
+        archived=slide.archived,
+        kept=tuple(
+            replace(each, cell=shared(each.cell)) for each in store.archived.kept_pictures(slide_id)
+        ),
     )
     frame_ids = list(keys)
     return SlideCopy(record, lambda at: store.frames.record(slide_id, frame_ids[at]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from edge.store import log_size, lost_work
 from edge.store.failures import explained
 from edge.store.location import FILE_NAME
+from edge.store.missing_disk import remember_disk
 from edge.store.opening import open_read_only, open_writable
 from edge.store.reading import snapshot
 from edge.store.turns import Turns
@@ -25,7 +26,7 @@ class Database:
     def __init__(self, folder: Path, read_only: bool, after_migration: Callable[[], None]) -> None:
         self.folder, self._path, self._read_only = folder, folder / FILE_NAME, read_only
         self._after_migration, self._thread = after_migration, _ThreadState()
-        self._turns = Turns(folder)
+        self._turns, self._disk_noted = Turns(folder), False
 
     def _open(self) -> AbstractContextManager[sqlite3.Connection]:
         if self._read_only:
@@ -46,6 +47,9 @@ class Database:
                 yield self._thread.db
                 return
             with self._open() as db:
+                if not (self._read_only or self._disk_noted):
+                    remember_disk(self.folder)
+                    self._disk_noted = True
                 self._thread.db = db
                 try:
                     yield db
@@ -72,10 +76,20 @@ class Database:
                 self._thread.writing = True
                 try:
                     with db:
+                        before = lost_work.entries(db)
                         yield db
                 finally:
                     self._thread.writing = False
                 lost_work.note_head(db, self.folder)
+                lost_work.fold_in_signatures(db, before)
+
+    def outside_transaction(self, script: str = "") -> None:
+        """For what SQLite cannot do within one. Its log is then emptied, unless it is in use."""
+        with self.connected() as db, self._turns.take():
+            if db.in_transaction:
+                raise RuntimeError("That would end the transaction.")
+            db.executescript(script)
+            log_size.empty(db, log_size.FIRST_WAIT_S)
 
 
 class Part:

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from edge.base.errors import DamageError
 from edge.store import checksums
+from edge.store.archived import whereabouts_of
 from edge.store.chain import Kind
 from edge.store.database import Database, Part
 from edge.store.reading import checked_large_row, checked_rows, not_stored
 from edge.store.slide_record import FocalPlane, FocalStack
 from edge.store.slides import Slides
-from edge.store.writing import Values, put_large_row
+from edge.store.writing import Values, note_later_pictures, put_large_row
 
 TABLE = "focal_planes"
 # A row that has gone still has its checksum, and a row that has strayed here has none.
@@ -68,6 +69,7 @@ class FocalPlanes(Part):
                 raise not_stored()
             if checksums.recorded(db, TABLE, cell_id) is None:
                 put_stack(db, [cell_id], stack)
+                note_later_pictures(db, slide_id)
 
     def cells(self, slide_id: int) -> list[int]:
         """Those that have planes, even damaged ones."""
@@ -86,6 +88,8 @@ class FocalPlanes(Part):
         """
         taken = 0
         with self._writing() as db:
+            if whereabouts_of(db, slide_id):
+                return 0
             cell_ids = [cell["id"] for cell in checked_rows(db, slide_id, Kind.FRAME, frame_id)[1]]
             for stack in stacks:
                 cell_id = cell_ids[stack.cell]
@@ -94,4 +98,6 @@ class FocalPlanes(Part):
                 if stack.planes and wanted and not checksums.is_sound(db, TABLE, cell_id):
                     put_stack(db, cell_ids, stack)
                     taken += 1
+            if taken:
+                note_later_pictures(db, slide_id)
         return taken

@@ -12,6 +12,7 @@ from edge.rules.ledger import FrameState
 from edge.rules.marks import CellKey, Spot
 from edge.rules.tally import Effect
 from edge.store import chain
+from edge.store.archived import check_not_archived
 from edge.store.chain import Kind
 from edge.store.database import Database, Part
 from edge.store.frame_cache import FrameCache
@@ -47,6 +48,7 @@ class Frames(Part):
             "position": as_json(field.position) if field else None,
         }
         with self._writing() as db:
+            check_not_archived(db, slide_id)  # Its archive would lack the frame.
             with changing(db, slide_id):  # A new field outdates a sign-off on the worklist.
                 frame_id = insert(db, "frames", values)
             if field:

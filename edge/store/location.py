@@ -6,6 +6,7 @@ from pathlib import Path
 FILE_NAME = "results.sqlite"
 # See lost_work.py.
 HEAD_NOTE, LOSS_NOTE = "results.head", "results.lost"
+KEYS_FILE = "keys.json"
 
 
 def default_data_folder() -> Path:

@@ -36,10 +36,10 @@ def kept_short(db: sqlite3.Connection, store: Path) -> Iterator[None]:
     yield
     if (after := _doublings(store)) > before:
         with suppress(sqlite3.Error):
-            _empty(db, min(FIRST_WAIT_S * 2 ** (after - 1), LONGEST_WAIT_S))
+            empty(db, min(FIRST_WAIT_S * 2 ** (after - 1), LONGEST_WAIT_S))
 
 
-def _empty(db: sqlite3.Connection, wait_s: float) -> None:
+def empty(db: sqlite3.Connection, wait_s: float) -> None:
     deadline = time.monotonic() + wait_s
     # SQLite's own waiting is for one of the readers' slots, which new readers may keep taken.
     db.execute("PRAGMA busy_timeout = 0")

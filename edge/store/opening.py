@@ -12,6 +12,7 @@ from edge.base.durable import make_folder, sync_folder
 from edge.base.errors import StoreError
 from edge.store import log_size, lost_work
 from edge.store.failures import UNWRITABLE, code_of
+from edge.store.missing_disk import check_disk_is_there
 from edge.store.schema import (
     OLDEST_VERSION,
     SCHEMA_VERSION,
@@ -44,7 +45,7 @@ def open_writable(path: Path, follow_up: FollowUp) -> Iterator[sqlite3.Connectio
                 raise
             db = held.enter_context(open_read_only(path))
         check_layout(db)
-        if lost_work.is_behind(db, lost_work.noted_head(path.parent)):
+        if lost_work.may_lack_work(db, path.parent):
             lost_work.keep_loss(path.parent)
         yield db
 
@@ -52,6 +53,7 @@ def open_writable(path: Path, follow_up: FollowUp) -> Iterator[sqlite3.Connectio
 def _create(path: Path) -> None:
     try:
         if not path.exists():
+            check_disk_is_there(path.parent)
             make_folder(path.parent)
             # SQLite gives its log files the permissions of the database.
             path.touch(mode=0o600)
@@ -89,9 +91,14 @@ def _prepare(db: sqlite3.Connection, path: Path, follow_up: FollowUp) -> None:
     db.execute("PRAGMA fullfsync = ON")
     db.execute("PRAGMA foreign_keys = ON")
     db.execute(f"PRAGMA journal_size_limit = {log_size.USUAL_BYTES}")
+    # Debian's SQLite would write every archived picture over with zeros, by way of its log.
+    db.execute("PRAGMA secure_delete = FAST")
+    if not path.stat().st_size:  # It can be chosen only now. See space.py.
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     _use_log(db)
     if version_of(db) < SCHEMA_VERSION:
         with Turns(path.parent).take():
+            lost_work.make_note(path.parent)
             bring_up_to_date(db, follow_up)
     _check_version(db, path)  # A later release may have migrated it meanwhile.
 

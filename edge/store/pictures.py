@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from edge.base.errors import DamageError
@@ -11,12 +11,13 @@ from edge.imaging.registration.footprint import Footprint
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
 from edge.store import checksums
+from edge.store.archived import check_not_archived
 from edge.store.chain import Kind
 from edge.store.database import Part
 from edge.store.focal_planes import kept_stacks, put_stack
 from edge.store.reading import checked_large_row, checked_rows, not_stored
 from edge.store.slide_record import FieldRecord
-from edge.store.writing import put_large_row
+from edge.store.writing import note_later_pictures, put_large_row
 
 Kept = TypeVar("Kept", FieldPicture, ReviewCrop, Footprint)
 _TABLES = {FieldPicture: "fields", ReviewCrop: "crops", Footprint: "footprints"}
@@ -80,15 +81,19 @@ def kept_field(
 
 class Pictures(Part):
     def field(self, field_id: int) -> FieldPicture:
-        with self._reading() as db:
-            if picture := _read(db, FieldPicture, field_id):
-                return picture
-        raise not_stored()
+        return self._picture(FieldPicture, field_id, "SELECT slide_id FROM frames WHERE id = ?")
 
     def crop(self, cell_id: int) -> ReviewCrop:
+        owner = "SELECT slide_id FROM cells JOIN frames ON frames.id = frame_id WHERE cells.id = ?"
+        return self._picture(ReviewCrop, cell_id, owner)
+
+    def _picture(self, kind: type[Kept], key: int, owner: str) -> Kept:
         with self._reading() as db:
-            if crop := _read(db, ReviewCrop, cell_id):
-                return crop
+            if picture := _if_sound(db, kind, key):
+                return picture
+            for (slide_id,) in db.execute(owner, (key,)).fetchall():
+                check_not_archived(db, slide_id)
+            _read(db, kind, key)  # Raises if it is damaged.
         raise not_stored()
 
     def footprint(self, field_id: int) -> Footprint | None:
@@ -126,4 +131,18 @@ class Pictures(Part):
                 ):
                     _put(db, key, kept)
                     mended += 1
+            if mended:
+                note_later_pictures(db, slide_id)
         return mended
+
+    def bring_back(self, slide_id: int, frame_id: int, copy: FieldRecord) -> None:
+        """All of an archived field's pictures, from a sealed copy of that very frame."""
+        with self._writing() as db:
+            _, cells, (size,) = checked_rows(db, slide_id, Kind.FRAME, frame_id)
+            if (*size,) != (copy.picture.source_width, copy.picture.source_height):
+                raise ValueError("it is another field's picture")
+            put_field(db, frame_id, [cell["id"] for cell in cells], replace(copy, footprint=None))
+
+    def note_brought_back(self, slide_id: int) -> None:
+        with self._writing() as db:
+            note_later_pictures(db, slide_id)

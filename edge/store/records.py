@@ -13,6 +13,7 @@ from edge.rules.diagnoses import KnownDiagnosis
 from edge.rules.ledger import FrameState
 from edge.rules.marks import NOT_A_CELL, OTHER_ABNORMAL, CellKey, Spot, grade_of
 from edge.rules.signoff import Standing, State
+from edge.store.slide_record import Whereabouts
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class StoredSlide:
 
     A `received` slide is a copy of one that was scanned into another store. `frames` counts all
     that were ever stored, and `fields_counted` leaves out those that no longer count.
-    It has a `field_size` if its bundle judged whole fields.
+    It has a `field_size` if its bundle judged whole fields. Of an `archived` one, only the
+    pictures of its report are here.
     """
 
     id: int
@@ -39,6 +41,7 @@ class StoredSlide:
     fields_counted: int
     known: KnownDiagnosis
     field_size: FieldSize | None = None
+    archived: Whereabouts | None = None
 
     @property
     def barcode(self) -> str:

@@ -1,4 +1,4 @@
-"""Whether a scan, a parcel or a backup fits on the disk. Nothing is ever deleted to make room."""
+"""Whether a scan, a parcel or a backup fits on the disk."""
 
 import math
 import shutil
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge.base.errors import NoRoomError, StoreError
 from edge.base.i18n import _
+from edge.store.store import Store
 
 # A field's picture of 250 kB, and 25 cells with their crops.
 FRAME_MB = 0.45
@@ -24,15 +25,24 @@ def _free_mb(folder: Path) -> float:
     return shutil.disk_usage(folder).free / 1e6
 
 
-def check_room(folder: Path, frames: int) -> None:
+def free_mb(store: Store) -> float:
+    """For slides: with the room that archiving has left within the store's file.
+
+    That is of no use without some on the disk too, for SQLite's log.
+    """
+    on_disk = _free_mb(store.folder)
+    return on_disk + (store.space.spare_bytes() / 1e6 if on_disk > RESERVE_MB / 2 else 0)
+
+
+def check_room(store: Store, frames: int) -> None:
     """Before a scan of so many frames."""
-    free_mb, needed_mb = _free_mb(folder), RESERVE_MB + max(0, frames) * FRAME_MB
-    if free_mb < needed_mb:
+    free, needed_mb = free_mb(store), RESERVE_MB + max(0, frames) * FRAME_MB
+    if free < needed_mb:
         message = _(
             "This scan needs about %(needed).0f MB and the disk has %(free).0f MB free:"
-            " free some space, or move the data to a larger disk."
+            " archive signed slides, or move the data to a larger disk."
         )
-        raise StoreError(message % {"needed": needed_mb, "free": free_mb})
+        raise StoreError(message % {"needed": needed_mb, "free": free})
 
 
 def has_room_to_wait(folder: Path) -> bool:
@@ -40,11 +50,11 @@ def has_room_to_wait(folder: Path) -> bool:
     return _free_mb(folder) >= RESERVE_MB + SCREENING_ROOM_MB
 
 
-def check_reserve(folder: Path, barcode: str) -> None:
+def check_reserve(store: Store, barcode: str) -> None:
     """Before each frame is stored."""
-    if _free_mb(folder) < RESERVE_MB:
+    if _free_mb(store.folder) < RESERVE_MB and free_mb(store) < RESERVE_MB:
         message = _(
-            "The disk is full, so the scan has stopped: free some space and resume slide"
+            "The disk is full, so the scan has stopped: archive signed slides and resume slide"
             " %(slide)s, whose fields are all kept."
         )
         raise StoreError(message % {"slide": barcode})
@@ -52,13 +62,13 @@ def check_reserve(folder: Path, barcode: str) -> None:
 
 def check_room_to_copy(folder: Path, size_bytes: int) -> None:
     """Before files of that size are put in the data folder."""
-    free_mb, needed_mb = _free_mb(folder), RESERVE_MB + size_bytes / 1e6
-    if size_bytes and free_mb < needed_mb:
+    free, needed_mb = _free_mb(folder), RESERVE_MB + size_bytes / 1e6
+    if size_bytes and free < needed_mb:
         message = _(
             "It needs about %(needed)d MB, of which %(reserve)d MB stay free for signing, and the"
             " disk has %(free)d MB: free some space and try again."
         )
-        figures = {"needed": math.ceil(needed_mb), "reserve": RESERVE_MB, "free": int(free_mb)}
+        figures = {"needed": math.ceil(needed_mb), "reserve": RESERVE_MB, "free": int(free)}
         raise NoRoomError(message % figures)
 
 

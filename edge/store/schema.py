@@ -20,6 +20,7 @@ _NEW_SCRIPTS = (
     "diagnoses.sql",
     "rescreens.sql",
     "focal_planes.sql",
+    "upkeep.sql",
 )
 
 FollowUp = Callable[[sqlite3.Connection], None]

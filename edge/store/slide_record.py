@@ -18,7 +18,7 @@ from edge.imaging.review_crops import ReviewCrop
 from edge.rules.chosen_files import ListedFile
 from edge.rules.corrections import Correction
 from edge.rules.diagnoses import DiagnosisEntry
-from edge.rules.marks import Mark
+from edge.rules.marks import CellKey, Mark
 from edge.rules.signoff import Signoff
 from edge.rules.tally import Effect, Tally
 
@@ -131,8 +131,29 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Whereabouts:
+    """An archived slide's pictures are in the folder `copy`, on what people call that `disk`."""
+
+    disk: str
+    copy: str
+    at: str
+
+
+@dataclass(frozen=True)
+class KeptPicture:
+    """A cell of an archived slide, as its report shows it."""
+
+    cell: CellKey
+    um_per_px: float
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
 class SlideRecord:
-    """A parcel has no `chosen` files, and one of signatures has only its scan's `extent`."""
+    """A parcel has no `chosen` files, and one of signatures has only its scan's `extent`.
+
+    Only a backup has slides that are `archived`, with the pictures that were `kept` of them.
+    """
 
     uid: str
     barcode: str
@@ -144,6 +165,8 @@ class SlideRecord:
     chosen: tuple[ListedFile, ...] = ()
     extent: Extent | None = None
     diagnoses: tuple[DiagnosisEntry, ...] = ()
+    archived: Whereabouts | None = None
+    kept: tuple[KeptPicture, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,14 @@ from edge.rules.diagnoses import DiagnosisEntry, KnownDiagnosis
 from edge.rules.outcome import with_counts
 from edge.rules.tally import Tally
 from edge.store import chain, schema_2
+from edge.store.archived import check_not_archived, whereabouts_of
 from edge.store.calibrations import calibration_from, calibration_values
 from edge.store.chain import NO_SLIDE, Kind
-from edge.store.database import Part
+from edge.store.database import Database, Part
 from edge.store.reading import checked_entries, checked_rows, damage, name_of, not_stored, slide_ids
 from edge.store.records import StoredSlide
 from edge.store.slide_record import ScanRecord
+from edge.store.space import Space
 from edge.store.writing import Values, as_json, changing, discard_large_row, insert, update
 
 # A scan can go on while it is incomplete or has a gap that a retake might close.
@@ -92,6 +94,10 @@ def _clock_trusted(row: sqlite3.Row) -> bool | None:
 
 
 class Slides(Part):
+    def __init__(self, database: Database, space: Space) -> None:
+        super().__init__(database)
+        self._space = space
+
     def ids(self) -> list[int]:
         """In the order in which they were begun, damaged ones included."""
         with self._reading() as db:
@@ -159,7 +165,7 @@ class Slides(Part):
             entered = len(chain.keys_entered(db, slide_id, Kind.FRAME))
             if sum(counts.values()) != entered or counts.keys() - {*Status}:
                 raise damage(db, slide_id)
-            history = self.history(slide_id)
+            history, archived = self.history(slide_id), whereabouts_of(db, slide_id)
             diagnoses = checked_entries(db, slide_id, Kind.DIAGNOSIS)
         manifest = json.loads(bundle["manifest"])
         entries = (from_json(DiagnosisEntry, json.loads(each["record"])) for each in diagnoses)
@@ -174,11 +180,12 @@ class Slides(Part):
             abnormal=tuple(manifest["abnormal"]),
             field_size=FieldSize(**size) if (size := manifest.get("field_size")) else None,
             frames={Status(status): count for status, count in counts.items()},
-            resumable=_keeps_footprints(row) and not history.voided,
+            resumable=_keeps_footprints(row) and not (history.voided or archived),
             received=received,
             history=history,
             fields_counted=_tally_from(row).fields,
             known=KnownDiagnosis(tuple(entries)),
+            archived=archived,
         )
 
     def history(self, slide_id: int) -> History:
@@ -237,13 +244,25 @@ class Slides(Part):
             row = db.execute("SELECT id FROM slides ORDER BY started_at DESC LIMIT 1").fetchone()
             return self.stored(row["id"]).started_at if row else None
 
+    def last_own_start(self) -> str | None:
+        """Of the slide that was last begun in this store. Unchecked, and quick at any size."""
+        query = (
+            "SELECT started_at FROM slides WHERE id NOT IN (SELECT slide_id FROM received_slides)"
+            " ORDER BY id DESC LIMIT 1"
+        )
+        with self._reading() as db:
+            return str(row[0]) if (row := db.execute(query).fetchone()) else None
+
     def can_resume(self, slide_id: int) -> bool:
         with self._reading() as db:
             row, _ = _own_rows(db, slide_id)
-            return _keeps_footprints(row) and not self.history(slide_id).voided
+            apart = self.history(slide_id).voided or whereabouts_of(db, slide_id)
+            return _keeps_footprints(row) and not apart
 
     def check_resumable(self, slide_id: int) -> None:
         if not self.can_resume(slide_id):
+            with self._reading() as db:
+                check_not_archived(db, slide_id)
             raise CallError(
                 f"Slide {self.name_of(slide_id)} is finished, signed or void, and takes no more"
                 " frames: scan under a new ID."
@@ -266,6 +285,7 @@ class Slides(Part):
         with self._writing() as db:
             if not scan.received:
                 self.check_unused(slide.barcode)
+            self._space.take_reading()
             _add_bundle(db, slide.bundle, scan.manifest)
             fixed = {name: getattr(slide, name) for name in ("bundle", "origin", "learned")}
             begun = {

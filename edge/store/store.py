@@ -10,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edge.store import lost_work
+from edge.store.archived import Archived
 from edge.store.audit import Audit, audit
 from edge.store.calibrations import Calibrations
+from edge.store.changes import Changes
 from edge.store.chosen_files import ChosenFiles
 from edge.store.corrections import Corrections
 from edge.store.database import Database
@@ -19,6 +21,7 @@ from edge.store.diagnoses import Diagnoses
 from edge.store.focal_planes import FocalPlanes
 from edge.store.frames import Frames
 from edge.store.galleries import Galleries
+from edge.store.keys import Keys
 from edge.store.laboratory import Laboratory
 from edge.store.layouts import Layouts
 from edge.store.learned import Learned
@@ -27,7 +30,9 @@ from edge.store.people import People
 from edge.store.pictures import Pictures
 from edge.store.rescreens import Rescreens
 from edge.store.reviews import Reviews
+from edge.store.settings import Settings
 from edge.store.slides import Slides
+from edge.store.space import Space
 from edge.store.waiting import Waiting
 from edge.store.worklist import Worklist
 
@@ -41,7 +46,9 @@ class Store:
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self.folder = folder
         self._database = database = Database(folder, read_only, self._after_migration)
-        self.slides = Slides(database)
+        self.settings = Settings(database)
+        self.space = Space(database, self.settings)
+        self.slides = Slides(database, self.space)
         self.frames = Frames(database)
         self.pictures = Pictures(database)
         self.focal_planes = FocalPlanes(database, self.slides)
@@ -58,6 +65,9 @@ class Store:
         self.learned = Learned(database)
         self.people = People(database)
         self.laboratory = Laboratory(database)
+        self.archived = Archived(database)
+        self.changes = Changes(database)
+        self.keys = Keys(folder)
 
     def _after_migration(self) -> None:
         self.reviews.list_marked_anew()
@@ -87,14 +97,6 @@ class Store:
     def audit(self) -> Audit:
         with self._database.reading() as db:
             return audit(db)
-
-    def size_bytes(self) -> int:
-        query = (
-            "SELECT (page_count - freelist_count) * page_size"
-            " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        )
-        with self._database.reading() as db:
-            return int(db.execute(query).fetchone()[0])
 
     def loss_warning(self) -> str | None:
         """Outside a snapshot, whose view may be older than the note that it is compared with."""

@@ -48,6 +48,11 @@ def put_large_row(
     insert(db, "checksums", entry, "REPLACE")
 
 
+def note_later_pictures(db: sqlite3.Connection, slide_id: int) -> None:
+    """Pictures are outside the chain, which is how a backup knows what is new."""
+    append(db, slide_id, Kind.PICTURES, "later_pictures", {"slide_id": slide_id})
+
+
 def discard_large_row(db: sqlite3.Connection, table: str, key: Key) -> None:
     db.execute(f"DELETE FROM {table} WHERE {checksums.KEY_COLUMNS[table]} = ?", (key,))
     db.execute("DELETE FROM checksums WHERE of_table = ? AND key = ?", (table, key))

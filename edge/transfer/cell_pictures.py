@@ -3,11 +3,12 @@
 import numpy as np
 from PIL import Image
 
-from edge.imaging.jpeg import jpeg_of
+from edge.imaging.jpeg import jpeg_of, picture_in
 from edge.imaging.review_crops import FINEST_UM_PER_PX, WHOLE_CELL_UM
 from edge.imaging.shown_crops import Patch, shown_crop, side_of_um
 from edge.rules.marks import CellKey
 from edge.store.records import StoredCell, StoredField
+from edge.store.slide_record import KeptPicture
 from edge.store.store import Store
 
 # A cell with its neighbours, to compare it with.
@@ -20,7 +21,17 @@ JPEG_QUALITY = 90
 
 def cell_picture(store: Store, cell: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
     """A JPEG, as sharp as the store has it."""
+    if side_um == WHOLE_CELL_UM and (kept := store.archived.kept_picture(cell)):
+        return kept.jpeg
     return jpeg_of(np.asarray(cell_square(store, cell, side_um)), JPEG_QUALITY)
+
+
+def picture_to_keep(store: Store, cell: CellKey) -> KeptPicture:
+    """What `cell_picture` is to go on giving once the cell's slide is archived."""
+    square = cell_square(store, cell, WHOLE_CELL_UM)
+    return KeptPicture(
+        cell, WHOLE_CELL_UM / square.width, jpeg_of(np.asarray(square), JPEG_QUALITY)
+    )
 
 
 def judged_picture(store: Store, cell: CellKey) -> bytes:
@@ -41,6 +52,11 @@ def judged_picture(store: Store, cell: CellKey) -> bytes:
 def cell_square(
     store: Store, cell: CellKey, side_um: float, um_per_px: float | None = None
 ) -> Image.Image:
+    if side_um <= WHOLE_CELL_UM and (kept := store.archived.kept_picture(cell)):
+        square, side_px = picture_in(kept.jpeg), round(side_um / (um_per_px or kept.um_per_px))
+        rim = max(0, square.width - side_um / kept.um_per_px) / 2
+        middle = rim, rim, square.width - rim, square.height - rim
+        return square.resize((side_px, side_px), Image.Resampling.LANCZOS, middle)
     with store.snapshot():
         (found,) = store.frames.cells([cell])
         field, centre = store.frames.field(found.field_id), (found.cell.x, found.cell.y)

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from edge.base.errors import DriveError
 from edge.base.i18n import N_, _
-from edge.transfer.mounts import GONE, Disk
+from edge.base.mounts import GONE, Disk
 
 
 class DriveFault(StrEnum):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from edge.transfer.mounts import is_mount
+from edge.base.mounts import is_mount
 from edge.transfer.parcel import SUFFIX
 
 # Linux waits 30 s for each block of a failing stick. A sound one lists its files in far less.

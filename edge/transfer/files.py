@@ -10,10 +10,10 @@ from typing import IO
 from edge.base.durable import flush_and_forget, sync_folder
 from edge.base.errors import CallError
 from edge.base.i18n import _
-from edge.store.location import FILE_NAME, HEAD_NOTE, LOSS_NOTE
+from edge.base.mounts import Disk, is_left_behind
+from edge.store.location import FILE_NAME, HEAD_NOTE, KEYS_FILE, LOSS_NOTE
 from edge.transfer.checked_writing import fill
 from edge.transfer.drive_faults import DriveFault, not_saved, perhaps_not_saved, saving_on
-from edge.transfer.mounts import Disk, is_left_behind
 from edge.transfer.partials import one_at_a_time, partial_in, takes_name
 
 # At up to 4 bytes each, and with what callers add, this stays under the usual 255 bytes.
@@ -63,7 +63,7 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
     disk = Disk.holding(path)
     with saving_on(disk):
         check_folder_of(path := path.resolve())
-        if path.name.startswith((FILE_NAME, HEAD_NOTE, LOSS_NOTE)) or (
+        if path.name.startswith((FILE_NAME, HEAD_NOTE, LOSS_NOTE, KEYS_FILE)) or (
             path.exists() and not path.is_file()
         ):
             raise CallError(f"An export would destroy {path}: choose another name.")

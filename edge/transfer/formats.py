@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import IO
 
 from edge.base.i18n import N_
+from edge.base.mounts import Disk
 from edge.store.store import Store
 from edge.transfer import fhir, parcel, report, table, training_cells
 from edge.transfer.files import add_file, replace_file, safe_name
-from edge.transfer.mounts import Disk
 
 
 @dataclass(frozen=True)

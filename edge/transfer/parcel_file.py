@@ -10,9 +10,9 @@ from typing import IO, cast
 
 from edge.base.errors import DriveError, EdgeError
 from edge.base.i18n import _
+from edge.base.mounts import Disk
 from edge.base.names import MAX_BARCODE_LENGTH
 from edge.transfer.drive_faults import not_read
-from edge.transfer.mounts import Disk
 from edge.transfer.parcel import Parcel
 from edge.transfer.receipts import Receipt
 from edge.transfer.record_files import DAMAGE

@@ -29,10 +29,11 @@ UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
 
 def _png(store: Store, cell: CellKey, um_per_px: float) -> bytes:
     """Mirrored past the field's edge, as the models see a cell."""
-    if isinstance(cell, Spot):
+    if isinstance(cell, Spot) or store.archived.kept_picture(cell):
         square = np.asarray(cell_square(store, cell, REVIEW_CROP_UM, um_per_px))
-        field, half = store.frames.field(cell.frame), len(square) // 2
-        edges = -cell.x, -cell.y, field.width - cell.x, field.height - cell.y
+        (found,), half = store.frames.cells([cell]), len(square) // 2
+        field, x, y = store.frames.field(found.field_id), found.cell.x, found.cell.y
+        edges = -x, -y, field.width - x, field.height - y
         left, top, right, bottom = (
             max(0, half + round(edge * field.um_per_px / um_per_px)) for edge in edges
         )

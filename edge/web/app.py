@@ -28,15 +28,19 @@ from edge.web.pages import (
     diagnoses,
     fields,
     glass,
+    language,
     learning,
     phones,
     pictures,
+    quality,
     report,
     review,
     scan,
+    second_reads,
     sign,
     slide_map,
     stage,
+    system,
     transfer,
     uploads,
     worklist,
@@ -46,8 +50,9 @@ from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
 PAGES = (
-    access, batches, calibrate, correct, diagnoses, fields, glass, learning, phones, pictures,
-    report, review, scan, sign, slide_map, stage, transfer, uploads, worklist,
+    access, batches, calibrate, correct, diagnoses, fields, glass, language, learning, phones,
+    pictures, quality, report, review, scan, second_reads, sign, slide_map, stage, system, transfer,
+    uploads, worklist,
 )  # fmt: skip
 
 

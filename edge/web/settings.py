@@ -4,8 +4,8 @@ import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.base.mounts import MOUNT_ROOTS
 from edge.store.spool import spool_of
-from edge.transfer.mounts import MOUNT_ROOTS
 from edge.transfer.parcel import MAX_PARCEL_MB
 
 # waitress takes in a whole request before the login is checked, so strangers get little room:

@@ -13,7 +13,15 @@ from tests.support.stores import ROOT
 
 ON_A_RIG = {
     *("PIL", "cattrs", "click", "cv2", "filelock", "flask", "jinja2", "numpy", "picamera2", "tqdm"),
-    *("charset_normalizer", "openpyxl", "serial", "waitress", "werkzeug", "xstatic"),
+    *(
+        "charset_normalizer",
+        "cryptography",
+        "openpyxl",
+        "serial",
+        "waitress",
+        "werkzeug",
+        "xstatic",
+    ),
 }
 WORKSTATION_ONLY = {"convert", "h5py", "keras", "matplotlib", "scipy", "sklearn", "tensorflow"}
 # Imports that are made by name, as the commands' and the interpreter's are, show only when run.

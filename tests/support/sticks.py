@@ -117,7 +117,7 @@ class Stick:
 @pytest.fixture
 def media(tmp_path, monkeypatch):
     """Where this test's system mounts sticks."""
-    monkeypatch.setattr("edge.transfer.mounts.MOUNT_ROOTS", (tmp_path / "media",))
+    monkeypatch.setattr("edge.base.mounts.MOUNT_ROOTS", (tmp_path / "media",))
     return tmp_path / "media"
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from edge.base.errors import CallError, DriveError
+from edge.base.mounts import Disk
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain
 from edge.station.station import Station
-from edge.transfer.mounts import Disk
 from edge.transfer.parcel_file import take_in_from
 
 

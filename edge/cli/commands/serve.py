@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from edge.base.errors import CallError
+from edge.base.mounts import MOUNT_ROOTS
 from edge.capture.practice import PracticeRig
 from edge.cli import language, options
 from edge.station.station import Station
-from edge.transfer.mounts import MOUNT_ROOTS
 from edge.web.server import serve
 from edge.web.settings import Settings
 

@@ -151,7 +151,9 @@ def _record_file(path: Path) -> Iterator[RecordWriter]:
 
 def _check_room(store: Store, partial: Path) -> None:
     bundles = installed_bundles.installed(store.folder)
-    needed = store.size_bytes() + sum(p.stat().st_size for each in bundles for p in each.iterdir())
+    needed = store.space.used_bytes() + sum(
+        p.stat().st_size for each in bundles for p in each.iterdir()
+    )
     if (free := shutil.disk_usage(partial).free) < needed:
         raise StoreError(
             f"The backup needs {needed / 1e6:.1f} MB and {partial.parent} has {free / 1e6:.1f} MB"

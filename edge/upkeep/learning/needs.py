@@ -96,11 +96,11 @@ class Needs:
 
 
 def diagnosed_slides(store: Store) -> tuple[list[SlideSummary], Needs]:
-    """Those from this rig's own microscope, oldest first. A damaged one teaches nothing."""
+    """Those from this rig's own microscope, oldest first. None is damaged or archived."""
     taken: Counter[Grade] = Counter()
     chosen, too_small = [], 0
     with store.connected():
-        for slide_id in reversed(store.slides.own_ids()):
+        for slide_id in sorted({*store.slides.own_ids()} - store.archived.ids(), reverse=True):
             with suppress(DamageError):
                 summary = summary_of(store, slide_id)
                 stored, diagnosis = summary.stored, summary.diagnosis

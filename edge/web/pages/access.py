@@ -9,6 +9,7 @@ from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.station.account_changes import what_changed, what_was_added
 from edge.store.people import Change, Person
+from edge.web.consent import consent
 from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.guard import from_this_machine
@@ -116,7 +117,7 @@ def add() -> ResponseReturnValue:
         return _form("person_new.html")
     try:
         password, pin = _newcomers_secrets()
-        _consent()
+        consent()
         administrator = "administrator" in request.form
         person = station().people.add(request.form["name"], password, pin, administrator)
     except CallError as error:
@@ -132,15 +133,6 @@ def _newcomers_secrets() -> tuple[str, str]:
     return password, pin
 
 
-def _consent(or_from: Person | None = None) -> Person:
-    """Asked for every change, even after a login, because the rig's screen is shared."""
-    name, password = request.form["by"], request.form["by_password"]
-    person = station().people.check_password(name, password, request.remote_addr)
-    if not (person.administrator or person == or_from):
-        raise CallError(_("Only an administrator can do that."))
-    return person
-
-
 @pages.route("/people/change", methods=["GET", "POST"])
 def change() -> ResponseReturnValue:
     try:
@@ -152,7 +144,7 @@ def change() -> ResponseReturnValue:
         return _form("person_change.html", person=person, proposed=proposed)
     try:
         asked = _change_from_form()
-        by = _consent(person if asked.is_own_affair(person) else None)
+        by = consent(person if asked.is_own_affair(person) else None)
         changed = station().people.change(person.name, asked)
     except CallError as error:
         return _form("person_change.html", error, person=person, proposed=_roles())

@@ -10,11 +10,11 @@ from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError, EdgeError
 from edge.base.i18n import _
+from edge.base.mounts import Disk, stick_name
 from edge.store.worklist import Shelf
 from edge.transfer.drives import Drive, DriveState, can_find_drives, plugged_in
 from edge.transfer.files import add_file
 from edge.transfer.formats import FORMATS
-from edge.transfer.mounts import Disk, stick_name
 from edge.transfer.parcel_file import take_in_from
 from edge.web.context import settings, station, whole_number
 from edge.web.forms import refused

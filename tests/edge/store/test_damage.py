@@ -193,12 +193,14 @@ def test_a_later_store_is_refused_by_every_command_and_left_alone(kept, at, tmp_
     assert (kept / FILE_NAME).read_bytes() == before
 
 
-def test_every_table_is_vouched_for_or_holds_only_accounts(kept):
+def test_every_table_is_vouched_for_or_holds_no_result(kept):
     queries = " ".join(query for queries in chain._ROWS.values() for query in queries)
     with open_store(kept) as db:
         tables = {row[0] for row in sql(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
     bare = {name for name in tables if f"SELECT * FROM {name} " not in queries}
-    assert bare - checksums.KEY_COLUMNS.keys() == {*ACCOUNTS, "chain", "checksums"}
+    assert "slide_id, record FROM archived_slides" in queries  # All but a note of work in hand.
+    apart = {*ACCOUNTS, "chain", "checksums", "settings", "archived_slides"}
+    assert bare - checksums.KEY_COLUMNS.keys() == apart
 
 
 values = st.integers() | st.floats(allow_nan=False) | st.text(max_size=3) | st.binary(max_size=3)

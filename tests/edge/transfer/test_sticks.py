@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from edge.base.errors import DriveError
+from edge.base.mounts import Disk
 from edge.station.station import Station
 from edge.transfer import checked_writing, drives, files, receiving
 from edge.transfer.files import add_file
-from edge.transfer.mounts import Disk
 from tests.support.stores import ROOT
 
 SAVE = ("export", "--format=slides", "S1", "--out")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from edge.base.i18n import _
 
 # Where Linux and macOS mount USB sticks: directly, or under a folder for each user.
 MOUNT_ROOTS = (Path("/media"), Path("/run/media"), Path("/Volumes"))
+# Where people mount disks themselves. Some keep ordinary folders there, which are not empty.
+BY_HAND = Path("/mnt")
+FSTAB = Path("/etc/fstab")
 # How a mount answers once its device, or the program that drives it, has gone.
 GONE = (errno.ENODEV, errno.ENXIO, errno.ENOTCONN, errno.ECONNABORTED)
 
@@ -53,8 +57,26 @@ class Disk:
         return os.path.ismount(self.mount)
 
 
+def _listed_mounts() -> list[Path]:
+    """Where the system has been told to mount disks (fstab(5))."""
+    with suppress(OSError):
+        lines = (line.split() for line in os.fsdecode(FSTAB.read_bytes()).splitlines())
+        points = (words[1] for words in lines if len(words) > 2 and words[0][0] != "#")
+        return [Path(point.replace("\\040", " ")) for point in points if point[0] == "/"]
+    return []
+
+
+def _is_bare(folder: Path) -> bool:
+    with suppress(OSError):
+        return not any(folder.iterdir())
+    return not os.path.lexists(folder)
+
+
 def is_left_behind(path: Path) -> bool:
-    """Whether it lies where sticks are mounted, but on none: in the folder of one that has gone."""
+    """Whether it lies where a disk is mounted, but on none: in the folder of one that has gone."""
     path = Path(os.path.realpath(path))
-    root = next((root for root in MOUNT_ROOTS if path.is_relative_to(root)), None)
-    return root is not None and not Disk.holding(path).mount.is_relative_to(root)
+    places = [*MOUNT_ROOTS, *_listed_mounts()]
+    if path.is_relative_to(BY_HAND) and _is_bare(Path(*path.parts[: len(BY_HAND.parts) + 1])):
+        places.append(BY_HAND)
+    mount = Disk.holding(path).mount
+    return any(path.is_relative_to(each) and not mount.is_relative_to(each) for each in places)

@@ -1,0 +1,9 @@
+"""Second reads."""
+
+from edge.station.review import Review
+from edge.store.store import Store
+
+
+class SecondReading:
+    def __init__(self, store: Store, review: Review) -> None:
+        self._store, self._review = store, review

@@ -1,0 +1,5 @@
+"""The laboratory's quality, month by month and against known diagnoses."""
+
+from flask import Blueprint
+
+pages = Blueprint("quality", __name__)
