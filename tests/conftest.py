@@ -8,10 +8,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 from PIL import Image
 
+from edge.base.i18n import Language, use_language
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.cli.main import main
 from edge.imaging.synthetic import draw_smear
 from edge.screening.screener import Screener
+from edge.store.keys import Keyring, Keys
+from tests.support.stores import KEY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -59,6 +62,27 @@ def data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("EDGE_SCREEN_DATA", str(folder))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    yield
+    use_language(Language())
+
+
+@pytest.fixture
+def no_key():
+    """For a test in which a data folder has only the keys that it is given."""
+
+
+@pytest.fixture(autouse=True)
+def programme_key(request, monkeypatch):
+    """Every data folder is of one programme, as if `key use` had been run for each."""
+    if "no_key" not in request.fixturenames:
+        ring = Keys.ring
+        monkeypatch.setattr(
+            Keys, "ring", lambda keys: ring(keys) if ring(keys).all else Keyring(KEY)
+        )
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,7 @@ _TITLES = {
 
 @dataclass(frozen=True)
 class ChoreRun:
-    """`steps` has the latest of what it has said, and any that failed come first."""
+    """`steps` has the latest of what it has said, and those that need a person come first."""
 
     chore: Chore
     subject: object
@@ -59,8 +59,9 @@ class ChoreRun:
 
     def after(self, step: Step) -> "ChoreRun":
         steps = (*self.steps, step)
-        failed, fine = ([s for s in steps if s.failed is kind] for kind in (True, False))
-        return replace(self, steps=(*failed[-MOST_STEPS:], *fine[-MOST_STEPS:]))
+        pressing = [each for each in steps if each.failed or each.notable]
+        plain = [each for each in steps if not (each.failed or each.notable)]
+        return replace(self, steps=(*pressing[-MOST_STEPS:], *plain[-MOST_STEPS:]))
 
 
 class BackgroundChores:

@@ -13,6 +13,7 @@ from edge.station.calibrating import Calibrating
 from edge.station.correcting import Correcting
 from edge.station.microscope import Microscope
 from edge.station.models import Models
+from edge.station.recovery_sheets import RecoverySheets
 from edge.station.review import Review
 from edge.station.scanning import Scanning
 from edge.station.second_reading import SecondReading
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from edge.station.quality import Quality
     from edge.station.reference import Reference
     from edge.station.rescreening import Rescreening
+    from edge.station.safekeeping import Safekeeping
     from edge.station.system import System
     from edge.station.transfer import Transfer
     from edge.station.upkeep import Upkeep
@@ -56,6 +58,7 @@ class Station:
         self.second_reading = SecondReading(store, self.review)
         self.chores = BackgroundChores(store)
         self.people, self.laboratory, self.keys = store.people, store.laboratory, store.keys
+        self.recovery_sheets = RecoverySheets(store.keys)
         self.settings = store.settings
 
     # These are imported when used, so that a scan starts without templates or learning.
@@ -70,6 +73,12 @@ class Station:
         from edge.station.quality import Quality
 
         return Quality(self._store, self.review)
+
+    @cached_property
+    def safekeeping(self) -> "Safekeeping":
+        from edge.station.safekeeping import Safekeeping
+
+        return Safekeeping(self._store, self.microscope, self.review, self.correcting)
 
     @cached_property
     def system(self) -> "System":

@@ -1,26 +1,24 @@
-"""Exporting results, taking in parcels, and backing up, checking and restoring the data folder."""
+"""Exporting results, and taking in parcels."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
+from edge.base.periods import Period
 from edge.capture.files import PathName
 from edge.imaging.scaling import known_scale
 from edge.station.microscope import Microscope
 from edge.station.review import Review, SlideKey
 from edge.store import room
-from edge.store.audit import Audit
 from edge.store.store import Store
 from edge.store.worklist import Shelf
-from edge.transfer import formats, report, training_cells
-from edge.transfer.backup.reading import check_is_backup
-from edge.transfer.backup.restoring import Step, restore
-from edge.transfer.backup.verifying import verify_backup, verify_data
-from edge.transfer.backup.writing import WrittenBackup, write_backup
-from edge.transfer.formats import FORMATS, Format
+from edge.transfer import formats, report, sealed_parcels, training_cells
+from edge.transfer.formats import FORMATS, Format, Part
+from edge.transfer.parcel import MAX_PARCEL_MB
+from edge.transfer.parcel_file import ParcelFile
 from edge.transfer.receipts import Receipt, most_pressing_first
 from edge.transfer.receiving import receive
 
@@ -29,14 +27,29 @@ PARCELS = ("slides", "signatures")
 UPDATES = ("signatures", "fhir")
 
 
+@dataclass(frozen=True)
+class Export:
+    """A file for each of its `parts`. So many `archived` slides are left out of a parcel."""
+
+    parts: list[Part]
+    archived: int
+
+
 class Transfer:
-    """A format is named as in `edge-screen export`. With no `slides`, all are exported."""
+    """A format is named as in `edge-screen export`. With no `slides`, all are exported.
+
+    With a `period`, only those are that were scanned, marked, signed or corrected in it.
+    """
 
     def __init__(self, store: Store, microscope: Microscope, review: Review) -> None:
         self._store, self._microscope, self._review = store, microscope, review
 
     def chosen(
-        self, kind: str, slides: Sequence[SlideKey] = (), only: Shelf | None = None
+        self,
+        kind: str,
+        slides: Sequence[SlideKey] = (),
+        only: Shelf | None = None,
+        period: Period | None = None,
     ) -> list[int]:
         """The slides that an export would hold. Drawn cells are exported only if asked for."""
         store, slides = self._store, [slides] if isinstance(slides, str) else slides
@@ -49,8 +62,11 @@ class Transfer:
                 chosen = [slide_id for slide_id in chosen if slide_id in shelf]
             if not named:
                 voided = store.worklist.slides_on(Shelf.VOIDED) if kind in PARCELS else []
-                chosen = [n for n in sorted({*chosen, *voided}) if self._is_wanted(kind, n, only)]
-        return chosen
+                chosen = sorted({*chosen, *voided})
+            if period:
+                worked_on = store.changes.worked_on(*period.timestamps)
+                chosen = [slide_id for slide_id in chosen if slide_id in worked_on]
+            return [n for n in chosen if named or self._is_wanted(kind, n, only)]
 
     def _unsettled(self) -> set[int]:
         """Those whose signature no longer stands. Whoever has the result must hear of that."""
@@ -68,22 +84,63 @@ class Transfer:
         told = kind in PARCELS or only is Shelf.VOIDED or self._store.reviews.signoffs(slide_id)
         return not slide.history.voided or bool(told)
 
-    def export(
-        self, kind: str, out: PathName, slides: Sequence[SlideKey] = (), only: Shelf | None = None
-    ) -> Path:
+    def plan(
+        self,
+        kind: str,
+        slides: Sequence[SlideKey] = (),
+        only: Shelf | None = None,
+        period: Period | None = None,
+        most_mb: float = MAX_PARCEL_MB,
+    ) -> Export:
+        """Nothing is written yet. A named slide whose pictures are needed must be here."""
+        store, format_ = self._store, _format(kind)
+        if format_.sealed:
+            store.keys.ring().require_current()
+        with store.snapshot():
+            chosen = self.chosen(kind, slides, only, period)
+            away = store.archived.ids() & {*chosen} if kind == "slides" else set()
+            away = {n for n in away if not store.slides.history(n).voided}
+            for slide_id in away if slides else ():
+                store.archived.check_here(slide_id)
+            parts = formats.split(store, format_, [n for n in chosen if n not in away], most_mb)
+        numbered = enumerate(parts, 1)
+        return Export([Part(format_, ids, n, len(parts)) for n, ids in numbered], len(away))
+
+    def export_part(self, part: Part, out: PathName) -> Path:
         """Replace the file `out`, or if it is a folder, add a file to it. Returns the file."""
+        return part.export(self._store, Path(out))
+
+    def write_part(self, part: Part, file: IO[bytes]) -> str:
+        """To an open file. Returns the start of the name that suits it."""
+        return part.write(self._store, file)
+
+    def export(
+        self,
+        kind: str,
+        out: PathName,
+        slides: Sequence[SlideKey] = (),
+        only: Shelf | None = None,
+        period: Period | None = None,
+    ) -> Path:
+        """All in one file, as `export_part` does it. What is too large for that needs a `plan`."""
         with self._store.snapshot():
-            chosen = self.chosen(kind, slides, only)
-            return formats.export(self._store, _format(kind), chosen, Path(out))
+            return self.export_part(self._whole(kind, slides, only, period), out)
 
     def write(
         self, kind: str, file: IO[bytes], slides: Sequence[SlideKey] = (), only: Shelf | None = None
     ) -> str:
         """Export to an open file, and return the name that suits it."""
         with self._store.snapshot():
-            chosen = self.chosen(kind, slides, only)
-            _format(kind).write(self._store, chosen, file)
-            return formats.file_name(self._store, _format(kind), chosen)
+            return self.write_part(self._whole(kind, slides, only), file) + _format(kind).ending
+
+    def _whole(
+        self,
+        kind: str,
+        slides: Sequence[SlideKey],
+        only: Shelf | None,
+        period: Period | None = None,
+    ) -> Part:
+        return self.plan(kind, slides, only, period, most_mb=float("inf")).parts[0]
 
     def export_cell_folder(
         self,
@@ -91,10 +148,11 @@ class Transfer:
         slides: Sequence[SlideKey] = (),
         only: Shelf | None = None,
         um_per_px: float = training_cells.UM_PER_PX,
+        period: Period | None = None,
     ) -> None:
         """The signed cells in a new folder, as `edge-convert train` reads them."""
         with self._store.snapshot():
-            chosen = self.chosen("cells", slides, only)
+            chosen = self.chosen("cells", slides, only, period)
             training_cells.write_cell_folder(self._store, chosen, Path(out), known_scale(um_per_px))
 
     def report_on_paper(self, slide: SlideKey) -> report.Report:
@@ -102,47 +160,22 @@ class Transfer:
         with self._store.snapshot():
             return report.report_of(self._store, self._review.summary(slide), on_paper=True)
 
+    def report_in_full(self, slide: SlideKey) -> report.Report:
+        with self._store.snapshot():
+            return report.report_of(self._store, self._review.summary(slide))
+
     def check_room_for_upload(self, size_bytes: int, copies: int) -> None:
         room.check_room_to_upload(self._store.folder, size_bytes, copies)
 
-    def take_in(self, parcel: IO[bytes]) -> list[Receipt]:
-        """A large slide can hold the store for longer than a scan will wait to store its field."""
+    def take_in(self, parcel: IO[bytes], unsealed: bool = False) -> list[Receipt]:
+        """One that has no seal comes in only if a person has allowed it to be `unsealed`."""
+        # A large slide can hold the store for longer than a scan will wait to store its field.
         if self._microscope.live:
             raise CallError(_("A scan is under way: finish it or put it aside first."))
-        with self._store.connected():
-            return most_pressing_first(receive(self._store, parcel))
-
-    def back_up(self, out: PathName) -> WrittenBackup:
-        return write_backup(self._store, Path(out))
-
-    def check_restorable(self, backup: PathName) -> None:
-        check_is_backup(Path(backup))
-        if Path(backup).resolve() == self._store.folder.resolve():
-            raise CallError(f"{backup} is the data folder itself: name a backup.")
-
-    def restore(
-        self,
-        backup: PathName,
-        same_rig: bool = False,
-        on_step: Callable[[Step], None] | None = None,
-    ) -> list[Step]:
-        """`on_step` gets each step as soon as it is durable."""
-        self.check_restorable(backup)
-        steps = []
-        with closing(restore(self._store, Path(backup), same_rig)) as taken:
-            for step in taken:
-                steps.append(step)
-                if on_step:
-                    on_step(step)
-        return steps
-
-    def verify(self, backup: PathName | None = None) -> Audit:
-        """That backup, or the data folder."""
-        return verify_data(self._store) if backup is None else verify_backup(Path(backup))
-
-    def accept_loss(self) -> None:
-        """Stop warning that the store has lost its latest work."""
-        self._store.accept_loss()
+        store, file = self._store, ParcelFile(parcel).as_io()
+        with store.connected(), sealed_parcels.opened(store, file, unsealed) as (plain, doubt):
+            receipts = most_pressing_first(receive(store, plain))
+        return [replace(r, message=f"{r.message} {doubt}") for r in receipts] if doubt else receipts
 
 
 def _format(kind: str) -> Format:

@@ -44,9 +44,15 @@ class Upkeep:
         warnings = []
         if check_persistence(self._store.folder, SYSTEM).level is Level.FAILED:
             warnings.append(_("Results stored here may vanish at the next restart: export them."))
-        if check_space(self._store.folder).level is not Level.OK:
-            warnings.append(_("The disk is nearly full: free some space."))
+        if check_space(self._store).level is not Level.OK:
+            warnings.append(_("The disk is nearly full: archive signed slides under Upkeep."))
         return warnings
+
+    def is_calibrated(self) -> bool:
+        return bool(self._store.calibrations.objectives())
+
+    def has_slides(self) -> bool:
+        return self._store.slides.any()
 
     def time_screening(
         self,

@@ -33,8 +33,7 @@ class Keyring:
     def all(self) -> tuple[ProgrammeKey, ...]:
         return (self.current, *self.former) if self.current else self.former
 
-    @property
-    def sealing(self) -> ProgrammeKey:
+    def require_current(self) -> ProgrammeKey:
         if self.current is None:
             message = _(
                 "Parcels, backups and archives are sealed with the programme's key, and there is"

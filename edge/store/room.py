@@ -66,7 +66,7 @@ def check_room_to_copy(folder: Path, size_bytes: int) -> None:
     if size_bytes and free < needed_mb:
         message = _(
             "It needs about %(needed)d MB, of which %(reserve)d MB stay free for signing, and the"
-            " disk has %(free)d MB: free some space and try again."
+            " disk has %(free)d MB: archive signed slides and try again."
         )
         figures = {"needed": math.ceil(needed_mb), "reserve": RESERVE_MB, "free": int(free)}
         raise NoRoomError(message % figures)
@@ -75,6 +75,12 @@ def check_room_to_copy(folder: Path, size_bytes: int) -> None:
 def check_room_to_store(folder: Path, size_bytes: int) -> None:
     """Before one transaction, all of which is written to SQLite's log and then to the store."""
     check_room_to_copy(folder, 2 * size_bytes)
+
+
+def check_room_to_return(store: Store, size_bytes: int) -> None:
+    """Before an archived slide's pictures, which can take the room that others have left."""
+    spare_bytes = store.space.spare_bytes() if free_mb(store) > _free_mb(store.folder) else 0
+    check_room_to_store(store.folder, max(0, size_bytes - spare_bytes))
 
 
 def check_room_to_upload(folder: Path, size_bytes: int, copies: int) -> None:

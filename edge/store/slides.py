@@ -103,6 +103,10 @@ class Slides(Part):
         with self._reading() as db:
             return slide_ids(db)
 
+    def any(self) -> bool:
+        with self._reading() as db:
+            return db.execute("SELECT 1 FROM slides LIMIT 1").fetchone() is not None
+
     def own_ids(self) -> list[int]:
         """Those that were scanned into this store, and not received."""
         with self._reading() as db:

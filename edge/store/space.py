@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from edge.store.database import Database, Part
-from edge.store.settings import Settings
+from edge.store.settings import OWN, Settings
 
 DAY_S = 24 * 3600
 # Whole weeks, so that days off count as often as they come.
@@ -14,7 +14,7 @@ DAYS_WATCHED = 28
 PAGES_AT_ONCE = 2000
 # Rewriting a larger store would keep a scan waiting for longer than it will.
 LARGEST_REWRITTEN_MB = 200
-_INCREMENTAL = 2
+_INCREMENTAL, _GROWTH = 2, f"{OWN}growth"
 _PICTURE_BYTES = (
     "SELECT (SELECT total(length(jpeg)) FROM frames JOIN fields ON frame_id = id"
     " WHERE slide_id = :slide) + (SELECT total(length(jpeg)) + total(length(jpegs)) FROM frames"
@@ -60,7 +60,7 @@ class Space(Part):
 
     def _readings(self) -> list[_Reading]:
         """Any from before the clock was put back are left out."""
-        now, growth = time.time(), self._settings.get("growth", _Growth) or _Growth()
+        now, growth = time.time(), self._settings.get(_GROWTH, _Growth) or _Growth()
         return [each for each in growth.readings if 0 <= now - each.at_s <= DAYS_WATCHED * DAY_S]
 
     def take_reading(self) -> None:
@@ -69,13 +69,13 @@ class Space(Part):
             readings, now = self._readings(), time.time()
             if not readings or now // DAY_S > readings[-1].at_s // DAY_S:
                 reading = _Reading(now, self.used_bytes())
-                self._settings.put("growth", _Growth((*readings, reading)))
+                self._settings.put(_GROWTH, _Growth((*readings, reading)))
 
     def note_freed(self, size_bytes: int) -> None:
         """Negative for a slide that was brought back. Neither says how fast slides are scanned."""
         with self._writing():
             moved = (replace(r, stored_bytes=r.stored_bytes - size_bytes) for r in self._readings())
-            self._settings.put("growth", _Growth(tuple(moved)))
+            self._settings.put(_GROWTH, _Growth(tuple(moved)))
 
     def bytes_a_day(self) -> float | None:
         """None while no slide has been added lately."""

@@ -28,6 +28,10 @@ class Drive:
     state: DriveState
     parcels: tuple[Path, ...] = ()
 
+    @property
+    def readable(self) -> bool:
+        return self.state in (DriveState.WRITABLE, DriveState.READ_ONLY)
+
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     """Without names that a page could not send back as they are."""

@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -69,7 +70,7 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
             raise CallError(f"An export would destroy {path}: choose another name.")
         # Within as well, to tell a full disk before removing the partial file makes room on it.
         with partial_in(path.parent) as partial, saving_on(disk):
-            _check_mounted(disk)
+            check_mounted(disk)
             _check_name(path, disk)
             fill(partial, write)
             partial.replace(path)
@@ -80,11 +81,11 @@ def add_file(folder: Path, ending: str, write: Callable[[IO[bytes]], str], disk:
     """Under a name not yet used, which begins with the safe name that `write` returns."""
     with saving_on(disk):
         _check_not_left_behind(folder)
-        _check_mounted(disk)
+        check_mounted(disk)
         with partial_in(folder) as partial, saving_on(disk):
-            _check_mounted(disk)
+            check_mounted(disk)
             stem = fill(partial, write)
-            _check_mounted(disk)
+            check_mounted(disk)
             stem = stem if takes_name(folder, stem) else ascii_name(stem)
             with one_at_a_time(folder):
                 path = partial.replace(unused_path(folder, stem, ending))
@@ -92,23 +93,40 @@ def add_file(folder: Path, ending: str, write: Callable[[IO[bytes]], str], disk:
     return path
 
 
-def new_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    """With all of these files or not there. It may take the place of an empty folder."""
+@contextmanager
+def filling_folder(folder: Path) -> Iterator[Path]:
+    """What the block has put in it and synced appears as `folder`, whole or not at all.
+
+    It may take the place of an empty folder.
+    """
     disk = Disk.holding(folder)
     with saving_on(disk):
         check_folder_of(folder := folder.resolve())
         if folder == disk.mount:
             raise CallError(f"{folder} is a whole disk: name a new folder on it.")
-        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-            raise CallError(f"{folder} already exists: name a new or empty folder.")
+        _check_vacant(folder)
         with partial_in(folder.parent, is_folder=True) as partial, saving_on(disk):
-            _check_mounted(disk)
+            check_mounted(disk)
             _check_name(folder, disk)
-            written = [_put(partial, name, content) for name, content in files]
-            if folder.exists():
-                folder.rmdir()
-            partial.rename(folder)
+            yield partial
+            check_mounted(disk)
+            with one_at_a_time(folder.parent):
+                _check_vacant(folder)
+                if folder.exists():
+                    folder.rmdir()
+                partial.rename(folder)
     _settle(folder, disk)
+
+
+def _check_vacant(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise CallError(f"{folder} already exists: name a new or empty folder.")
+
+
+def new_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    disk = Disk.holding(folder)
+    with filling_folder(folder) as partial:
+        written = [_put(partial, name, content) for name, content in files]
     if not all(os.path.exists(folder / name) for name in written):
         raise perhaps_not_saved(disk, folder.name)
 
@@ -124,7 +142,7 @@ def _put(partial: Path, name: str, content: bytes) -> str:
     return name
 
 
-def _check_mounted(disk: Disk) -> None:
+def check_mounted(disk: Disk) -> None:
     """If the stick goes after its partial file is made, every path to that file leads nowhere."""
     if not disk.is_mounted:
         raise not_saved(disk, DriveFault.GONE)
@@ -132,7 +150,7 @@ def _check_mounted(disk: Disk) -> None:
 
 def _check_name(path: Path, disk: Disk) -> None:
     if not takes_name(path.parent, path.name):
-        _check_mounted(disk)
+        check_mounted(disk)
         raise not_saved(disk, DriveFault.BAD_NAME)
 
 

@@ -10,7 +10,7 @@ from edge.store.store import Store
 FRAME_BYTES, CELL_BYTES = 8_000, 2_000
 
 
-def _bytes_in_store(record: FrameRecord) -> int:
+def bytes_in_store(record: FrameRecord) -> int:
     size = FRAME_BYTES + CELL_BYTES * len(record.frame.cells)
     if field := record.field:
         size += len(field.picture.jpeg) + sum(len(crop.jpeg) for crop in field.crops)
@@ -21,4 +21,4 @@ def _bytes_in_store(record: FrameRecord) -> int:
 
 def check_room_for(store: Store, frames: Iterable[FrameRecord]) -> None:
     """Before the first is written, since SQLite's log keeps its size after a rollback."""
-    room.check_room_to_store(store.folder, sum(map(_bytes_in_store, frames)))
+    room.check_room_to_store(store.folder, sum(map(bytes_in_store, frames)))

@@ -3,12 +3,14 @@
 import base64
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import IO
 
 from jinja2 import Environment, FileSystemLoader
 
+from edge.base.errors import ArchivedError
 from edge.base.i18n import _
 from edge.rules import bethesda_wording, wording
 from edge.rules.gallery import ROW_LENGTH, first_screen
@@ -72,7 +74,9 @@ def _room_on_paper(summary: SlideSummary, corrections: list[str]) -> tuple[int, 
 
 def report_of(store: Store, summary: SlideSummary, on_paper: bool = False) -> Report:
     def shown(cell: CellKey, count: int = 1) -> ShownCell:
-        jpeg = base64.b64encode(cell_picture(store, cell)).decode()
+        jpeg = ""
+        with suppress(ArchivedError):  # It was marked, or moved up, after its slide was archived.
+            jpeg = base64.b64encode(cell_picture(store, cell)).decode()
         return ShownCell(store.frames.cells([cell])[0], summary.labels.get(cell), jpeg, count)
 
     corrections = [*map(wording.correction_text, summary.stored.history.corrections)]
@@ -89,6 +93,12 @@ def report_of(store: Store, summary: SlideSummary, on_paper: bool = False) -> Re
             tiles = tiles[: (room - len(signed)) // ROW_LENGTH * ROW_LENGTH]
     ranked = [shown(tile.cells[0], tile.count) for tile in tiles]
     return Report(summary, signed, left_out, ranked, corrections, on_paper, style)
+
+
+def cells_of_reports(store: Store, summary: SlideSummary) -> list[CellKey]:
+    """Every cell that one of its reports can show."""
+    tiles = first_screen(store.galleries.tiles(summary.stored))
+    return [*summary.abnormal_cells, *(tile.cells[0] for tile in tiles)]
 
 
 def reports(store: Store, slide_ids: Sequence[int]) -> Iterator[Report]:

@@ -18,7 +18,11 @@ def part_of(progress: Progress, number: int, count: int) -> Progress:
 
 @dataclass(frozen=True)
 class Step:
-    """Something that was done, or that `failed` and did not keep out the rest."""
+    """Something that was done, or that `failed` and did not keep out the rest.
+
+    A `notable` one did not fail, but a person should read it.
+    """
 
     message: str
     failed: bool = False
+    notable: bool = False

@@ -29,6 +29,7 @@ def equip(environment: Environment) -> Environment:
         words=wording,
         bethesda=bethesda_wording,
         language=i18n.language,
+        spoken=i18n.spoken,
         outline_percent=outline_percent,
         smear_percent=smear_percent,
         ADEQUATE_CELLS=ADEQUATE_CELLS,

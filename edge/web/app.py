@@ -22,12 +22,15 @@ from edge.web.cell_lists import CellConverter
 from edge.web.forms import status_of
 from edge.web.pages import (
     access,
+    archived,
     batches,
     calibrate,
     correct,
     diagnoses,
     fields,
+    first_run,
     glass,
+    keys,
     language,
     learning,
     phones,
@@ -42,6 +45,7 @@ from edge.web.pages import (
     stage,
     system,
     transfer,
+    upkeep,
     uploads,
     worklist,
 )
@@ -50,9 +54,9 @@ from edge.web.settings import Settings
 from edge.web.way_back import way_back
 
 PAGES = (
-    access, batches, calibrate, correct, diagnoses, fields, glass, language, learning, phones,
-    pictures, quality, report, review, scan, second_reads, sign, slide_map, stage, system, transfer,
-    uploads, worklist,
+    access, archived, batches, calibrate, correct, diagnoses, fields, first_run, glass, keys,
+    language, learning, phones, pictures, quality, report, review, scan, second_reads, sign,
+    slide_map, stage, system, transfer, upkeep, uploads, worklist,
 )  # fmt: skip
 
 
@@ -89,9 +93,10 @@ def create_app(settings: Settings, station: Station) -> Flask:
         settings=settings,
     )
     app.jinja_env.filters |= {"plain": plain, "diagnosis_entry": entry_text}
+    language.offer_languages(app, station)
+    app.before_request(guard.check_request)  # Before any page's own.
     for module in PAGES:
         app.register_blueprint(module.pages)
-    app.before_request(guard.check_request)
     app.after_request(guard.add_headers)
     app.teardown_request(context.end_request)
     for kind in (HTTPException, EdgeError, OSError):

@@ -1,5 +1,6 @@
 """The page that a person was on, for an error page to lead back to."""
 
+import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -20,6 +21,13 @@ def way_back() -> str | None:
         if request.method != "GET" or page != request.full_path.removesuffix("?"):
             return page
     return None
+
+
+def wanted_page() -> str | None:
+    """The page to go on to, if it is one of ours."""
+    wanted = request.args.get("next", "")
+    ours = re.fullmatch(r"/([a-z][\w/.-]*)?(\?[\w%=&+.-]*)?", wanted, re.ASCII)
+    return wanted if ours else None
 
 
 def back_to_scan() -> str:

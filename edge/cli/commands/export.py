@@ -5,12 +5,14 @@ from pathlib import Path
 import click
 
 from edge.base.errors import CallError
+from edge.base.periods import Period
 from edge.cli import language
 from edge.cli.reporting import station_to_report
-from edge.cli.terminal import printable
+from edge.cli.terminal import note, printable
 from edge.store.worklist import Shelf
 from edge.transfer import training_cells
 from edge.transfer.formats import FORMATS
+from edge.transfer.parcel import MAX_PARCEL_MB
 
 
 @click.command("export")
@@ -33,9 +35,30 @@ from edge.transfer.formats import FORMATS
     metavar="F",
     help=f"For cells: the scale to write them at.  [default: {training_cells.UM_PER_PX:g}]",
 )
+@click.option(
+    "--since",
+    metavar="DAY",
+    help="Only slides scanned, marked, signed or corrected from this day on.",
+)
+@click.option("--until", metavar="DAY", help="And no later than this day, as YYYY-MM-DD.")
+@click.option(
+    "--split-mb",
+    type=click.IntRange(1, MAX_PARCEL_MB),
+    default=MAX_PARCEL_MB,
+    show_default=True,
+    metavar="N",
+    help="Write several files where one would be larger than this.",
+)
 @language.option
 def command(
-    slides: tuple[str, ...], kind: str, out: Path, only: str | None, um_per_px: float | None
+    slides: tuple[str, ...],
+    kind: str,
+    out: Path,
+    only: str | None,
+    um_per_px: float | None,
+    since: str | None,
+    until: str | None,
+    split_mb: int,
 ) -> None:
     """Export the slides with these IDs, or all of them.
 
@@ -43,18 +66,24 @@ def command(
     html        reports with the gallery, for any browser
     csv         one row a slide, for a spreadsheet
     fhir        a FHIR R4 bundle, preliminary until signed
-    slides      a parcel for `edge-screen import` on a reviewer's laptop
-    signatures  a parcel that brings the signed results back
+    slides      a sealed parcel for `edge-screen import` on a reviewer's laptop
+    signatures  a sealed parcel that brings the signed results back
     cells       signed cells, as `edge-convert train` reads them
     """
     if um_per_px is not None and kind != "cells":
         raise CallError("--um-per-px goes only with --format cells.")
-    shelf = Shelf(only) if only else None
+    shelf, period = Shelf(only) if only else None, Period.typed(since, until)
     with station_to_report() as station:
         if kind == "cells":
             scale = training_cells.UM_PER_PX if um_per_px is None else um_per_px
-            station.transfer.export_cell_folder(out, slides, shelf, scale)
+            station.transfer.export_cell_folder(out, slides, shelf, scale, period)
             click.echo(f"Wrote {printable(str(out))}. Train on it with --um-per-px {scale:g}.")
         else:
-            written = station.transfer.export(kind, out, slides, shelf)
-            click.echo(f"Wrote {printable(str(written))}.")
+            with station.snapshot():
+                export = station.transfer.plan(kind, slides, shelf, period, split_mb)
+                for part in export.parts:
+                    click.echo(f"Wrote {printable(str(station.transfer.export_part(part, out)))}.")
+            if export.archived:
+                note(
+                    f"Archived slides left out: {export.archived}. `edge-screen recall` gets them."
+                )

@@ -1,5 +1,6 @@
 """`edge-screen import`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -20,18 +21,22 @@ from edge.transfer.parcel_file import take_in_from
     metavar="PARCEL...",
     type=click.Path(exists=True, dir_okay=False, readable=False, path_type=Path),
 )
-def command(parcels: tuple[Path, ...]) -> None:
+@click.option(
+    "--unsealed", is_flag=True, help="Also take parcels of release 0.2.0, which anyone could forge."
+)
+def command(parcels: tuple[Path, ...], unsealed: bool) -> None:
     """Take in slides or signatures from another store."""
     with (station := Station()).connected():
-        whole = [_take_in(station, path) for path in parcels]
+        whole = [_take_in(station, path, unsealed) for path in parcels]
     if not all(whole):
         raise SystemExit(1)
 
 
-def _take_in(station: Station, path: Path) -> bool:
+def _take_in(station: Station, path: Path, unsealed: bool) -> bool:
     """Whether all of it came in. A bad parcel must not keep out the results in the others."""
+    take_in = partial(station.transfer.take_in, unsealed=unsealed)
     try:
-        receipts, failure = take_in_from(path, Disk.holding(path), station.transfer.take_in)
+        receipts, failure = take_in_from(path, Disk.holding(path), take_in)
     except CallError as error:
         complain(f"{path}: {error}")
         return False

@@ -7,7 +7,6 @@ import click
 from edge.base.errors import EdgeError
 from edge.cli.terminal import complain, printable
 from edge.station.station import Station
-from edge.transfer.backup.restoring import Step
 
 
 @click.command("restore")
@@ -24,10 +23,10 @@ from edge.transfer.backup.restoring import Step
     help="These are this microscope's own backups: also use their calibrations and models.",
 )
 def command(backups: tuple[Path, ...], same_rig: bool) -> None:
-    """Merge backups into the store. Nothing stored is replaced, and twice changes nothing."""
+    """Merge backups or archives into the store. It only adds, and twice changes nothing."""
     station = Station()
     for source in backups:
-        station.transfer.check_restorable(source)
+        station.safekeeping.check_restorable(source)
     with station.connected():
         whole = [_restore(station, source, same_rig) for source in backups]
     if not all(whole):
@@ -36,16 +35,16 @@ def command(backups: tuple[Path, ...], same_rig: bool) -> None:
 
 def _restore(station: Station, source: Path, same_rig: bool) -> bool:
     """Whether all of it came in. A bad backup must not keep out the results in the others."""
-
-    def report(step: Step) -> None:
-        if step.failed:
-            complain(f"{source}: {step.message}")
-        else:
-            click.echo(printable(f"  {step.message}"))
-
     click.echo(printable(f"From {source}"))
+    whole = True
     try:
-        return not any(step.failed for step in station.transfer.restore(source, same_rig, report))
+        for step in station.safekeeping.restoring(source, same_rig):
+            whole &= not step.failed
+            if step.failed:
+                complain(f"{source}: {step.message}")
+            else:
+                click.echo(printable(f"  {step.message}"))
     except EdgeError as error:
-        complain(str(error))
+        complain(f"{source}: {error}")
         return False
+    return whole

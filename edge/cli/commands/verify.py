@@ -9,6 +9,7 @@ import click
 from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.audit_summary import print_audit
+from edge.cli.progress import share_bar
 from edge.station.station import Station
 
 
@@ -21,7 +22,7 @@ from edge.station.station import Station
 )
 @options.as_json
 def command(backup: Path | None, accept_loss: bool, as_json: bool) -> None:
-    """Check the store, its pictures, its hash chain and its bundles, or those of a BACKUP.
+    """Check the store, its pictures, its hash chain and its bundles, or a BACKUP or an archive.
 
     It may run during a scan. The exit status is 1 if anything is damaged.
     """
@@ -29,8 +30,9 @@ def command(backup: Path | None, accept_loss: bool, as_json: bool) -> None:
     if accept_loss:
         if backup:
             raise CallError("--accept-loss is for the data folder, not for a backup.")
-        station.transfer.accept_loss()
-    found = station.transfer.verify(backup)
+        station.safekeeping.accept_loss()
+    with share_bar(hidden=as_json) as (show, _say):
+        found = station.safekeeping.verify(backup, show)
     if as_json:
         for problem in found.problems:
             click.echo(json.dumps({"type": "problem", **asdict(problem)}))

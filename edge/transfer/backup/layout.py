@@ -1,38 +1,95 @@
-"""What a backup holds. Each `.record` is a file of records (`record_files.py`).
+"""What a backup holds. It has a folder for each run, with what had changed since the run before.
 
-    contents.record    a `Contents`, with the calibrations and what the site has learnt
-    slides/N.record    one slide, with its frames, pictures, marks and sign-offs
-    bundles/           as in the data folder
+    000001/contents.sealed       a `Contents`
+    000001/G/N.sealed            slide N, in its group of 500 (`sealed_folders.py`)
+    000001/bundle-NAME.sealed    an installed bundle's files
 
-A slide to a file means that a bad byte costs one slide, and that a year's work fits on FAT32.
+A run appears whole, and is never changed. A slide that was only marked or signed since has its
+record alone in the new run, and its frames in an earlier one.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from edge.imaging.calibration import Calibration
 from edge.store.audit import Problem
+from edge.store.changes import Head
+from edge.store.keys import Keyring
 from edge.store.slide_record import LearningRecord
+from edge.transfer.sealed_folders import SUFFIX, SealedFolder
 
-CONTENTS_FILE = "contents.record"
-SLIDES_FOLDER = "slides"
-# The names of the records within those files.
-VERSION, CONTENTS, SLIDE = "version", "contents", "slide"
+PREFIX, CONTENTS = "edge-screen-backup-", "contents"
+_RUN = "[0-9]" * 6
+# A FAT folder holds some 20,000 such names, and is slow long before that.
+SLIDES_IN_A_GROUP = 500
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A slide, by its `number` in the store. It is `whole` if this run has its frames too."""
+
+    number: int
+    uid: str
+    barcode: str
+    whole: bool
+
+
+@dataclass(frozen=True)
+class RigSettings:
+    """What was damaged in the store is None. `bundles` names them all, in whatever run they are."""
+
+    calibrations: tuple[Calibration, ...] | None = ()
+    learning: LearningRecord | None = None
+    bundles: tuple[str, ...] = ()
+    bundle_in_use: str | None = None
+    laboratory: str = ""
+    choices: dict[str, str] | None = None
+    former_keys: tuple[bytes, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Of an entry in a backup."""
+
+    run: int = 1
+    entry: int = 0
 
 
 @dataclass(frozen=True)
 class Contents:
-    """`slides` has the barcodes in order, and `head` the store's chain head at the time.
+    """The store as it stood at its `head`, with the `problems` that it had.
 
-    `problems` are those that the store had. What was damaged there is missing here, or None.
+    Its `unread` slides are tried again next time. Older files were last read again up to `reread`.
     """
 
-    slides: tuple[str, ...]
-    head: str
+    at: str
+    head: Head
+    entries: tuple[Entry, ...]
+    unread: tuple[int, ...]
     problems: tuple[Problem, ...]
-    calibrations: tuple[Calibration, ...] | None
-    learning: LearningRecord | None
+    settings: RigSettings
+    reread: Place
 
 
-def slide_file(number: int) -> str:
-    """Slides are numbered from 1."""
-    return f"{SLIDES_FOLDER}/{number}.record"
+def run_name(run: int) -> str:
+    return f"{run:06}"
+
+
+def runs_in(backup: Path) -> list[int]:
+    return sorted(int(path.name) for path in backup.glob(_RUN))
+
+
+def has_runs(folder: Path) -> bool:
+    return any(folder.glob(f"{_RUN}/{CONTENTS}{SUFFIX}")) or any(folder.glob(f"{_RUN}/*/*{SUFFIX}"))
+
+
+def run_at(path: Path, run: int, ring: Keyring) -> SealedFolder:
+    return SealedFolder(path, f"backup/{run}", ring)
+
+
+def slide_stem(number: int) -> str:
+    return f"{number // SLIDES_IN_A_GROUP}/{number}"
+
+
+def bundle_stem(name: str) -> str:
+    return f"bundle-{name}"

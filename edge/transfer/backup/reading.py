@@ -1,35 +1,51 @@
-"""Reading what can be restored from: a backup, or a data folder, as release 0.2.0's backups are."""
+"""What slides can be restored from: a backup, an archive, or a data folder."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from edge.base.errors import CallError, DamageError, StoreError
-from edge.imaging.calibration import Calibration
-from edge.store.copies import copy_of
+from edge.base.errors import BundleError, CallError, DamageError
+from edge.base.i18n import _
+from edge.base.records import Status
+from edge.store.keys import Keyring
 from edge.store.location import FILE_NAME
-from edge.store.slide_record import RECORD_VERSION, LearningRecord, SlideCopy
+from edge.store.slide_record import SlideCopy
 from edge.store.store import Store
-from edge.transfer.backup import layout
-from edge.transfer.backup.layout import CONTENTS_FILE, SLIDES_FOLDER, Contents, slide_file
-from edge.transfer.record_files import DAMAGE, RecordReader
+from edge.transfer.backup.archive_folder import ArchiveFolder, is_archive
+from edge.transfer.backup.backup_folder import BackupFolder
+from edge.transfer.backup.data_folder import DataFolder
+from edge.transfer.backup.layout import RigSettings, has_runs
+from edge.transfer.record_checks import check_scan, checked_frame
+from edge.transfer.record_files import DAMAGE
+from edge.transfer.steps import Progress, unwatched
+
+UNREADABLE = (DamageError, BundleError, *DAMAGE)
 
 
 class Backup(Protocol):
-    """What is damaged raises DamageError or one of `DAMAGE`, and the rest can still be read."""
+    """What is damaged raises one of `UNREADABLE`, and the rest can still be read."""
 
     folder: Path
+    is_archive: bool
+    is_sealed: bool
+
+    def problems(self) -> list[str]:
+        """Those that are no one slide's."""
 
     def slides(self) -> dict[int, str]:
-        """The barcodes by number, in order."""
+        """What to call each, by number and in order."""
 
-    def slide(self, number: int) -> AbstractContextManager[SlideCopy]: ...
+    def numbers_of(self, uid: str) -> list[int]: ...
 
-    def calibrations(self) -> Sequence[Calibration]: ...
+    def slide(self, number: int) -> SlideCopy: ...
 
-    def learning(self) -> LearningRecord: ...
+    def doubts(self, number: int) -> list[str]:
+        """Why a slide that has been read may not be as it last was."""
+
+    def settings(self) -> RigSettings | None: ...
+
+    def bundle(self, name: str) -> AbstractContextManager[Path]: ...
 
 
 def is_data_folder(folder: Path) -> bool:
@@ -37,91 +53,47 @@ def is_data_folder(folder: Path) -> bool:
 
 
 def is_backup(folder: Path) -> bool:
-    has_slides = any((folder / SLIDES_FOLDER).glob("*.record"))
-    return is_data_folder(folder) or (folder / CONTENTS_FILE).is_file() or has_slides
+    return is_data_folder(folder) or has_runs(folder) or is_archive(folder)
 
 
-def check_is_backup(folder: Path) -> None:
-    if not is_backup(folder):
-        within = sorted(filter(is_backup, folder.glob("[!.]*/")))
-        hint = (
-            f"name one of those in it, such as {within[-1]}"
-            if within
-            else f"it has no {CONTENTS_FILE}"
-        )
-        raise CallError(f"{folder} is not a backup: {hint}.")
+def backups_in(folder: Path) -> list[Path]:
+    """Itself if it is one, and else those directly within it."""
+    return [folder] if is_backup(folder) else sorted(filter(is_backup, folder.glob("[!.]*/")))
+
+
+def backup_at(folder: Path) -> Path:
+    """A disk stands for the only backup on it, or if it has none, for its only archive."""
+    found = backups_in(folder)
+    meant = [each for each in found if not is_archive(each)] or found
+    if not meant:
+        raise CallError(_("There is no backup or archive in %(path)s.") % {"path": folder})
+    if len(meant) > 1:
+        message = _("%(path)s holds several backups: name one, such as %(example)s.")
+        raise CallError(message % {"path": folder, "example": meant[-1]})
+    return meant[0]
 
 
 @contextmanager
-def open_backup(folder: Path) -> Iterator[Backup]:
+def open_backup(folder: Path, ring: Keyring) -> Iterator[Backup]:
     """It is left exactly as it is."""
-    check_is_backup(folder)
-    if is_data_folder(folder):
-        with (store := Store(folder, read_only=True)).snapshot():
-            yield _DataFolder(store)
+    if is_data_folder(folder := backup_at(folder)):
+        with (store := Store(folder, read_only=True)).connected():
+            loss = store.loss_warning()
+            with store.snapshot():
+                yield DataFolder(store, _("It may lack its latest work.") if loss else None)
     else:
-        yield BackupFolder(folder)
+        yield BackupFolder(folder, ring) if has_runs(folder) else ArchiveFolder(folder, ring)
 
 
-class BackupFolder:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    @cached_property
-    def contents(self) -> Contents:
-        try:
-            with self._records(CONTENTS_FILE) as records:
-                return records.get(Contents, layout.CONTENTS)
-        except DAMAGE as error:
-            raise DamageError(f"{self.folder / CONTENTS_FILE} is damaged.") from error
-
-    def slides(self) -> dict[int, str]:
-        try:
-            return dict(enumerate(self.contents.slides, 1))
-        except DamageError:  # The slides' own files may still be sound.
-            stems = (path.stem for path in (self.folder / SLIDES_FOLDER).glob("*.record"))
-            return {n: f"#{n}" for n in sorted(int(stem) for stem in stems if stem.isdecimal())}
-
-    @contextmanager
-    def slide(self, number: int) -> Iterator[SlideCopy]:
-        with self._records(slide_file(number)) as records:
-            yield records.slide(layout.SLIDE)
-
-    def calibrations(self) -> Sequence[Calibration]:
-        if self.contents.calibrations is None:
-            raise DamageError("Its calibrations were damaged when it was made: calibrate again.")
-        return self.contents.calibrations
-
-    def learning(self) -> LearningRecord:
-        if self.contents.learning is None:
-            raise DamageError("What its site had learnt was damaged when it was made.")
-        return self.contents.learning
-
-    @contextmanager
-    def _records(self, name: str) -> Iterator[RecordReader]:
-        path = self.folder / name
-        try:
-            with path.open("rb") as file:
-                records = RecordReader(file)
-                if records.get(int, layout.VERSION) > RECORD_VERSION:
-                    raise StoreError(f"{path} was written by a later edge-screen: update this one.")
-                yield records
-        except OSError as error:  # One bad block of a stick must not keep out the other slides.
-            raise DamageError(f"{path} cannot be read ({error.strerror}).") from error
-
-
-class _DataFolder:
-    def __init__(self, store: Store) -> None:
-        self._store, self.folder = store, store.folder
-
-    def slides(self) -> dict[int, str]:
-        return {number: self._store.slides.name_of(number) for number in self._store.slides.ids()}
-
-    def slide(self, number: int) -> AbstractContextManager[SlideCopy]:
-        return nullcontext(copy_of(self._store, number))
-
-    def calibrations(self) -> Sequence[Calibration]:
-        return self._store.calibrations.all()
-
-    def learning(self) -> LearningRecord:
-        return self._store.learned.record()
+def lost_pictures_of(copy: SlideCopy, progress: Progress = unwatched) -> int:
+    """How many it lacks, by reading all of it. Raises one of `UNREADABLE`."""
+    record, fields, lost = copy.record, 0, 0
+    if record.scan is None:
+        raise ValueError("it has no scan")
+    check_scan(record.uid, record.scan)
+    for at in range(len(record.frames)):
+        progress(at / len(record.frames))
+        frame = checked_frame(copy, at, fields)
+        fields += frame.frame.status is Status.SCREENED
+        lost += frame.field.lost_pictures if frame.field and not record.archived else 0
+    return lost

@@ -1,46 +1,42 @@
 """Merging a backup into the store: its slides, and then its settings."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
 from pathlib import Path
 
 from edge.base.errors import EdgeError, NoRoomError
+from edge.base.i18n import _
 from edge.store.store import Store
+from edge.transfer.backup import restoring_settings
 from edge.transfer.backup.reading import open_backup
-from edge.transfer.backup.restoring_settings import (
-    restore_bundles,
-    restore_calibrations,
-    restore_learning,
-)
 from edge.transfer.backup.restoring_slides import restore_slides
+from edge.transfer.steps import Progress, Step, unwatched
 
 
-@dataclass(frozen=True)
-class Step:
-    """Something that was done, or that `failed` and did not keep out the rest."""
-
-    message: str
-    failed: bool = False
-
-
-def restore(store: Store, folder: Path, same_rig: bool) -> Generator[Step, None, None]:
+def restore(
+    store: Store, folder: Path, same_rig: bool, progress: Progress = unwatched
+) -> Generator[Step, None, None]:
     """Each step comes once it is durable."""
-    with store.connected(), open_backup(folder) as backup:
+    with open_backup(folder, store.keys.ring()) as backup, store.connected():
         refused = partial = 0
-        for receipt in restore_slides(store, backup, same_rig):
+        for receipt in restore_slides(store, backup, same_rig, progress):
             refused += receipt.slide_id is None
             partial += bool(receipt.lost_pictures)
-            yield Step(f"{receipt.barcode}: {receipt.message}")
+            yield Step(f"{receipt.barcode}: {receipt.message}", notable=receipt.needs_attention)
+        failures = backup.problems()
+        if any(map(backup.doubts, backup.slides())):
+            failures.append(_("Some of its slides are damaged: restore another backup as well."))
         if refused:
-            yield Step(f"{refused} of its slides did not come in.", failed=True)
+            failures.append(_("%(count)d of its slides did not come in.") % {"count": refused})
         if partial:
-            yield Step(f"{partial} of its slides came in without some pictures.", failed=True)
-        failures = set()
-        for part in (restore_bundles, restore_learning, restore_calibrations):
+            message = _("%(count)d of its slides came in without some pictures.")
+            failures.append(message % {"count": partial})
+        for part in restoring_settings.PARTS:
             try:
-                yield from map(Step, part(store, backup, same_rig))
+                if settings := backup.settings():
+                    yield from map(Step, part(store, backup, settings, same_rig))
             except NoRoomError as error:
-                failures.add(f"Some of its models or calibrations did not come in. {error}")
+                message = _("Some of its models or calibrations did not come in. %(why)s")
+                failures.append(message % {"why": error})
             except EdgeError as error:
-                failures.add(str(error))
-        yield from (Step(message, failed=True) for message in sorted(failures))
+                failures.append(str(error))
+        yield from (Step(message, failed=True) for message in dict.fromkeys(failures))

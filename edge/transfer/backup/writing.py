@@ -1,161 +1,198 @@
-"""Writing a backup: a data folder's results and settings as they were at one instant.
+"""Adding a run to a backup: all that has changed since its last one, as at one instant.
 
-Accounts stay behind, because a PIN's hash is soon guessed by whoever finds the stick.
+Accounts stay behind, because a PIN's hash is soon guessed by whoever has the programme's key.
 """
 
-import os
-import shutil
-import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
-from edge.base import locks
 from edge.base.clock import timestamp
-from edge.base.durable import flush_and_forget, sync_folder
-from edge.base.errors import CallError, DamageError, NotStoredError, StoreError
+from edge.base.durable import sync_folder
+from edge.base.errors import CallError, DamageError, EdgeError, NoKeyError, NotStoredError
+from edge.base.i18n import _
+from edge.bundle.files import load_bundle
 from edge.store import installed_bundles
 from edge.store.audit import Audit, Problem
+from edge.store.changes import Head
 from edge.store.copies import copy_of
-from edge.store.slide_record import RECORD_VERSION
+from edge.store.keys import Keyring
 from edge.store.store import Store
 from edge.transfer.backup import layout
-from edge.transfer.backup.layout import CONTENTS_FILE, SLIDES_FOLDER, Contents, slide_file
-from edge.transfer.backup.reading import is_backup
-from edge.transfer.backup.verifying import UNREADABLE_SLIDE, bundle_problems, verify_backup
-from edge.transfer.files import check_folder_of, unused_path
-from edge.transfer.record_files import RecordWriter
-
-T = TypeVar("T")
-_PARTIAL = ".edge-screen-backup-"
-_LOCK = "writing"
+from edge.transfer.backup.backup_folder import BackupFolder
+from edge.transfer.backup.data_folder import settings_of
+from edge.transfer.backup.layout import CONTENTS, Contents, Entry, Place, slide_stem
+from edge.transfer.backup.reading import UNREADABLE, is_backup, lost_pictures_of
+from edge.transfer.backup.rereading import reread
+from edge.transfer.backup.verifying import UNREADABLE_SLIDE, bundle_problems, lacks_pictures
+from edge.transfer.files import filling_folder, unused_path
+from edge.transfer.outside_disks import (
+    bytes_outside,
+    check_place,
+    check_room_on,
+    not_read_back,
+    shares_disk,
+)
+from edge.transfer.sealed_folders import SealedFolder
+from edge.transfer.steps import Progress, part_of, unwatched
 
 
 @dataclass(frozen=True)
 class WrittenBackup:
-    """Any problems in `audit` were in the data folder already, as was any `loss` of work."""
+    """`audit` counts what this run wrote. Its problems, and any `loss`, are the data folder's.
+
+    `decayed` slides were found damaged in an earlier run, and have been written again.
+    """
 
     folder: Path
     audit: Audit
     loss: str | None
+    head: Head
+    decayed: int
+    same_disk: bool
 
 
-def write_backup(store: Store, out: Path) -> WrittenBackup:
-    """A new folder `out`, or if that exists, a new one in it. It appears whole and checked."""
+def write_backup(store: Store, out: Path, progress: Progress = unwatched) -> WrittenBackup:
+    """To this store's backup at or in `out`. With none there, it makes `out` or a folder in it."""
+    ring = store.keys.ring()
     if not store.exists:
-        raise CallError(f"No results are stored in {store.folder}, so there is nothing to back up.")
-    parent = _parent_for(store.folder, out)
-    _clear_abandoned(parent)
-    partial = Path(tempfile.mkdtemp(".partial", _PARTIAL, parent))
-    try:
-        with locks.working_in(partial / _LOCK):
-            found = _fill(partial, store)
-        (partial / _LOCK).unlink(missing_ok=True)
-        sync_folder(partial)
-        stem = f"edge-screen-backup-{timestamp()[:10]}"
-        folder = unused_path(out, stem, "") if out.is_dir() else out
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-    sync_folder(parent)
-    return WrittenBackup(folder, found, store.loss_warning())
-
-
-def _parent_for(data: Path, out: Path) -> Path:
-    if out.resolve().is_relative_to(data.resolve()):
-        raise CallError("A backup in the data folder is lost with it: name one on another disk.")
-    if is_backup(out) or (os.path.lexists(out) and not out.is_dir()):
-        raise CallError(f"{out} already exists, and a backup replaces nothing: name a new folder.")
-    check_folder_of(out)
-    return out if out.is_dir() else out.parent
-
-
-def _clear_abandoned(parent: Path) -> None:
-    """What a backup that was cut off has left, which is as large as the store."""
-    for partial in parent.glob(f"{_PARTIAL}*.partial"):
-        if (partial / _LOCK).exists() and not locks.is_held(partial / _LOCK):
-            shutil.rmtree(partial, ignore_errors=True)
-
-
-def _fill(partial: Path, store: Store) -> Audit:
-    try:
+        message = _("No results are stored in %(path)s, so there is nothing to back up.")
+        raise CallError(message % {"path": store.folder})
+    check_place(store, out)
+    ring.require_current()
+    with store.connected():
         with store.snapshot():
-            _check_room(store, partial)
-            known = _write_records(store, partial)
-        installed_bundles.copy_all(store.folder, partial)
-        for path in filter(Path.is_file, partial.rglob("*")):
-            if path.name != _LOCK:
-                flush_and_forget(path)
-    except OSError as error:
-        raise StoreError(
-            f"The backup cannot be written to {partial.parent} ({error.strerror}): that disk is"
-            " full or failing."
-        ) from error
-    found = verify_backup(partial)
-    of_bundles = len([*bundle_problems(store.folder, shipped_too=False)])
-    if not found.head or len(set(found.problems) - known) > of_bundles:
-        raise StoreError(
-            f"The copy in {partial.parent} does not read back as it was written, and is"
-            " discarded: back up to another disk."
+            earlier = _own_backup(store, out, ring)
+            run = _Run(store, ring, earlier)
+            folder = earlier.folder if earlier else _new_folder(out)
+            run.write(folder, progress)
+        return WrittenBackup(
+            folder,
+            run.audit,
+            store.loss_warning(),
+            run.head,
+            run.decayed,
+            shares_disk(store, folder),
         )
-    return found
 
 
-def _write_records(store: Store, partial: Path) -> set[Problem]:
-    """All that is sound. Returns the problems that the copy has owing to the store's."""
-    audit = store.audit()
-    if not audit.head:
-        raise DamageError(
-            "The store is too damaged to back up: stop edge-screen, copy the data folder as it is,"
-            " and run `edge-screen verify`."
-        )
-    (partial / SLIDES_FOLDER).mkdir()
-    known, barcodes = set(audit.problems), []
-    for slide_id in store.slides.ids():
-        barcodes.append(store.slides.name_of(slide_id))
+def _own_backup(store: Store, out: Path, ring: Keyring) -> BackupFolder | None:
+    """The one that has come furthest, of those whose last run this store has passed through."""
+    own: list[tuple[int, Path, BackupFolder]] = []
+    for folder in [out] if is_backup(out) else out.glob(f"{layout.PREFIX}*/"):
+        with suppress(NoKeyError):
+            backup = BackupFolder(folder, ring)
+            last, whole = backup.contents(backup.last), len(layout.runs_in(folder)) == backup.last
+            if last and whole and store.changes.has_passed(last.head):
+                own.append((last.head.number, folder, backup))
+    if is_backup(out) and not own:
+        message = _("%(path)s is not a backup that this store can add to: name a new folder.")
+        raise CallError(message % {"path": out})
+    return max(own, key=lambda each: each[:2])[2] if own else None
+
+
+def _new_folder(out: Path) -> Path:
+    return unused_path(out, layout.PREFIX + timestamp()[:10], "") if out.is_dir() else out
+
+
+class _Run:
+    """Use it within one of the store's snapshots."""
+
+    def __init__(self, store: Store, ring: Keyring, earlier: BackupFolder | None) -> None:
+        self._store, self._ring, self.head = store, ring, store.changes.head()
+        self._last = last = earlier and earlier.contents(earlier.last)
+        self._number = earlier.last + 1 if earlier else 1
+        self._problems = [Problem(None, text) for text in bundle_problems(store.folder, False)]
+        self._entries, self._unread = list[Entry](), list[int]()
+        self._frames = self._signoffs = 0
+        if earlier and last:
+            self._due = store.changes.slides_since(last.head) | dict.fromkeys(last.unread, True)
+            self._reread, decayed = reread(earlier, last.reread, sum(self._due.values()))
+        else:
+            self._due, self._reread, decayed = self._everything(), Place(), set()
+        self._due, self.decayed = self._due | dict.fromkeys(decayed, True), len(decayed)
+
+    def _everything(self) -> dict[int, bool]:
+        if not (audit := self._store.audit()).head:
+            raise DamageError(
+                "The store is too damaged to back up: stop edge-screen, copy the data folder as it"
+                " is, and run `edge-screen verify`."
+            )
+        self._problems += audit.problems
+        return dict.fromkeys(self._store.slides.ids(), True)
+
+    @property
+    def audit(self) -> Audit:
+        counts = len(self._entries), self._frames, self._signoffs
+        return Audit(*counts, self.head.link, tuple(dict.fromkeys(self._problems)))
+
+    def write(self, backup: Path, progress: Progress) -> None:
+        settings, name = settings_of(self._store), layout.run_name(self._number)
+        as_before = self._last and (self._last.head, self._last.settings) == (self.head, settings)
+        if as_before and not self._due:
+            return
+        with filling_folder(backup / name if self._last else backup) as partial:
+            check_room_on(partial, sum(map(self._size_of, self._due)))
+            if not self._last:
+                (partial := partial / name).mkdir(mode=0o700)
+                sync_folder(partial.parent)
+            run = layout.run_at(partial, self._number, self._ring)
+            for at, number in enumerate(sorted(self._due)):
+                self._put_slide(run, number, part_of(progress, at, 2 * len(self._due)))
+            settings = replace(settings, bundles=self._put_bundles(run, settings.bundles))
+            self._read_back(run, part_of(progress, 1, 2))
+            found = tuple(self._entries), tuple(self._unread), self.audit.problems
+            run.put(CONTENTS, Contents(timestamp(), self.head, *found, settings, self._reread))
+            try:
+                for unread in {*run.names()} - run.read_names:
+                    run.read(unread)
+            except EdgeError as error:
+                raise not_read_back(partial) from error
+
+    def _size_of(self, number: int) -> int:
+        with suppress(DamageError, NotStoredError):
+            return bytes_outside(self._store, number) if self._due[number] else 0
+        return 0
+
+    def _put_slide(self, run: SealedFolder, number: int, progress: Progress) -> None:
+        barcode, uid = self._store.slides.name_of(number), ""
         try:
-            copy = copy_of(store, slide_id)
-            with _record_file(partial / slide_file(slide_id)) as records:
-                frames = map(copy.frame, range(len(copy.record.frames)))
-                records.put_slide(layout.SLIDE, copy.record, frames)
+            copy = copy_of(self._store, number)
+            if self._due[number]:
+                run.put_slide(slide_stem(number), copy, progress)
+            else:
+                run.put_record(slide_stem(number), copy.record)
+            uid = copy.record.uid
+            self._frames += len(copy.record.frames) * self._due[number]
+            self._signoffs += len(copy.record.signoffs)
         except (DamageError, NotStoredError):
-            (partial / slide_file(slide_id)).unlink(missing_ok=True)
-            known.add(Problem(barcodes[-1], UNREADABLE_SLIDE))
-    calibrations = _if_sound(lambda: tuple(store.calibrations.all()))
-    settings = calibrations, _if_sound(store.learned.record)
-    with _record_file(partial / CONTENTS_FILE) as records:
-        records.put(
-            layout.CONTENTS, Contents(tuple(barcodes), audit.head, audit.problems, *settings)
-        )
-    return known
+            for path in run.path.glob(f"{slide_stem(number)}[-.]*"):
+                path.unlink()
+            self._unread.append(number)
+            self._problems.append(Problem(barcode, _(UNREADABLE_SLIDE)))
+        # Even of one that could not be read, or its older record would pass for the latest.
+        self._entries.append(Entry(number, uid, barcode, self._due[number]))
 
+    def _put_bundles(self, run: SealedFolder, installed: tuple[str, ...]) -> tuple[str, ...]:
+        held = {*(self._last.settings.bundles if self._last else ())}
+        for name in {*installed} - held:
+            folder = installed_bundles.folder_of(self._store.folder, name)
+            with suppress(EdgeError):  # It is among the problems.
+                load_bundle(folder)
+                with run.writing(layout.bundle_stem(name)) as archive:
+                    for path in sorted(folder.iterdir()):
+                        archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
+                held.add(name)
+        return tuple(sorted(held))
 
-def _if_sound(read: Callable[[], T]) -> T | None:
-    try:
-        return read()
-    except DamageError:
-        return None
-
-
-@contextmanager
-def _record_file(path: Path) -> Iterator[RecordWriter]:
-    path.touch(mode=0o600)
-    with zipfile.ZipFile(path, "w") as archive:
-        records = RecordWriter(archive)
-        records.put(layout.VERSION, RECORD_VERSION)
-        yield records
-
-
-def _check_room(store: Store, partial: Path) -> None:
-    bundles = installed_bundles.installed(store.folder)
-    needed = store.space.used_bytes() + sum(
-        p.stat().st_size for each in bundles for p in each.iterdir()
-    )
-    if (free := shutil.disk_usage(partial).free) < needed:
-        raise StoreError(
-            f"The backup needs {needed / 1e6:.1f} MB and {partial.parent} has {free / 1e6:.1f} MB"
-            " free: use a larger disk."
-        )
+    def _read_back(self, run: SealedFolder, progress: Progress) -> None:
+        whole = [each for each in self._entries if each.whole and each.number not in self._unread]
+        for at, entry in enumerate(whole):
+            try:
+                copy = run.slide(slide_stem(entry.number))
+                lost = lost_pictures_of(copy, part_of(progress, at, len(whole)))
+            except UNREADABLE as error:
+                raise not_read_back(run.path) from error
+            if lost and self._last:  # The first run's audit has found them.
+                self._problems.append(Problem(entry.barcode, lacks_pictures(lost)))

@@ -22,7 +22,7 @@ def examine(store: Store, rig: Rig) -> Iterator[tuple[str, Finding]]:
         "bundle": lambda: models.check_bundle(data),
         "xnnpack": lambda: models.check_xnnpack(data),
         "data-folder": lambda: storage.check_writing(data),
-        "free-space": lambda: storage.check_space(data),
+        "free-space": lambda: storage.check_space(store),
         "persistence": lambda: storage.check_persistence(data, SYSTEM),
         "clock": lambda: time_of_day.check_clock(store),
         "temperature": lambda: board.check_temperature(SYSTEM),

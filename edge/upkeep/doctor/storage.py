@@ -3,11 +3,17 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
+from edge.base.errors import StoreError
 from edge.imaging.field_pictures import BUDGET_MB
+from edge.store import room
+from edge.store.location import FILE_NAME
+from edge.store.missing_disk import check_disk_is_there
+from edge.store.store import Store
 from edge.upkeep.doctor.finding import Finding, Level
 
 # A slide's field pictures take up to their budget, and its cells' crops about as much again.
@@ -48,19 +54,22 @@ def _nearest_existing(folder: Path) -> Path:
     return next(path for path in (folder, *folder.parents) if os.path.exists(path))
 
 
-def check_space(data: Path) -> Finding:
-    place = _nearest_existing(data.resolve())
-    free_mb = shutil.disk_usage(place).free / 1e6
+def check_space(store: Store) -> Finding:
+    free_mb = shutil.disk_usage(_nearest_existing(store.folder.resolve())).free / 1e6
+    with suppress(StoreError):
+        free_mb = room.free_mb(store) if store.exists else free_mb
     detail = (
         f"{free_mb / 1000:.1f} GB are free, and a slide can take {LARGEST_SLIDE_MB / 1000:g} GB."
     )
     if free_mb < LOW_SPACE_MB:
         level = Level.FAILED if free_mb < LARGEST_SLIDE_MB else Level.WARNING
-        return Finding(level, detail, "Delete other files, or move the data to a larger disk.")
+        return Finding(level, detail, "Archive signed slides, or move the data to a larger disk.")
     return Finding(Level.OK, detail)
 
 
 def check_writing(data: Path) -> Finding:
+    if not (data / FILE_NAME).exists():
+        check_disk_is_there(data)
     try:
         with TemporaryFile(dir=_nearest_existing(data.resolve())) as probe:
             probe.write(b"probe")

@@ -1,7 +1,5 @@
 """Logging in and out, and managing people."""
 
-import re
-
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
@@ -13,31 +11,25 @@ from edge.web.consent import consent
 from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.guard import from_this_machine
+from edge.web.way_back import wanted_page
 
 pages = Blueprint("access", __name__)
 
 
-def _wanted() -> str | None:
-    """The page to go on to, if it is one of ours."""
-    wanted = request.args.get("next", "")
-    ours = re.fullmatch(r"/([a-z][\w/.-]*)?(\?[\w%=&+.-]*)?", wanted, re.ASCII)
-    return wanted if ours else None
-
-
 def _onward(otherwise: str) -> ResponseReturnValue:
-    return redirect(_wanted() or url_for(otherwise), 303)
+    return redirect(wanted_page() or url_for(otherwise), 303)
 
 
 def _for_signing() -> bool:
-    """Whether a page that needs a PIN waits for this account. No other sends people here."""
-    return _wanted() is not None
+    """Whether a page that needs a PIN waits for this account. Set-up also sends people here."""
+    return wanted_page() not in (None, url_for("first_run.show"))
 
 
 def _form(template: str, error: CallError | None = None, **values: object) -> ResponseReturnValue:
     """A form about an account, or the same again with why it was refused."""
     values |= {
         "people": station().people.everyone(),
-        "wanted": _wanted(),
+        "wanted": wanted_page(),
         "for_signing": _for_signing(),
     }
     return refused(template, error, **values) if error else render_template(template, **values)
@@ -106,13 +98,13 @@ def _no_longer_first() -> ResponseReturnValue:
     """By way of the guard: the form for later accounts names people, so it may need a login."""
     if request.method == "POST":
         flash(_("The first account has been made already. Nobody was added."), "error")
-    return redirect(url_for(".add", next=_wanted()), 303)
+    return redirect(url_for(".add", next=wanted_page()), 303)
 
 
 @pages.route("/people/new", methods=["GET", "POST"])
 def add() -> ResponseReturnValue:
     if not station().people.everyone():
-        return redirect(url_for(".first_person", next=_wanted()), 303)
+        return redirect(url_for(".first_person", next=wanted_page()), 303)
     if request.method == "GET":
         return _form("person_new.html")
     try:

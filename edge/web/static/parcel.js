@@ -4,6 +4,7 @@ import { ask, send } from "./requests.js";
 
 const input = document.querySelector("[data-parcel]");
 const receipts = document.getElementById("receipts");
+const question = document.getElementById("unsealed");
 
 // To `fetch`, a file on a stick that was pulled out looks like a server that is down.
 async function isUnreadable(file, error) {
@@ -12,15 +13,15 @@ async function isUnreadable(file, error) {
   return reading.then(() => false, () => true);
 }
 
-input.addEventListener("change", async () => {
-  const [file] = input.files;
-  if (!file) return;
+async function takeIn(file, query = "") {
   Object.assign(receipts, { className: "note", textContent: input.dataset.working });
-  input.disabled = true;
+  input.disabled = question.hidden = true;
   try {
     await ask(`${input.dataset.parcel}?size=${file.size}`); // Refused if the disk has no room.
-    const { parts } = await send(input, input.dataset.parcel, file);
+    const { parts = "", unsealed } = await send(input, input.dataset.parcel + query, file);
     Object.assign(receipts, { className: "", innerHTML: parts });
+    question.hidden = !unsealed;
+    question.querySelector("button").onclick = () => takeIn(file, "?unsealed");
   } catch (error) {
     const message = (await isUnreadable(file, error)) ? input.dataset.unreadable : error.message;
     Object.assign(receipts, { className: "note bad", textContent: message });
@@ -28,4 +29,6 @@ input.addEventListener("change", async () => {
   input.disabled = false;
   input.value = "";
   receipts.scrollIntoView({ block: "nearest" });
-});
+}
+
+input.addEventListener("change", () => input.files[0] && takeIn(input.files[0]));

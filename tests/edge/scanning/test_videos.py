@@ -111,8 +111,8 @@ def test_a_phone_is_calibrated_for_pictures_of_one_size(edge_screen, station, tm
     assert "a calibration of their own" in lines[-1]["reason"]
     with pytest.raises(CallError, match="No objective is calibrated"):
         station.calibrating.find("Phone")
-    backup, copy = station.transfer.back_up(tmp_path / "backup"), Station(tmp_path / "copy")
-    assert not any(step.failed for step in copy.transfer.restore(backup.folder, True))
+    backup, copy = station.safekeeping.back_up(tmp_path / "backup"), Station(tmp_path / "copy")
+    assert not any(step.failed for step in copy.safekeeping.restore(backup.folder, True))
     assert copy.calibrating.phones() == [phone] == [copy.scanning.setup(1).calibration]
 
 

@@ -51,7 +51,7 @@ def test_a_renamed_slide_keeps_all_else_and_frees_its_id(station, frames):
         "Mistyped",
     )
     assert station.scanning.scan("Zoë/2", frames, um_per_px=UM_PER_PX).complete
-    assert not station.transfer.verify().problems
+    assert not station.safekeeping.verify().problems
 
 
 @pytest.mark.parametrize("taken", ["Zoë/2", "ZOË/2", unicodedata.normalize("NFD", "zoë/2")])
@@ -176,28 +176,28 @@ def test_two_stores_agree_once_each_has_the_others_corrections(tmp_path, steps):
             changes[change](stations[side].correcting, slide, WHY)
     send(rig, laptop), send(laptop, rig)
     assert state(rig) == state(laptop)
-    assert not (rig.transfer.verify().problems)
-    assert not (laptop.transfer.verify().problems)
+    assert not (rig.safekeeping.verify().problems)
+    assert not (laptop.safekeeping.verify().problems)
 
 
 def test_a_backup_holds_the_corrections_made_since_the_last_one(station, tmp_path):
     (stick := tmp_path / "stick").mkdir()
-    station.transfer.back_up(stick)
+    station.safekeeping.back_up(stick)
     station.correcting.rename(1, "Right", WITH_PIN)
     station.correcting.rename(2, "amended", WHY)
     station.correcting.withdraw(3, [1], WHY)
     station.correcting.void(4, WHY)
     new_card = Station(tmp_path / "new")
-    new_card.transfer.restore(station.transfer.back_up(stick).folder)
+    new_card.safekeeping.restore(station.transfer.back_up(stick).folder)
     assert (state(new_card), listed(new_card)) == (state(station), listed(station))
 
 
 def test_an_old_backup_undoes_no_correction(station, tmp_path):
-    old = station.transfer.back_up(tmp_path).folder
+    old = station.safekeeping.back_up(tmp_path).folder
     station.correcting.rename(2, "Right", WHY)
     station.correcting.void(4, WHY)
     before = state(station), listed(station)
-    station.transfer.restore(old)
+    station.safekeeping.restore(old)
     assert (state(station), listed(station)) == before
 
 

@@ -247,11 +247,11 @@ def test_a_flipped_byte_in_a_backup_is_reported_or_changes_nothing(kept, tmp_pat
 
     station, backup = Station(kept), tmp_path / "backup"
     if not backup.exists():
-        station.transfer.back_up(backup)
+        station.safekeeping.back_up(backup)
     before = everything()
     flip(backup / name, place)
     try:
-        assert station.transfer.verify(backup).problems or everything() == before
+        assert station.safekeeping.verify(backup).problems or everything() == before
     finally:
         flip(backup / name, place)
 

@@ -39,7 +39,9 @@ def free_mb(folder):
 def test_a_slide_that_would_take_the_reserve_is_refused_and_signing_still_works(
     disk, data_folder, other, parcel, edge_screen, shown, tmp_path, command
 ):
-    source = parcel if command == "import" else other.transfer.back_up(tmp_path / "backup").folder
+    source = (
+        parcel if command == "import" else other.safekeeping.back_up(tmp_path / "backup").folder
+    )
     before = shown(data_folder)
     fill(disk.root, leaving_mb=room.RESERVE_MB + parcel.stat().st_size / 1e6)
     refused = edge_screen(command, source)
@@ -66,7 +68,7 @@ def test_a_backups_bundle_does_not_take_the_reserve(
     disk, data_folder, other, edge_screen, tmp_path
 ):
     other.models.install(KEPT / "bundle")
-    backup = other.transfer.back_up(tmp_path / "backup").folder
+    backup = other.safekeeping.back_up(tmp_path / "backup").folder
     fill(disk.root, leaving_mb=room.RESERVE_MB)
     refused = edge_screen("restore", backup)
     assert (refused.status, "models or calibrations did not" in refused.err) == (1, True)

@@ -5,12 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from edge.store.keys import Keys
 from tests.support.browser import PATIENCE_MS, TOUCH_SCREEN
-from tests.support.stores import ROOT
+from tests.support.stores import KEY, ROOT
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +46,12 @@ def new_page(browser):
 
 
 @pytest.fixture
-def serve():
+def serve(request):
     servers = []
 
     def serve(*options, **environment):
+        if "no_key" not in request.fixturenames:
+            Keys(Path((os.environ | environment)["EDGE_SCREEN_DATA"])).use(KEY)
         command = [sys.executable, "-m", "edge", "serve", "--port=0", "--threads=1", *options]
         server = subprocess.Popen(
             command,

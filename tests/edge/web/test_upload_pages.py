@@ -358,10 +358,10 @@ def test_what_is_missing_travels_in_backups_and_parcels(
 ):
     up.choose(("a.png", pictures[0]), ("b.png", pictures[1]))
     up.send("a.png", pictures[0])
-    backup = Station(data_folder).transfer.back_up(tmp_path / "backup").folder
+    backup = Station(data_folder).safekeeping.back_up(tmp_path / "backup").folder
     rig, laptop = Station(tmp_path / "rig"), Station(tmp_path / "laptop")
     for _ in range(2):
-        rig.transfer.restore(backup, same_rig=True)
+        rig.safekeeping.restore(backup, same_rig=True)
     assert rig.scanning.finish("up").unread_count == 1
     with rig.transfer.export("slides", tmp_path / "a.parcel").open("rb") as parcel:
         laptop.transfer.take_in(parcel)

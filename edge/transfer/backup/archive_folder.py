@@ -1,0 +1,89 @@
+"""An archive: a folder with a sealed copy of each slide that was moved to it.
+
+    edge-screen-archive-NAME/AB/UID-TOKEN/slide.sealed, slide-0.sealed, ...
+
+AB is the start of the slide's uid. A copy appears whole, and is never changed or deleted.
+"""
+
+import secrets
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+
+from edge.base.clock import timestamp
+from edge.store.keys import Keyring
+from edge.store.slide_record import SlideCopy
+from edge.transfer.backup.layout import RigSettings
+from edge.transfer.sealed_folders import SealedFolder
+
+PREFIX, STEM = "edge-screen-archive-", "slide"
+_HEX = "[0-9a-f]"
+_COPIES = f"{_HEX * 2}/{_HEX * 32}-*"
+
+
+def is_archive(folder: Path) -> bool:
+    return any(folder.glob(_COPIES)) or (folder.name.startswith(PREFIX) and folder.is_dir())
+
+
+def archives_in(folder: Path) -> list[Path]:
+    return [folder] if is_archive(folder) else sorted(folder.glob(f"{PREFIX}*/"))
+
+
+def new_archive_in(folder: Path) -> Path:
+    return folder / f"{PREFIX}{timestamp()[:10]}-{secrets.token_hex(2)}"
+
+
+def label_of(archive: Path) -> str:
+    """What is to be written on its disk."""
+    return archive.name.removeprefix(PREFIX)
+
+
+def new_copy_in(archive: Path, uid: str) -> Path:
+    return archive / uid[:2] / f"{uid}-{secrets.token_hex(4)}"
+
+
+def copies_of(archive: Path, uid: str) -> list[Path]:
+    return sorted((archive / uid[:2]).glob(f"{uid}-*"))
+
+
+def copy_at(path: Path, uid: str, ring: Keyring) -> SealedFolder:
+    return SealedFolder(path, f"archive/{uid}", ring)
+
+
+class ArchiveFolder:
+    """Read as a backup is. It has a slide twice if that came back, changed, and went again."""
+
+    is_archive = is_sealed = True
+
+    def __init__(self, folder: Path, ring: Keyring) -> None:
+        self.folder, self._ring, self._found = folder, ring, list[Path]()
+
+    def problems(self) -> list[str]:
+        return []
+
+    def _numbers(self, copies: list[Path]) -> range:
+        self._found += copies
+        return range(len(self._found) - len(copies), len(self._found))
+
+    @cached_property
+    def _all(self) -> range:
+        return self._numbers(sorted(self.folder.glob(_COPIES)))
+
+    def slides(self) -> dict[int, str]:
+        return {number: f"#{self._found[number].name[:6]}" for number in self._all}
+
+    def numbers_of(self, uid: str) -> list[int]:
+        return [*self._numbers(copies_of(self.folder, uid))]
+
+    def slide(self, number: int) -> SlideCopy:
+        path = self._found[number]
+        return copy_at(path, path.name.partition("-")[0], self._ring).slide(STEM)
+
+    def doubts(self, number: int) -> list[str]:
+        return []
+
+    def settings(self) -> RigSettings | None:
+        return None
+
+    def bundle(self, name: str) -> AbstractContextManager[Path]:
+        raise LookupError("an archive holds no bundle")
