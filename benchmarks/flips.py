@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
-from benchmarks.released import RELEASED
+from benchmarks.released import KEY, RELEASED, plain_bytes
 from edge.cli.main import main as edge_screen
 from edge.store.location import FILE_NAME
 from edge.store.store import Store
@@ -41,7 +41,7 @@ def _answer(folder: Path, command: tuple[str, ...]) -> bytes | None:
     result = CliRunner().invoke(edge_screen, arguments, env=settings, catch_exceptions=False)
     if result.exit_code:
         return None
-    return out.read_bytes() if command[0] == "export" else result.stdout_bytes
+    return plain_bytes(out) if command[0] == "export" else result.stdout_bytes
 
 
 def _places(content: bytes, store: Path) -> tuple[range, list[int]]:
@@ -69,6 +69,7 @@ def flip_bytes(count: int, seed: int, migrated: bool = True) -> Counter[str]:
     rng, verdicts = random.Random(seed), Counter[str]()
     with TemporaryDirectory() as scratch:
         sound = Path(shutil.copytree(RELEASED / "store", Path(scratch, "sound")))
+        Store(sound).keys.use(KEY)
         if migrated:
             Store(sound).slides.ids()
         content = (sound / FILE_NAME).read_bytes()

@@ -19,6 +19,7 @@ from edge.station.scanning import Scanning
 from edge.station.second_reading import SecondReading
 from edge.station.stage import MotorisedStage
 from edge.store.location import default_data_folder
+from edge.store.missing_disk import check_disk_is_there
 from edge.store.store import Store
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ class Station:
     ) -> None:
         self.data_folder = default_data_folder() if data_folder is None else Path(data_folder)
         self._store = store = Store(self.data_folder)
+        if not store.exists:
+            check_disk_is_there(self.data_folder)
         self.microscope = Microscope(self.data_folder, rig or CameraRig())
         self.models = Models(store, None if bundle is None else Path(bundle), threads)
         self.calibrating = Calibrating(store, self.microscope)

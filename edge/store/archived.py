@@ -13,7 +13,7 @@ from edge.base.i18n import _
 from edge.base.typed_json import from_json
 from edge.rules.marks import CellKey, Spot
 from edge.store import chain, checksums
-from edge.store.chain import Kind
+from edge.store.chain import Key, Kind
 from edge.store.database import Part
 from edge.store.reading import checked_large_row, checked_rows, name_of
 from edge.store.slide_record import KeptPicture, Whereabouts
@@ -22,14 +22,14 @@ from edge.store.writing import as_json, discard_large_row, insert, put_large_row
 KEPT = "kept_pictures"
 # Some 10 MB of pictures, which is what SQLite's log may grow by while they are deleted.
 FRAMES_AT_ONCE = 32
+_SIZES = "frame_id, source_width, source_height, width, height, um_per_px"
 _CELLS = "SELECT id FROM cells WHERE frame_id = :frame"
 _FREEING = (
     f"DELETE FROM crops WHERE cell_id IN ({_CELLS})",
     f"DELETE FROM focal_planes WHERE cell_id IN ({_CELLS})",
     "DELETE FROM checksums WHERE of_table IN ('crops', 'focal_planes')"
     " AND key IN (SELECT +id FROM cells WHERE frame_id = :frame)",
-    # The row stays, since the hash chain covers the size of its source.
-    "UPDATE fields SET jpeg = x'' WHERE frame_id = :frame",
+    "DELETE FROM fields WHERE frame_id = :frame",
     "UPDATE checksums SET digest = :lost WHERE of_table = 'fields' AND key = :frame",
 )
 
@@ -62,6 +62,20 @@ def kept_names(db: sqlite3.Connection, slide_id: int) -> list[str]:
 def _cell_named(name: str) -> CellKey:
     cell = json.loads(name)
     return from_json(Spot, cell) if isinstance(cell, dict) else int(cell)
+
+
+def _free_frames(db: sqlite3.Connection, frame_ids: Sequence[Key]) -> None:
+    """A field keeps its row, since the hash chain covers the size of its source.
+
+    The rows are written anew, or each would go on having a page to itself.
+    """
+    fields = list[sqlite3.Row]()
+    for frame_id in frame_ids:
+        fields += db.execute(f"SELECT {_SIZES} FROM fields WHERE frame_id = ?", (frame_id,))
+        for statement in _FREEING:
+            db.execute(statement, {"frame": frame_id, "lost": checksums.LOST})
+    for field in fields:
+        insert(db, "fields", {**dict(field), "jpeg": b""})
 
 
 class Archived(Part):
@@ -131,9 +145,7 @@ class Archived(Part):
             with self._writing() as db:
                 if not _row(db, slide_id):
                     return
-                for frame_id in frame_ids[start : start + FRAMES_AT_ONCE]:
-                    for statement in _FREEING:
-                        db.execute(statement, {"frame": frame_id, "lost": checksums.LOST})
+                _free_frames(db, frame_ids[start : start + FRAMES_AT_ONCE])
                 if start + FRAMES_AT_ONCE >= len(frame_ids):
                     self._set_freed(slide_id, True)
 

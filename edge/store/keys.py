@@ -13,7 +13,6 @@ from edge.base.i18n import _
 from edge.base.typed_json import from_json
 from edge.rules.programme_key import ProgrammeKey, key_name, typed_key
 from edge.store.location import KEYS_FILE
-from edge.store.missing_disk import check_disk_is_there
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,6 @@ class Keys:
             current = typed_key(written.current) if written.current else None
             return Keyring(current, tuple(map(typed_key, written.former)))
         except (FileNotFoundError, NotADirectoryError):
-            check_disk_is_there(self._folder)
             return Keyring()
         except (OSError, ValueError, CallError) as error:
             message = _(
@@ -86,8 +84,6 @@ class Keys:
         return self._change(None, keys)
 
     def _change(self, current: ProgrammeKey | None, former: Iterable[ProgrammeKey]) -> Keyring:
-        if not self._path.exists():
-            check_disk_is_there(self._folder)
         with locks.keys_lock(self._folder):
             old = Keyring()
             with suppress(NoKeyError):

@@ -3,8 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
 
@@ -93,40 +92,23 @@ def add_file(folder: Path, ending: str, write: Callable[[IO[bytes]], str], disk:
     return path
 
 
-@contextmanager
-def filling_folder(folder: Path) -> Iterator[Path]:
-    """What the block has put in it and synced appears as `folder`, whole or not at all.
-
-    It may take the place of an empty folder.
-    """
+def new_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """With all of these files or not there. It may take the place of an empty folder."""
     disk = Disk.holding(folder)
     with saving_on(disk):
         check_folder_of(folder := folder.resolve())
         if folder == disk.mount:
             raise CallError(f"{folder} is a whole disk: name a new folder on it.")
-        _check_vacant(folder)
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            raise CallError(f"{folder} already exists: name a new or empty folder.")
         with partial_in(folder.parent, is_folder=True) as partial, saving_on(disk):
             check_mounted(disk)
             _check_name(folder, disk)
-            yield partial
-            check_mounted(disk)
-            with one_at_a_time(folder.parent):
-                _check_vacant(folder)
-                if folder.exists():
-                    folder.rmdir()
-                partial.rename(folder)
+            written = [_put(partial, name, content) for name, content in files]
+            if folder.exists():
+                folder.rmdir()
+            partial.rename(folder)
     _settle(folder, disk)
-
-
-def _check_vacant(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise CallError(f"{folder} already exists: name a new or empty folder.")
-
-
-def new_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    disk = Disk.holding(folder)
-    with filling_folder(folder) as partial:
-        written = [_put(partial, name, content) for name, content in files]
     if not all(os.path.exists(folder / name) for name in written):
         raise perhaps_not_saved(disk, folder.name)
 

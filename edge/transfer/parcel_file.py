@@ -8,14 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from edge.base.errors import DriveError, EdgeError
+from edge.base.errors import DriveError
 from edge.base.i18n import _
 from edge.base.mounts import Disk
-from edge.base.names import MAX_BARCODE_LENGTH
 from edge.transfer.drive_faults import not_read
-from edge.transfer.parcel import Parcel
 from edge.transfer.receipts import Receipt
-from edge.transfer.record_files import DAMAGE
 
 
 def _not_read(error: OSError) -> DriveError:
@@ -24,16 +21,12 @@ def _not_read(error: OSError) -> DriveError:
 
 
 class ParcelFile(io.BufferedIOBase):
-    """Raises DriveError in place of OSError, which Python's ZIP reader would call a bad file.
-
-    `failure` is the latest that it raised.
-    """
+    """Raises DriveError in place of OSError, which Python's ZIP reader would call a bad file."""
 
     def __init__(
         self, file: IO[bytes], explain: Callable[[OSError], DriveError] = _not_read
     ) -> None:
         self._file, self._explain = file, explain
-        self.failure: DriveError | None = None
         self._position = 0
         self._length = self.seek(0, io.SEEK_END)
 
@@ -53,7 +46,7 @@ class ParcelFile(io.BufferedIOBase):
             if error.errno == errno.EINVAL:
                 # No fault of the disk's. This is a ValueError too, and so counts as damage.
                 raise io.UnsupportedOperation("there is no such place in the file") from error
-            raise self._failed(error) from error
+            raise self._explain(error) from error
         return self._position
 
     def read(self, size: int | None = -1) -> bytes:
@@ -67,28 +60,14 @@ class ParcelFile(io.BufferedIOBase):
                     raise OSError(errno.EIO, os.strerror(errno.EIO))
                 content += more
         except OSError as error:
-            raise self._failed(error) from error
+            raise self._explain(error) from error
         self._position += wanted
         return content
-
-    def _failed(self, error: OSError) -> DriveError:
-        self.failure = self._explain(error)
-        return self.failure
-
-
-def slide_names(parcel: Parcel) -> list[str]:
-    """Read first, so that the slides can still be named if the stick is then pulled out."""
-    names = [f"#{number + 1}" for number in range(parcel.slide_count)]
-    for number in range(parcel.slide_count):
-        with suppress(EdgeError, *DAMAGE):
-            names[number] = parcel.slide(number).record.barcode[:MAX_BARCODE_LENGTH]
-    return names
 
 
 def take_in_from(
     path: Path, disk: Disk, take_in: Callable[[IO[bytes]], list[Receipt]]
-) -> tuple[list[Receipt], DriveError | None]:
-    """What became of each slide, and why some could not be read. Raises that if none could be."""
+) -> list[Receipt]:
 
     def explain(error: OSError) -> DriveError:
         return not_read(disk, path.name, error)
@@ -98,10 +77,7 @@ def take_in_from(
     except OSError as error:
         raise explain(error) from error
     try:
-        parcel = ParcelFile(file, explain)
-        receipts = take_in(parcel.as_io())
+        return take_in(ParcelFile(file, explain).as_io())
     finally:
         with suppress(OSError):  # Even closing fails on a stick that has gone.
             file.close()
-    missed = any(receipt.slide_id is None for receipt in receipts)
-    return receipts, parcel.failure if missed else None

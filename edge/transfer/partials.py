@@ -14,6 +14,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from edge.base.durable import sync_folder
+
+_UNFINISHED = "unfinished"
 _OURS = re.compile(r"\.edge-screen-export-[0-9a-f]{8}.*\.partial", re.DOTALL)
 # Release 0.2.0's names could be another program's, so such a file must also begin as exports do.
 _OLDER = re.compile(r"\.[a-z0-9_]{8}\.partial")
@@ -126,3 +129,56 @@ def partial_in(folder: Path, is_folder: bool = False) -> Iterator[Path]:
             stack.callback(_remove, path)
             stack.enter_context(_locked(path))
         yield path
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Of one that `marked_unfinished` has made."""
+    return (folder / _UNFINISHED).exists() or not any(folder.iterdir())
+
+
+def clear_if_abandoned(folder: Path) -> None:
+    """Its mark goes last, so that it never passes for finished."""
+    with suppress(OSError):
+        if not is_unfinished(folder):
+            return
+        with _locked(mark := folder / _UNFINISHED) as abandoned:
+            abandoned |= sys.platform == "win32" or not mark.exists()
+        if abandoned:
+            _remove_unfinished(folder)
+
+
+def _remove_unfinished(folder: Path) -> None:
+    with suppress(OSError):
+        for path in folder.iterdir():
+            if path.name != _UNFINISHED:
+                _remove(path)
+        if [path.name for path in folder.iterdir()] in ([], [_UNFINISHED]):
+            sync_folder(folder)
+            _remove(folder)
+
+
+@contextmanager
+def marked_unfinished(folder: Path) -> Iterator[None]:
+    """Make it, with a mark that goes when the block has ended well. Else all of it is removed.
+
+    Backups and archives are written so, since renaming a folder on FAT can lose what is in it.
+    """
+    mark = folder / _UNFINISHED
+    with ExitStack() as stack:
+        with one_at_a_time(folder.parent):
+            clear_if_abandoned(folder)
+            folder.mkdir(mode=0o700)
+            mark.touch(mode=0o600)
+            stack.enter_context(_locked(mark))
+        try:
+            sync_folder(folder)
+            sync_folder(folder.parent)
+            yield
+        except BaseException:
+            stack.close()
+            _remove_unfinished(folder)
+            raise
+        with one_at_a_time(folder.parent):
+            stack.close()
+            mark.unlink()
+    sync_folder(folder)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import IO
 
-from edge.base.errors import BundleError, CallError, DamageError, DriveError, NoRoomError
+from edge.base.errors import BundleError, CallError, DamageError, NoRoomError
 from edge.base.i18n import _
+from edge.base.names import MAX_BARCODE_LENGTH
 from edge.rules.corrections import history_of
 from edge.store.slide_record import ScanRecord, SlideCopy
 from edge.store.store import Store
@@ -19,24 +20,22 @@ from edge.transfer.merging_scans import (
     take_planes,
 )
 from edge.transfer.parcel import Parcel
-from edge.transfer.parcel_file import ParcelFile, slide_names
 from edge.transfer.receipts import Receipt, receipt_for, refusal
 from edge.transfer.record_files import DAMAGE
 
 
 def receive(store: Store, file: IO[bytes]) -> list[Receipt]:
-    """Taking in the same parcel again changes nothing, but for slides that could not be read."""
-    parcel, receipts = Parcel(ParcelFile(file).as_io()), []
-    for number, name in enumerate(slide_names(parcel)):
+    """Taking in the same parcel again changes nothing."""
+    parcel, receipts = Parcel(file), []
+    for number in range(parcel.slide_count):
+        name = f"#{number + 1}"
         try:
             copy = parcel.slide(number)
+            name = copy.record.barcode[:MAX_BARCODE_LENGTH]
             with store.transaction():
                 receipt = _take(store, copy)
         except (CallError, BundleError, DamageError, NoRoomError) as error:
             receipt = refusal(name, error)
-        except DriveError:  # One bad block of a stick must not keep out the other slides.
-            message = _("Not taken in: it could not be read from the stick or disk.")
-            receipt = Receipt(name, None, message, True)
         except DAMAGE:
             receipt = Receipt(name, None, _("Refused as damaged: export it again."), True)
         receipts += [receipt] if receipt else []

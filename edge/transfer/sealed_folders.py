@@ -47,7 +47,7 @@ class SealedFolder:
 
     def __init__(self, path: Path, purpose: str, ring: Keyring) -> None:
         self.path, self._purpose, self.ring = path, purpose, ring
-        self.read_names = set[str]()
+        self.written_names, self.read_names = set[str](), set[str]()
 
     def names(self) -> list[str]:
         files = self.path.rglob(f"[!.]*{SUFFIX}")
@@ -68,6 +68,13 @@ class SealedFolder:
         ):
             yield archive
         flush_and_forget(path)
+        self.written_names.add(name)
+
+    def discard(self, stem: str) -> None:
+        """What has been written of a slide."""
+        for path in self.path.glob(f"{stem}[-.]*"):
+            path.unlink()
+            self.written_names.discard(path.relative_to(self.path).with_suffix("").as_posix())
 
     def read(self, name: str) -> io.BytesIO:
         self.read_names.add(name)

@@ -61,7 +61,7 @@ def is_sealed(file: IO[bytes]) -> bool:
     return file.read(len(MAGIC)) == MAGIC
 
 
-def key_of(ring: Keyring, file: IO[bytes]) -> ProgrammeKey:
+def _key_of(ring: Keyring, file: IO[bytes]) -> ProgrammeKey:
     file.seek(0)
     heading = file.read(len(_heading(bytes(ID_BYTES))))
     if heading != _heading(key_id := heading[len(MAGIC) :][:ID_BYTES]):
@@ -69,9 +69,9 @@ def key_of(ring: Keyring, file: IO[bytes]) -> ProgrammeKey:
     return ring.opening(key_id)
 
 
-def unseal(ring: Keyring, purpose: str, file: IO[bytes], out: IO[bytes]) -> None:
-    """None of `out` is to be used unless this returns."""
-    key = key_of(ring, file)
+def unseal(ring: Keyring, purpose: str, file: IO[bytes], out: IO[bytes]) -> ProgrammeKey:
+    """None of `out` is to be used unless this returns, with the key that sealed it."""
+    key = _key_of(ring, file)
     decryptor = Cobblestone128Decryptor(key.secret, _heading(key.id) + purpose.encode())
     try:
         while chunk := file.read(_CHUNK_BYTES):
@@ -79,3 +79,4 @@ def unseal(ring: Keyring, purpose: str, file: IO[bytes], out: IO[bytes]) -> None
         out.write(decryptor.finalize())
     except InvalidTag as error:
         raise BrokenSealError("its seal is broken") from error
+    return key

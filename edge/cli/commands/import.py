@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge.base.errors import CallError, DriveError
+from edge.base.errors import CallError, DriveError, NoRoomError
 from edge.base.mounts import Disk
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain
@@ -36,16 +36,14 @@ def _take_in(station: Station, path: Path, unsealed: bool) -> bool:
     """Whether all of it came in. A bad parcel must not keep out the results in the others."""
     take_in = partial(station.transfer.take_in, unsealed=unsealed)
     try:
-        receipts, failure = take_in_from(path, Disk.holding(path), take_in)
+        receipts = take_in_from(path, Disk.holding(path), take_in)
     except CallError as error:
         complain(f"{path}: {error}")
         return False
-    except DriveError as error:
+    except (DriveError, NoRoomError) as error:
         complain(f"{error} None of it came in.")
         return False
     print_table(("Slide", "What happened"), [(r.barcode, r.message) for r in receipts])
     if refused := sum(receipt.slide_id is None for receipt in receipts):
         complain(f"{path}: {refused} of its {len(receipts)} slides did not come in.")
-    if failure:
-        complain(str(failure))
     return not refused

@@ -2,10 +2,11 @@
 
     edge-screen-archive-NAME/AB/UID-TOKEN/slide.sealed, slide-0.sealed, ...
 
-AB is the start of the slide's uid. A copy appears whole, and is never changed or deleted.
+AB is the start of the slide's uid. A copy counts once it is whole, and is never changed or deleted.
 """
 
 import secrets
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +15,12 @@ from edge.base.clock import timestamp
 from edge.store.keys import Keyring
 from edge.store.slide_record import SlideCopy
 from edge.transfer.backup.layout import RigSettings
+from edge.transfer.partials import clear_if_abandoned, is_unfinished
 from edge.transfer.sealed_folders import SealedFolder
 
 PREFIX, STEM = "edge-screen-archive-", "slide"
 _HEX = "[0-9a-f]"
-_COPIES = f"{_HEX * 2}/{_HEX * 32}-*"
+_COPIES = f"{_HEX * 2}/{_HEX * 32}-*/"
 
 
 def is_archive(folder: Path) -> bool:
@@ -43,7 +45,16 @@ def new_copy_in(archive: Path, uid: str) -> Path:
 
 
 def copies_of(archive: Path, uid: str) -> list[Path]:
-    return sorted((archive / uid[:2]).glob(f"{uid}-*"))
+    return _finished((archive / uid[:2]).glob(f"{uid}-*/"))
+
+
+def _finished(copies: Iterable[Path]) -> list[Path]:
+    return sorted(copy for copy in copies if not is_unfinished(copy))
+
+
+def clear_leftovers(archive: Path, uid: str) -> None:
+    for copy in (archive / uid[:2]).glob(f"{uid}-*/"):
+        clear_if_abandoned(copy)
 
 
 def copy_at(path: Path, uid: str, ring: Keyring) -> SealedFolder:
@@ -67,7 +78,7 @@ class ArchiveFolder:
 
     @cached_property
     def _all(self) -> range:
-        return self._numbers(sorted(self.folder.glob(_COPIES)))
+        return self._numbers(_finished(self.folder.glob(_COPIES)))
 
     def slides(self) -> dict[int, str]:
         return {number: f"#{self._found[number].name[:6]}" for number in self._all}

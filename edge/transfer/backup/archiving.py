@@ -24,8 +24,14 @@ from edge.transfer.backup.archive_folder import STEM, copies_of, copy_at, label_
 from edge.transfer.backup.reading import UNREADABLE
 from edge.transfer.cell_pictures import picture_to_keep
 from edge.transfer.drive_faults import saving_on
-from edge.transfer.files import check_mounted, filling_folder
-from edge.transfer.outside_disks import bytes_outside, check_place, check_room_on, not_read_back
+from edge.transfer.outside_disks import (
+    bytes_outside,
+    check_place,
+    check_room_on,
+    filling,
+    made,
+    not_read_back,
+)
 from edge.transfer.report import cells_of_reports
 from edge.transfer.steps import Progress, part_of
 from edge.transfer.summary import summary_of
@@ -91,8 +97,12 @@ def _move(
         kept = _kept_pictures(store, slide_id)
         with saving_on(disk):
             archive = _archive_in(to, disk)
-            held = _equal_copy(archive, copy, ring, progress)
-            path = held or _write(archive, copy, ring, bytes_outside(store, slide_id), progress)
+            if path := _equal_copy(archive, copy, ring, progress):
+                sync_folder(path)  # Whoever wrote it may have been cut off before that.
+            else:
+                archive_folder.clear_leftovers(archive, copy.record.uid)
+                check_room_on(archive, bytes_outside(store, slide_id))
+                path = _write(archive, disk, copy, ring, progress)
     with store.transaction():
         if slide_id in store.changes.slides_since(head):
             raise _Stays(_("It changed meanwhile: archive it again."))
@@ -115,17 +125,9 @@ def _free(store: Store, slide_id: int) -> int:
     return freed
 
 
-def _made(folder: Path) -> Path:
-    if not folder.is_dir():
-        folder.mkdir(mode=0o700)
-        sync_folder(folder.parent)
-    return folder
-
-
 def _archive_in(to: Path, disk: Disk) -> Path:
-    check_mounted(disk)
-    found = archive_folder.archives_in(_made(to))
-    return found[0] if found else _made(archive_folder.new_archive_in(to))
+    found = archive_folder.archives_in(made(to, disk))
+    return found[0] if found else made(archive_folder.new_archive_in(to), disk)
 
 
 def _equal_copy(archive: Path, copy: SlideCopy, ring: Keyring, progress: Progress) -> Path | None:
@@ -134,16 +136,13 @@ def _equal_copy(archive: Path, copy: SlideCopy, ring: Keyring, progress: Progres
     return next((path for path in copies if _reads_as(path, copy, ring, progress)), None)
 
 
-def _write(archive: Path, copy: SlideCopy, ring: Keyring, size: int, progress: Progress) -> Path:
-    path = archive_folder.new_copy_in(archive, copy.record.uid)
-    check_room_on(archive, size)
-    _made(path.parent)
-    with filling_folder(path) as partial:
-        folder = copy_at(partial, copy.record.uid, ring)
-        folder.put_slide(STEM, _without_losses(copy), part_of(progress, 0, 2))
-    # Under its own name, since a stick can also fail in the renaming.
-    if not _reads_as(path, copy, ring, part_of(progress, 1, 2)):
-        raise not_read_back(archive)
+def _write(archive: Path, disk: Disk, copy: SlideCopy, ring: Keyring, progress: Progress) -> Path:
+    path = archive_folder.new_copy_in(archive, uid := copy.record.uid)
+    made(path.parent, disk)
+    with filling(path, disk):
+        copy_at(path, uid, ring).put_slide(STEM, _without_losses(copy), part_of(progress, 0, 2))
+        if not _reads_as(path, copy, ring, part_of(progress, 1, 2)):
+            raise not_read_back(disk)
     return path
 
 

@@ -4,7 +4,7 @@
     000001/G/N.sealed            slide N, in its group of 500 (`sealed_folders.py`)
     000001/bundle-NAME.sealed    an installed bundle's files
 
-A run appears whole, and is never changed. A slide that was only marked or signed since has its
+A run counts once it is whole, and never changes. A slide that was only marked or signed since has its
 record alone in the new run, and its frames in an earlier one.
 """
 
@@ -16,6 +16,7 @@ from edge.store.audit import Problem
 from edge.store.changes import Head
 from edge.store.keys import Keyring
 from edge.store.slide_record import LearningRecord
+from edge.transfer.partials import is_unfinished
 from edge.transfer.sealed_folders import SUFFIX, SealedFolder
 
 PREFIX, CONTENTS = "edge-screen-backup-", "contents"
@@ -76,11 +77,19 @@ def run_name(run: int) -> str:
 
 
 def runs_in(backup: Path) -> list[int]:
-    return sorted(int(path.name) for path in backup.glob(_RUN))
+    """Only the last can be unfinished, and it is then left out."""
+    runs = sorted(int(path.name) for path in backup.glob(f"{_RUN}/"))
+    return runs[:-1] if runs and is_unfinished(backup / run_name(runs[-1])) else runs
 
 
 def has_runs(folder: Path) -> bool:
-    return any(folder.glob(f"{_RUN}/{CONTENTS}{SUFFIX}")) or any(folder.glob(f"{_RUN}/*/*{SUFFIX}"))
+    runs = (folder / run_name(run) for run in runs_in(folder))
+    return any(any(run.glob(f"*{SUFFIX}")) or any(run.glob(f"*/*{SUFFIX}")) for run in runs)
+
+
+def was_begun(folder: Path) -> bool:
+    """Whether it is all that is left of a backup whose first run was cut off."""
+    return [path.name for path in folder.glob("*")] == [run_name(1)] and not runs_in(folder)
 
 
 def run_at(path: Path, run: int, ring: Keyring) -> SealedFolder:

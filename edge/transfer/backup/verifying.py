@@ -10,7 +10,6 @@ from edge.bundle.files import load_bundle
 from edge.store import installed_bundles
 from edge.store.audit import Audit, Problem
 from edge.store.keys import Keyring
-from edge.store.missing_disk import check_disk_is_there
 from edge.store.store import Store
 from edge.transfer.backup.backup_folder import BackupFolder
 from edge.transfer.backup.reading import (
@@ -32,8 +31,7 @@ def lacks_pictures(count: int) -> str:
 
 def verify_data(store: Store, progress: Progress) -> Audit:
     """The data folder in use, and the bundle that it screens with."""
-    if not store.exists:
-        check_disk_is_there(store.folder)
+    if not any(store.folder.glob("*")):
         message = _("No results are stored in %(path)s, so there is nothing to check.")
         raise StoreError(message % {"path": store.folder})
     return _audit_folder(store, progress, shipped_too=True)

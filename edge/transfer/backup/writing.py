@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.base.clock import timestamp
-from edge.base.durable import sync_folder
 from edge.base.errors import CallError, DamageError, EdgeError, NoKeyError, NotStoredError
 from edge.base.i18n import _
+from edge.base.mounts import Disk
 from edge.bundle.files import load_bundle
 from edge.store import installed_bundles
 from edge.store.audit import Audit, Problem
@@ -22,15 +22,18 @@ from edge.store.store import Store
 from edge.transfer.backup import layout
 from edge.transfer.backup.backup_folder import BackupFolder
 from edge.transfer.backup.data_folder import settings_of
-from edge.transfer.backup.layout import CONTENTS, Contents, Entry, Place, slide_stem
+from edge.transfer.backup.layout import CONTENTS, Contents, Entry, Place, RigSettings, slide_stem
 from edge.transfer.backup.reading import UNREADABLE, is_backup, lost_pictures_of
 from edge.transfer.backup.rereading import reread
 from edge.transfer.backup.verifying import UNREADABLE_SLIDE, bundle_problems, lacks_pictures
-from edge.transfer.files import filling_folder, unused_path
+from edge.transfer.drive_faults import saving_on
+from edge.transfer.files import unused_path
 from edge.transfer.outside_disks import (
     bytes_outside,
     check_place,
     check_room_on,
+    filling,
+    made,
     not_read_back,
     shares_disk,
 )
@@ -55,18 +58,18 @@ class WrittenBackup:
 
 def write_backup(store: Store, out: Path, progress: Progress = unwatched) -> WrittenBackup:
     """To this store's backup at or in `out`. With none there, it makes `out` or a folder in it."""
-    ring = store.keys.ring()
+    ring, disk = store.keys.ring(), Disk.holding(out)
     if not store.exists:
         message = _("No results are stored in %(path)s, so there is nothing to back up.")
         raise CallError(message % {"path": store.folder})
     check_place(store, out)
     ring.require_current()
     with store.connected():
-        with store.snapshot():
+        with store.snapshot(), saving_on(disk):
             earlier = _own_backup(store, out, ring)
             run = _Run(store, ring, earlier)
             folder = earlier.folder if earlier else _new_folder(out)
-            run.write(folder, progress)
+            run.write(folder, disk, progress)
         return WrittenBackup(
             folder,
             run.audit,
@@ -93,6 +96,8 @@ def _own_backup(store: Store, out: Path, ring: Keyring) -> BackupFolder | None:
 
 
 def _new_folder(out: Path) -> Path:
+    if begun := next(filter(layout.was_begun, (out, *out.glob(f"{layout.PREFIX}*/"))), None):
+        return begun
     return unused_path(out, layout.PREFIX + timestamp()[:10], "") if out.is_dir() else out
 
 
@@ -127,28 +132,27 @@ class _Run:
         counts = len(self._entries), self._frames, self._signoffs
         return Audit(*counts, self.head.link, tuple(dict.fromkeys(self._problems)))
 
-    def write(self, backup: Path, progress: Progress) -> None:
-        settings, name = settings_of(self._store), layout.run_name(self._number)
+    def write(self, backup: Path, disk: Disk, progress: Progress) -> None:
+        settings, folder = settings_of(self._store), backup / layout.run_name(self._number)
         as_before = self._last and (self._last.head, self._last.settings) == (self.head, settings)
         if as_before and not self._due:
             return
-        with filling_folder(backup / name if self._last else backup) as partial:
-            check_room_on(partial, sum(map(self._size_of, self._due)))
-            if not self._last:
-                (partial := partial / name).mkdir(mode=0o700)
-                sync_folder(partial.parent)
-            run = layout.run_at(partial, self._number, self._ring)
-            for at, number in enumerate(sorted(self._due)):
-                self._put_slide(run, number, part_of(progress, at, 2 * len(self._due)))
-            settings = replace(settings, bundles=self._put_bundles(run, settings.bundles))
-            self._read_back(run, part_of(progress, 1, 2))
-            found = tuple(self._entries), tuple(self._unread), self.audit.problems
-            run.put(CONTENTS, Contents(timestamp(), self.head, *found, settings, self._reread))
-            try:
-                for unread in {*run.names()} - run.read_names:
-                    run.read(unread)
-            except EdgeError as error:
-                raise not_read_back(partial) from error
+        try:
+            made(backup, disk)
+            with filling(folder, disk):
+                check_room_on(folder, sum(map(self._size_of, self._due)))
+                run = layout.run_at(folder, self._number, self._ring)
+                for at, number in enumerate(sorted(self._due)):
+                    self._put_slide(run, number, part_of(progress, at, 2 * len(self._due)))
+                settings = replace(settings, bundles=self._put_bundles(run, settings.bundles))
+                try:
+                    self._finish(run, settings, part_of(progress, 1, 2))
+                except UNREADABLE as error:
+                    raise not_read_back(disk) from error
+        except BaseException:
+            with suppress(OSError):
+                backup.rmdir()  # Unless it has earlier runs.
+            raise
 
     def _size_of(self, number: int) -> int:
         with suppress(DamageError, NotStoredError):
@@ -167,8 +171,7 @@ class _Run:
             self._frames += len(copy.record.frames) * self._due[number]
             self._signoffs += len(copy.record.signoffs)
         except (DamageError, NotStoredError):
-            for path in run.path.glob(f"{slide_stem(number)}[-.]*"):
-                path.unlink()
+            run.discard(slide_stem(number))
             self._unread.append(number)
             self._problems.append(Problem(barcode, _(UNREADABLE_SLIDE)))
         # Even of one that could not be read, or its older record would pass for the latest.
@@ -186,13 +189,15 @@ class _Run:
                 held.add(name)
         return tuple(sorted(held))
 
-    def _read_back(self, run: SealedFolder, progress: Progress) -> None:
+    def _finish(self, run: SealedFolder, settings: RigSettings, progress: Progress) -> None:
+        """Read every file back from the disk, the contents last."""
         whole = [each for each in self._entries if each.whole and each.number not in self._unread]
         for at, entry in enumerate(whole):
-            try:
-                copy = run.slide(slide_stem(entry.number))
-                lost = lost_pictures_of(copy, part_of(progress, at, len(whole)))
-            except UNREADABLE as error:
-                raise not_read_back(run.path) from error
+            copy = run.slide(slide_stem(entry.number))
+            lost = lost_pictures_of(copy, part_of(progress, at, len(whole)))
             if lost and self._last:  # The first run's audit has found them.
                 self._problems.append(Problem(entry.barcode, lacks_pictures(lost)))
+        found = tuple(self._entries), tuple(self._unread), self.audit.problems
+        run.put(CONTENTS, Contents(timestamp(), self.head, *found, settings, self._reread))
+        for name in run.written_names - run.read_names:
+            run.read(name)

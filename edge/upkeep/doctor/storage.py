@@ -11,8 +11,6 @@ from tempfile import TemporaryFile
 from edge.base.errors import StoreError
 from edge.imaging.field_pictures import BUDGET_MB
 from edge.store import room
-from edge.store.location import FILE_NAME
-from edge.store.missing_disk import check_disk_is_there
 from edge.store.store import Store
 from edge.upkeep.doctor.finding import Finding, Level
 
@@ -68,8 +66,6 @@ def check_space(store: Store) -> Finding:
 
 
 def check_writing(data: Path) -> Finding:
-    if not (data / FILE_NAME).exists():
-        check_disk_is_there(data)
     try:
         with TemporaryFile(dir=_nearest_existing(data.resolve())) as probe:
             probe.write(b"probe")

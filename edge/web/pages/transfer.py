@@ -174,15 +174,12 @@ def from_drive() -> ResponseReturnValue:
     path = Path(request.form["parcel"])
     try:
         take_in = partial(station().transfer.take_in, unsealed="unsealed" in request.form)
-        receipts, failure = take_in_from(path, _offered(path), take_in)
+        receipts = take_in_from(path, _offered(path), take_in)
     except UnsealedError:
         return render_template("transfer.html", **_values(), unsealed=path), 400
     except EdgeError as error:
         return refused("transfer.html", error, **_values())
-    values = {"receipts": receipts, "parcel": path}
-    if failure:
-        return refused("received.html", failure, **values)
-    return render_template("received.html", **values)
+    return render_template("received.html", receipts=receipts, parcel=path)
 
 
 @pages.get("/transfer/upload")

@@ -44,7 +44,7 @@ def arrived(request, data_folder, at, tmp_path, monkeypatch):
     if request.param == "store":
         shutil.copytree("store", data_folder)
     elif request.param == "parcel":
-        assert at(data_folder, "import", "slides.parcel").status == 0
+        assert at(data_folder, "import", "--unsealed", "slides.parcel").status == 0
     else:
         backup = KEPT / "backup"
         if request.param == "backup of today":
@@ -129,7 +129,9 @@ def test_its_parcel_of_signatures_comes_in(data_folder, edge_screen, tmp_path):
             unsigned.slides.add(uid, scan)
             for frame_id in rig.frames.ids(1):
                 unsigned.frames.add(1, rig.frames.record(1, frame_id))
-    assert "2 signatures added" in edge_screen("import", KEPT / "signatures.parcel").out
+    assert (
+        "2 signatures added" in edge_screen("import", "--unsealed", KEPT / "signatures.parcel").out
+    )
     assert Station().review.summary("amended").standing.final.statement.result is Result.HSIL
 
 

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.base.errors import DamageError
@@ -15,10 +15,11 @@ from edge.rules.signoff import State
 from edge.screening.screener import Screener
 from edge.station.station import Station
 from edge.store.installed_bundles import read_choice
+from edge.store.keys import Keyring
 from edge.store.location import FILE_NAME
 from edge.store.store import Store
+from edge.transfer import sealed_folders
 from edge.transfer.backup import writing
-from edge.transfer.backup.layout import CONTENTS_FILE, slide_file
 from edge.transfer.backup.reading import open_backup
 from edge.transfer.backup.restoring_slides import restore_slides
 from edge.transfer.summary import summary_of
@@ -35,6 +36,13 @@ from tests.support.stores import (
     sign_kept,
     tamper,
 )
+
+CONTENTS_FILE = "000001/contents.sealed"
+
+
+def slide_file(number, run=1):
+    return f"{run:06}/0/{number}.sealed"
+
 
 FINISH = ("run", KEPT / "frames/c.jpg", "--slide=unfinished", "--resume", *SCAN)
 
@@ -58,9 +66,9 @@ def test_a_rig_is_restored_as_it_was_but_for_its_accounts(kept, at, back_up, sho
     at(kept, "bundle", "install", KEPT / "bundle")
     backup, new = back_up(kept), tmp_path / "new"
     assert b"scrypt" in (kept / FILE_NAME).read_bytes()
-    assert not any(b"scrypt" in path.read_bytes() for path in backup.rglob("*.record"))
     assert at(new, "restore", "--same-rig", backup).status == at(new, "verify").status == 0
     assert read_choice(new) == read_choice(kept)
+    assert Station(new).people.everyone() == []
     states = []
     for folder in (kept, new):
         at(folder, "export", "--format=html", "--out", folder / "report")
@@ -159,7 +167,7 @@ def test_merging_marks_keeps_every_abnormal_one_made_here_and_settles_at_once(ou
                 for cell, label in marks:
                     db.reviews.mark(cells[cell], label, folder.name)
                 present += [cell for cell, label in db.reviews.marks(3).items() if label == "HSIL"]
-        with open_store(here) as db, open_backup(there) as backup:
+        with open_store(here) as db, open_backup(there, Keyring()) as backup:
             for _ in range(2):
                 receipts = list(restore_slides(db, backup, same_rig=False))
             assert {receipt.message for receipt in receipts} == {"Nothing new."}
@@ -191,12 +199,13 @@ def test_a_backup_during_a_scan_is_of_one_instant(kept, at, shown, tmp_path):
     assert frames == shown(kept)["live"][: len(frames)] != []
 
 
-def test_a_copy_that_reads_back_wrong_is_not_called_a_backup(kept, at, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["contents.sealed", "1.sealed", "2-0.sealed"])
+def test_a_copy_that_reads_back_wrong_is_not_called_a_backup(kept, at, tmp_path, monkeypatch, name):
     def failing_stick(path):
-        if b"Koilocytes" in path.read_bytes():
-            flip(path, path.read_bytes().index(b"Koilocytes"))
+        if path.name == name:
+            flip(path, 100)
 
-    monkeypatch.setattr(writing, "flush_and_forget", failing_stick)
+    monkeypatch.setattr(sealed_folders, "flush_and_forget", failing_stick)
     (stick := tmp_path / "stick").mkdir()
     result = at(kept, "backup", stick)
     assert (result.status, "another disk" in result.err, [*stick.iterdir()]) == (1, True, [])
@@ -218,7 +227,7 @@ def test_what_is_sound_in_a_damaged_store_is_saved_and_a_backup_gives_the_rest(
     assert shown(new) == whole
 
 
-@pytest.mark.parametrize("length", [0, 2000])
+@pytest.mark.parametrize("length", [0, 500])
 @pytest.mark.parametrize(("name", "sound"), [(CONTENTS_FILE, SLIDES), (slide_file(1), SLIDES[1:])])
 def test_a_cut_off_file_of_a_backup_keeps_out_neither_its_other_slides_nor_the_next_backup(
     kept, at, back_up, shown, tmp_path, name, sound, length
@@ -238,24 +247,6 @@ def test_a_slide_missing_from_a_backup_is_named(kept, at, back_up, tmp_path):
     assert "Zoë/2: Refused" in at(tmp_path / "new", "restore", backup).out
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([CONTENTS_FILE, slide_file(1)]), st.integers(-1500, 1500))
-def test_a_flipped_byte_in_a_backup_is_reported_or_changes_nothing(kept, tmp_path, name, place):
-    def everything():
-        with open_backup(backup) as opened, opened.slide(1) as copy:
-            return opened.contents, copy.record, [*map(copy.frame, range(3))]
-
-    station, backup = Station(kept), tmp_path / "backup"
-    if not backup.exists():
-        station.safekeeping.back_up(backup)
-    before = everything()
-    flip(backup / name, place)
-    try:
-        assert station.safekeeping.verify(backup).problems or everything() == before
-    finally:
-        flip(backup / name, place)
-
-
 def test_a_damaged_picture_does_not_cost_a_signed_result_its_backup(
     kept, at, back_up, shown, tmp_path
 ):
@@ -272,18 +263,20 @@ def test_a_damaged_picture_does_not_cost_a_signed_result_its_backup(
     assert at(new, "restore", older).status == at(new, "verify").status == 0
 
 
-def test_a_backup_replaces_nothing_and_wrong_calls_say_why(kept, at, tmp_path):
+def test_wrong_calls_say_why(kept, at, tmp_path):
     (stick := tmp_path / "stick").mkdir()
-    (abandoned := stick / ".edge-screen-backup-x.partial").mkdir()
-    (abandoned / "writing").touch()
-    assert at(kept, "backup", stick).status == at(kept, "backup", stick).status == 0
-    first, _ = sorted(stick.iterdir())
+    (abandoned := stick / "edge-screen-backup-2020" / "000001").mkdir(parents=True)
+    for name in ("unfinished", "contents.sealed"):
+        (abandoned / name).touch()
+    at(other := tmp_path / "other", "run", KEPT / "frames/b.jpg", "--slide=S", *SCAN)
+    assert at(kept, "backup", stick).status == at(other, "backup", stick).status == 0
+    first, second = sorted(stick.iterdir())
     for folder, *command, complaint in (
-        (kept, "backup", first, "replaces nothing"),
+        (other, "backup", first, "name a new folder"),
         (kept, "backup", kept / "inside", "another disk"),
         (kept, "backup", stick / "a" / "b", "no folder"),
         (tmp_path / "empty", "backup", stick, "nothing to back up"),
-        (kept, "restore", stick, first.name),
+        (kept, "restore", stick, second.name),
         (kept, "restore", kept, "data folder itself"),
     ):
         result = at(folder, *command)

@@ -126,7 +126,9 @@ def test_a_contested_slide_goes_back_with_the_signed_ones(folders, sign):
     sign(laptop, 1, Result.NILM, glass_read=True)
     rig.reviews.mark(Spot(rig.frames.field_ids(2)[0], 50, 60), "HSIL", None)
     receive(rig, packed(laptop, "signatures", 1))
-    Station(rig.folder).transfer.write("signatures", parcel := io.BytesIO(), only=Shelf.SIGNED)
+    parcel = packed(
+        rig, "signatures", *Station(rig.folder).transfer.chosen("signatures", only=Shelf.SIGNED)
+    )
     receive(laptop, parcel)
     assert summary_of(laptop, 1).standing.state is State.CONTESTED
     assert laptop.reviews.marks(1) == {Spot(laptop.frames.field_ids(1)[0], 50, 60): "HSIL"}
@@ -172,10 +174,10 @@ def test_a_receipt_leads_with_changed_results_and_then_refusals(store, sign, tmp
     for slide_id in (2, 3, 4):
         sign(store, slide_id, Result.NILM, glass_read=True)
     with Station(tmp_path / "laptop") as laptop:
-        laptop.transfer.take_in(packed(store, "slides", 1, 2, 4))
+        laptop.transfer.take_in(packed(store, "slides", 1, 2, 4), unsealed=True)
         sign(store, 1)
         sign(store, 4, Result.HSIL, amendment_reason="Read again")
-        receipts = laptop.transfer.take_in(packed(store, "signatures", 1, 2, 3, 4))
+        receipts = laptop.transfer.take_in(packed(store, "signatures", 1, 2, 3, 4), unsealed=True)
     assert [receipt.message.partition(".")[0] for receipt in receipts] == [
         "NILM is now HSIL",
         "Refused",

@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from base64 import b64decode
+from datetime import date
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
@@ -227,7 +228,11 @@ def test_a_second_export_to_one_folder_keeps_its_ending(store, sign, edge_screen
     for _ in range(2):
         edge_screen("export", "--format", kind, "--out", tmp_path, "S1")
     ending = FORMATS[kind].ending
-    assert {path.name for path in tmp_path.glob(f"*{ending}")} == {f"S1{ending}", f"S1-2{ending}"}
+    stem = f"edge-screen-{date.today()}" if FORMATS[kind].sealed else "S1"
+    assert {path.name for path in tmp_path.glob(f"*{ending}")} == {
+        f"{stem}{ending}",
+        f"{stem}-2{ending}",
+    }
 
 
 def test_exports_of_a_signed_slide_say_what_was_corrected(store, sign, exported, visitor):

@@ -1,25 +1,28 @@
 """Saving on, and taking in from, real FAT and exFAT file systems that fail as sticks do."""
 
 import html
-import io
 import os
 import re
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from edge.base.errors import DriveError
 from edge.base.mounts import Disk
+from edge.station import transfer
 from edge.station.station import Station
 from edge.transfer import checked_writing, drives, files, receiving
 from edge.transfer.files import add_file
-from tests.support.stores import ROOT
+from edge.transfer.sealed_folders import SealedFolder
+from tests.support.stores import ROOT, packed
 
 SAVE = ("export", "--format=slides", "S1", "--out")
+PARCEL = f"edge-screen-{date.today()}-slides.parcel"
 MISHAPS = ("pull_out", "die")
 
 
@@ -62,11 +65,11 @@ def parcel_on(stocked_store):
 
 def test_what_is_saved_survives_pulling_the_stick_at_once(save, stick, at, tmp_path):
     page = save(stick)
-    assert "Saved S1-slides.parcel on CLINIC. You can pull the stick out." in said(page)
+    assert f"Saved {PARCEL} on CLINIC. You can pull the stick out." in said(page)
     assert (ticked(page), page.request.args["slide"]) == (["slides"], "1")
     stick.plug_in_again()
-    assert stick.names() == ["S1-slides.parcel"]
-    assert "Added." in at(tmp_path / "laptop", "import", stick.path / "S1-slides.parcel").out
+    assert stick.names() == [PARCEL]
+    assert "Added." in at(tmp_path / "laptop", "import", stick.path / PARCEL).out
 
 
 def test_a_full_stick_is_named_and_left_as_it_was(save, stick, edge_screen):
@@ -97,8 +100,8 @@ def test_a_stick_that_goes_in_mid_write_is_named_and_later_cleared(save, stick, 
     assert stick.names() == []
     stick.plug_in()
     assert not [name for name in stick.names() if not name.endswith(".partial")]
-    assert "Saved S1-slides.parcel" in said(save(stick))
-    assert stick.names() == ["S1-slides.parcel"]
+    assert f"Saved {PARCEL}" in said(save(stick))
+    assert stick.names() == [PARCEL]
 
 
 def test_the_command_names_a_stick_pulled_in_mid_write(store, stick, mid_write, edge_screen):
@@ -129,7 +132,7 @@ def test_a_folder_of_cells_is_not_finished_in_the_folder_of_a_pulled_stick(
 def test_a_stick_pulled_as_the_file_gets_its_name_is_not_called_saved(save, stick, once_after):
     once_after(Path, "replace", stick.pull_out)
     words = said(save(stick))
-    assert "S1-slides.parcel may not be whole, because USB stick CLINIC" in words
+    assert f"{PARCEL} may not be whole, because USB stick CLINIC" in words
     assert "Saved" not in words
 
 
@@ -165,7 +168,7 @@ def test_a_folder_left_behind_is_never_written_to(save, rig, new_stick, edge_scr
 
 def test_nor_is_it_if_the_stick_goes_just_after_it_was_seen(save, new_stick, once_after):
     stick = new_stick()
-    once_after(files, "_check_mounted", stick.pull_out)
+    once_after(files, "check_mounted", stick.pull_out)
     assert "because it was pulled out" in said(save(stick))
     assert stick.names() == []
 
@@ -191,7 +194,7 @@ def test_bad_sticks_do_not_keep_a_good_one_from_being_used(
         assert "USB stick DEAD cannot be read" in words
         assert "USB stick HUNG is not answering" in words
         assert re.findall(r"Save on (\w+)", words) == ["GOOD"]
-        assert "Saved S1-slides.parcel on GOOD" in said(save(good))
+        assert f"Saved {PARCEL} on GOOD" in said(save(good))
         assert "Nothing was saved. USB stick HUNG cannot be read" in said(save(hung))
         assert threading.active_count() <= threads
     assert "Nothing was saved on USB stick DEAD" in edge_screen(*SAVE, dead.path).err
@@ -206,16 +209,15 @@ def test_the_leftover_of_a_killed_export_makes_way_for_the_next(save, stick):
     )
     subprocess.run([sys.executable, "-c", program, stick.path], check=True, cwd=ROOT)
     assert len(stick.names()) == 2
-    assert "Saved S1-slides.parcel" in said(save(stick))
-    assert stick.names() == ["S1-slides.parcel", "a holiday.mov"]
+    assert f"Saved {PARCEL}" in said(save(stick))
+    assert stick.names() == ["a holiday.mov", PARCEL]
 
 
 def test_leftovers_of_release_0_2_0_are_cleared_and_other_files_are_not(store, tmp_path):
     (folder := tmp_path / "out").mkdir()
     station = Station(store.folder)
     for kind in ("html", "csv", "fhir", "slides"):
-        station.transfer.write(kind, content := io.BytesIO(), ["S1"])
-        (folder / f".{kind:_<8}.partial").write_bytes(content.getvalue()[:2000])
+        (folder / f".{kind:_<8}.partial").write_bytes(packed(store, kind, 1).getvalue()[:2000])
     others = {".download.partial", ".notes.partial", "film.partial"}
     for name in others:
         (folder / name).write_text("someone else's")
@@ -255,58 +257,59 @@ def test_a_name_that_the_stick_refuses_is_said_to_be_why(store, stick, edge_scre
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
-def test_slides_taken_in_before_the_stick_went_are_named_and_so_are_the_rest(
+def test_a_parcel_comes_in_whole_if_the_stick_goes_once_it_has_been_read(
     stick, parcel_on, visit, media, once_after, mishap
 ):
     parcel, laptop = parcel_on(stick), visit(drive_roots=(media,))
     once_after(receiving, "_take", getattr(stick, mishap))
-    words = said(laptop.post("/transfer/from-drive", parcel=parcel))
-    assert f"{parcel.name} could not be read, because USB stick CLINIC was pulled out" in words
-    assert "Taken in and kept: 1. Not taken in: 2." in words
-    assert all(f in words for f in ("=1+1 ✓ Added", "S1 ◆ Not taken in", "open ◆ Not taken in"))
-    assert not re.search("damaged|export it again", words)
+    assert said(laptop.post("/transfer/from-drive", parcel=parcel)).count("Added") == 3
     assert "was not read. USB stick CLINIC" in said(
         laptop.post("/transfer/from-drive", parcel=parcel)
     )
-    stick.plug_in_again()
-    words = said(laptop.post("/transfer/from-drive", parcel=parcel))
-    assert (words.count("Nothing new"), words.count("Added")) == (1, 2)
-
-
-def test_the_command_lists_what_came_in_before_the_stick_was_pulled(
-    stick, parcel_on, once_after, edge_screen
-):
-    parcel = parcel_on(stick)
-    once_after(receiving, "_take", stick.pull_out)
-    result = edge_screen("import", parcel)
-    assert (result.status, result.out.count("Added"), result.out.count("Not taken in")) == (1, 1, 2)
-    assert "USB stick CLINIC was pulled out" in result.err
-    assert [line["slide"] for line in edge_screen("list", "--json").lines] == ["=1+1"]
 
 
 def test_a_stick_pulled_as_a_parcel_is_opened_does_not_make_it_a_bad_parcel(
     stick, parcel_on, once_after, edge_screen
 ):
     parcel = parcel_on(stick)
-    once_after(receiving, "ParcelFile", stick.pull_out)
+    once_after(transfer, "ParcelFile", stick.pull_out)
     result = edge_screen("import", parcel)
     assert (result.status, "export it again" in result.err) == (1, False)
     assert re.search("USB stick CLINIC was pulled out.* None of it came in", result.err)
 
 
-def test_one_bad_block_keeps_out_only_its_slide(store, tmp_path):
-    class BadBlock(io.BytesIO):
-        def read(self, size):
-            if self.tell() <= bad < self.tell() + size:
-                raise OSError(5, "Input/output error")
-            return super().read(size)
+def test_backups_and_archives_survive_pulling_the_stick_at_once(kept, stick, at, shown, tmp_path):
+    for command in (("backup",), ("archive", "--to"), ("backup",)):
+        assert at(kept, *command, stick.path).status == 0
+        stick.plug_in_again()
+    assert at(new := tmp_path / "new", "restore", stick.path).status == 0
+    assert (
+        at(new, "recall", "amended", "--from", stick.path).status == at(new, "verify").status == 0
+    )
+    assert shown(new) == shown(kept)
 
-    Station(store.folder).transfer.write("slides", file := BadBlock(), ["S1", "open"])
-    bad = file.getvalue().index(store.pictures.field(2).jpeg)
-    receipts = Station(tmp_path / "laptop").transfer.take_in(file)
-    assert {r.barcode: r.message[:12] for r in receipts} == {"S1": "Not taken in", "open": "Added."}
+
+@pytest.mark.parametrize("command", [("backup",), ("archive", "--to")])
+def test_a_stick_pulled_during_a_backup_or_archive_loses_nothing(
+    kept, stick, at, once_after, command
+):
+    once_after(SealedFolder, "put", stick.pull_out)
+    result = at(kept, *command, stick.path)
+    assert (result.status, "pulled out" in result.err, stick.names()) == (1, True, [])
+    assert not Station(kept).review.stored(1).archived
+    stick.plug_in()
+    assert at(kept, *command, stick.path).status == at(kept, "verify", stick.path).status == 0
+    assert (len(stick.names()), [*stick.path.rglob("unfinished")]) == (1, [])
+
+
+def test_a_full_stick_takes_no_backup_and_frees_nothing(kept, stick, at):
+    stick.fill()
+    for command in (("backup",), ("archive", "--to")):
+        result = at(kept, *command, stick.path)
+        assert (result.status, bool(re.search("no room|too full", result.err))) == (1, True)
+    assert not Station(kept).review.stored(1).archived
 
 
 def test_another_stick_in_the_same_place_is_not_taken_for_the_first(rig, new_stick):
-    page = rig.post("/transfer/from-drive", parcel=new_stick().path / "S1-slides.parcel")
-    assert "S1-slides.parcel is no longer on USB stick CLINIC" in said(page)
+    page = rig.post("/transfer/from-drive", parcel=new_stick().path / PARCEL)
+    assert f"{PARCEL} is no longer on USB stick CLINIC" in said(page)

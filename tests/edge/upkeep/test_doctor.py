@@ -113,7 +113,7 @@ def test_this_machines_own_mounts_are_understood(tmp_path):
 @pytest.mark.parametrize(("free_gb", "level"), [(0.5, "failed"), (3, "warning"), (30, "ok")])
 def test_free_space(data_folder, monkeypatch, free_gb, level):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free_gb * 1e9))
-    assert storage.check_space(data_folder).level == level
+    assert storage.check_space(Store(data_folder)).level == level
 
 
 def test_a_new_pi_without_a_camera_is_told_what_to_do_and_nothing_is_made(pi, doctor, data_folder):

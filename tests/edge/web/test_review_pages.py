@@ -167,8 +167,7 @@ def test_all_wording_can_be_translated(
     (folder := data_folder / "locale/eo/LC_MESSAGES").mkdir(parents=True)
     with (folder / "edge-screen.mo").open("wb") as file:
         write_mo(file, catalogue)
-    request.addfinalizer(lambda: i18n.use_language("en", data_folder))
-    i18n.use_language("eo", data_folder)
+    i18n.use_language(i18n.load_language("eo", data_folder))
     sign(store, 1)
     add_frames(store, screener, "open", {"1.png": blurred(smears[1])})
     correct(visitor, 6, "frames", frame=0, reason="1")
