@@ -8,13 +8,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 from PIL import Image
 
+from benchmarks.released import KEY
 from edge.base.i18n import Language, use_language
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.cli.main import main
 from edge.imaging.synthetic import draw_smear
 from edge.screening.screener import Screener
 from edge.store.keys import Keyring, Keys
-from tests.support.stores import KEY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,11 +1,13 @@
 """Kill each kind of work that writes, or cut its disk's power, at random instants.
 
-    python -m benchmarks.crashes [--kills 500] [--cuts 100] [--seed 0] [--without-sync]
+    python -m benchmarks.crashes [--kills 700] [--cuts 600] [--torn 700] [--seed 0] [--without-sync]
 
 After each, nothing acknowledged may be lost, nothing half done may be visible, earlier results must
 be unchanged, `verify` must be clean, and the work must run to its end when it is started again.
-The exit status is 1 if any trial fails. Power cuts need Linux and root. `--without-sync` turns
-every sync off, to show that the cuts do lose what was not synced.
+The exit status is 1 if any trial fails.
+
+Power cuts need Linux and root. A cut loses all that was not synced, and a torn one leaves parts of
+it, with noise. `--without-sync` turns every sync off, to show that the cuts do lose something.
 """
 
 import argparse
@@ -23,16 +25,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+from benchmarks.crashes import jobs, keeping_jobs
 from benchmarks.crashes.disk import Disk, NoDisk, loop_disk
-from benchmarks.crashes.jobs import JOBS, STICK, STORE, Broken, Job, output_of, shown_slides
+from benchmarks.crashes.jobs import STICK, STORE, Broken, Job, output_of, shown_slides
+from benchmarks.crashes.tearing import files_in, tear
 from benchmarks.crashes.victim import Instant, count_steps, killed_at
-from benchmarks.released import RELEASED
+from benchmarks.released import KEY, RELEASED
 from edge.base.durable import flush_and_forget, sync_folder
 from edge.base.errors import EdgeError
 from edge.store import opening
 from edge.store.schema import FollowUp
 from edge.store.store import Store
 
+JOBS = jobs.JOBS | keeping_jobs.JOBS
 # From within one call to beyond a commit, as powers of ten of a second.
 DELAY_EXPONENTS = (-5.5, -2.5)
 ENDINGS = ("none done", "part done", "all done", "FAILED")
@@ -70,6 +75,7 @@ def rehearse(job: Job, start: Path) -> Rehearsal:
     shutil.copytree(RELEASED, start)
     with chdir(start):
         STICK.mkdir()
+        Store(STORE).keys.use(KEY)
         if job.migrated:
             Store(STORE).slides.ids()
         if job.prepare:
@@ -102,7 +108,7 @@ def _examine(rehearsal: Rehearsal, printed: list[str]) -> str:
     if facts != expected[: len(facts)]:
         raise Broken("Something half written is visible.")
     output_of("verify")
-    if not rehearsal.earlier.items() <= shown_slides().items():
+    if not (job.changes_slides or rehearsal.earlier.items() <= shown_slides().items()):
         raise Broken("An earlier slide has changed.")
     if len(facts) == len(expected):
         return ENDINGS[2]
@@ -114,7 +120,12 @@ def _examine(rehearsal: Rehearsal, printed: list[str]) -> str:
 
 
 def trial(
-    rehearsal: Rehearsal, rng: random.Random, place: Path, disk: Disk | None, synced: bool
+    rehearsal: Rehearsal,
+    rng: random.Random,
+    place: Path,
+    disk: Disk | None,
+    torn: bool,
+    synced: bool,
 ) -> str:
     act = rehearsal.job.act
     kind, steps = rng.choice(sorted(rehearsal.steps.items()))
@@ -125,7 +136,10 @@ def trial(
         with chdir(work):
             printed = killed_at(act if synced else lambda: _without_sync(act), instant)
         if disk:
+            written = files_in(work)
             disk.cut_power()
+            if torn:
+                tear(written, files_in(work), rng)
         with chdir(work):
             try:
                 return _examine(rehearsal, printed)
@@ -142,24 +156,28 @@ def _print_table(title: str, names: Sequence[str], endings: Counter[tuple[str, s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=500)
-    parser.add_argument("--cuts", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=700)
+    parser.add_argument("--cuts", type=int, default=600)
+    parser.add_argument("--torn", type=int, default=700)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--without-sync", action="store_true")
     options = parser.parse_args()
-    os.environ["EDGE_SCREEN_DATA"] = str(STORE)
     rng, names, failed = random.Random(options.seed), options.jobs, False
     with ExitStack() as held:
         place = Path(held.enter_context(TemporaryDirectory()))
+        os.environ |= {"EDGE_SCREEN_DATA": str(STORE), "XDG_STATE_HOME": str(place / "state")}
         try:
-            loop = held.enter_context(loop_disk(place)) if options.cuts else None
+            loop = held.enter_context(loop_disk(place)) if options.cuts or options.torn else None
         except NoDisk as error:
-            parser.error(f"Power cannot be cut here ({error}): run as root, or with --cuts 0.")
+            parser.error(
+                f"Power cannot be cut here ({error}): run as root, or with --cuts 0 --torn 0."
+            )
         rehearsals = {name: rehearse(JOBS[name], place / name) for name in names}
-        for title, count, disk in (("kills", options.kills, None), ("cuts", options.cuts, loop)):
+        for title, disk in (("kills", None), ("cuts", loop), ("torn", loop)):
+            count, how = getattr(options, title), (title == "torn", not options.without_sync)
             endings = Counter(
-                (name, trial(rehearsals[name], rng, place, disk, not options.without_sync))
+                (name, trial(rehearsals[name], rng, place, disk, *how))
                 for name in (names[number % len(names)] for number in range(count))
             )
             if count:

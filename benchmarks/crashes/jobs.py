@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
+from benchmarks.released import plain_bytes
 from edge.bundle.files import load_bundle
 from edge.cli.main import main
 from edge.rules.bethesda import Adequacy, Result, Statement
@@ -49,6 +50,7 @@ class Job:
     acknowledges: str | tuple[str, ...]
     prepare: Callable[[], None] | None = None
     migrated: bool = True
+    changes_slides: bool = False
 
 
 def output_of(*arguments: str | Path) -> list[str]:
@@ -58,7 +60,7 @@ def output_of(*arguments: str | Path) -> list[str]:
     return result.stdout.splitlines()
 
 
-def _edge_screen(*arguments: str | Path) -> None:
+def edge_screen(*arguments: str | Path) -> None:
     if main([*map(str, arguments)], standalone_mode=False):
         raise Broken(f"`{arguments[0]}` fails.")
 
@@ -71,7 +73,7 @@ def shown_slides() -> dict[str, list[str]]:
 def _scan() -> None:
     resume = ["--resume"] * bool(Store(STORE).slides.find("new"))
     options = ("--um-per-px=0.25", "--bundle=bundle", "--threads=1", "--json")
-    _edge_screen("run", "frames", "frames/a.jpg", "--slide=new", *options, *resume)
+    edge_screen("run", "frames", "frames/a.jpg", "--slide=new", *options, *resume)
 
 
 def _scanned() -> list[str]:
@@ -108,7 +110,7 @@ def _signed() -> list[object]:
 
 def _digest(path: Path) -> str:
     files = sorted(filter(Path.is_file, [path, *path.rglob("*")]))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return hashlib.sha256(b"".join(map(plain_bytes, files))).hexdigest()
 
 
 def _export_once_before() -> None:
@@ -117,7 +119,7 @@ def _export_once_before() -> None:
 
 def _export() -> None:
     for kind in EXPORTS[len(_exported()) :]:
-        _edge_screen("export", f"--format={kind}", "--out", STICK / kind)
+        edge_screen("export", f"--format={kind}", "--out", STICK / kind)
 
 
 def _exported() -> list[str]:
@@ -158,42 +160,11 @@ def _migrated() -> list[int]:
     return [] if version == OLDEST_VERSION else [version]
 
 
-def _backed_up() -> list[list[str]]:
-    return [output_of("verify", "--json", folder) for folder in STICK.glob("[!.]*")]
-
-
-def _back_up_and_lose_the_store() -> None:
-    output_of("backup", STICK / "backup")
-    STORE.rename("lost")
-
-
-def _restored() -> list[object]:
-    shown = shown_slides()
-    with (store := Store(STORE)).connected():
-        slides = [store.slides.stored(number) for number, _ in enumerate(shown, 1)]
-        return [
-            (
-                shown[s.slide.barcode],
-                s.resumable,
-                store.reviews.standing(s),
-                store.reviews.marks(s.id),
-            )
-            for s in slides
-        ]
-
-
 JOBS = {
     "scan": Job(_scan, _scanned, "{"),
     "sign-off": Job(_sign, _signed, "Stored"),
-    "export": Job(_export, _exported, "Wrote", _export_once_before),
-    "bundle install": Job(lambda: _edge_screen("bundle", "install", "bundle"), _installed, "Check"),
+    "sealed export": Job(_export, _exported, "Wrote", _export_once_before),
+    "bundle install": Job(lambda: edge_screen("bundle", "install", "bundle"), _installed, "Check"),
     "learning step": Job(_learn, _learnt, "Accepted"),
     "migration": Job(_migrate, _migrated, "Opened", migrated=False),
-    "backup": Job(lambda: _edge_screen("backup", STICK), _backed_up, "Wrote"),
-    "restore": Job(
-        lambda: _edge_screen("restore", STICK / "backup"),
-        _restored,
-        ("  amended", "  Zoë", "  unfinished", "  deep"),
-        _back_up_and_lose_the_store,
-    ),
 }

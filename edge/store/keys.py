@@ -23,14 +23,14 @@ class _Written:
 
 @dataclass(frozen=True)
 class Keyring:
-    """The `current` key seals. `former` ones only open what they sealed."""
+    """The `current` key seals. `former` ones, the latest last, only open what they sealed."""
 
     current: ProgrammeKey | None = None
     former: tuple[ProgrammeKey, ...] = ()
 
     @property
     def all(self) -> tuple[ProgrammeKey, ...]:
-        return (self.current, *self.former) if self.current else self.former
+        return (*self.former, self.current) if self.current else self.former
 
     def require_current(self) -> ProgrammeKey:
         if self.current is None:

@@ -12,7 +12,6 @@ import pytest
 from benchmarks.crashes.disk import NoDisk, loop_disk
 from edge.imaging.decoding import read_image
 from edge.rules.bethesda import Adequacy, Statement
-from edge.rules.programme_key import ProgrammeKey
 from edge.scanning.scan import Scan, begin_scan
 from edge.station.review import Review
 from edge.store.location import FILE_NAME
@@ -22,7 +21,6 @@ from edge.transfer.formats import FORMATS
 ROOT = Path(__file__).parents[2]
 RELEASED = Path(__file__).parent / "released"
 KEPT = RELEASED / "0.2.0"
-KEY = ProgrammeKey(bytes(range(16)))
 SLIDES = ("amended", "Zoë/2", "unfinished", "deep")
 SCAN = ("--um-per-px=0.25", "--threads=1", "--bundle", KEPT / "bundle", "--json")
 

@@ -32,7 +32,8 @@ def archives_in(folder: Path) -> list[Path]:
 
 
 def new_archive_in(folder: Path) -> Path:
-    return folder / f"{PREFIX}{timestamp()[:10]}-{secrets.token_hex(2)}"
+    letters = "".join(secrets.choice("BCDFGHJKMNPRSTVWXZ") for _ in range(4))
+    return folder / f"{PREFIX}{timestamp()[:10]}-{letters}"
 
 
 def label_of(archive: Path) -> str:

@@ -4,8 +4,8 @@
     000001/G/N.sealed            slide N, in its group of 500 (`sealed_folders.py`)
     000001/bundle-NAME.sealed    an installed bundle's files
 
-A run counts once it is whole, and never changes. A slide that was only marked or signed since has its
-record alone in the new run, and its frames in an earlier one.
+A run counts once it is whole, and never changes. A slide that was only marked or signed since has
+its record alone in the new run, and its frames in an earlier one.
 """
 
 from dataclasses import dataclass

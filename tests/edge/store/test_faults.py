@@ -49,20 +49,20 @@ def fill(folder, leaving_mb=0):
 
 @on_linux
 def test_kills_lose_nothing():
-    done = python("-m", "benchmarks.crashes", "--kills=24", "--cuts=0")
+    done = python("-m", "benchmarks.crashes", "--kills=30", "--cuts=0", "--torn=0")
     assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.usefixtures("disk")
 def test_power_cuts_lose_nothing():
-    done = python("-m", "benchmarks.crashes", "--kills=0", "--cuts=16")
+    done = python("-m", "benchmarks.crashes", "--kills=0", "--cuts=15", "--torn=15")
     assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.usefixtures("disk")
 def test_power_cuts_do_lose_what_was_not_synced():
     careless = ("--jobs=sign-off", "--without-sync")
-    done = python("-m", "benchmarks.crashes", "--kills=0", "--cuts=6", *careless)
+    done = python("-m", "benchmarks.crashes", "--kills=0", "--cuts=6", "--torn=0", *careless)
     assert (done.returncode, "acknowledged, 0 are there" in done.stderr) == (1, True)
 
 

@@ -165,7 +165,7 @@ def test_a_truncated_parcel_is_named_and_the_others_come_in(
     signoff = sign(laptop, 1)
     (whole := tmp_path / "whole.parcel").write_bytes(packed(laptop, "signatures", 1).getvalue())
     (cut := tmp_path / "cut.parcel").write_bytes(whole.read_bytes()[:-50])
-    result = edge_screen("import", cut, whole)
+    result = edge_screen("import", "--unsealed", cut, whole)
     assert (result.status, str(cut) in result.err, str(whole) in result.err) == (1, True, False)
     assert summary_of(store, 1).standing.final == signoff
 

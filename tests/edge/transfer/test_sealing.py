@@ -6,13 +6,14 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.released import KEY
 from edge.base.errors import CallError, NoKeyError
 from edge.cli.main import main
 from edge.rules.programme_key import ProgrammeKey, typed_key
 from edge.station.station import Station
 from edge.store.keys import Keyring
 from edge.transfer.sealing import BrokenSealError, sealing, unseal
-from tests.support.stores import KEPT, KEY, SLIDES, dump, flip
+from tests.support.stores import KEPT, SLIDES, dump, flip
 
 keys = st.binary(min_size=16, max_size=16).map(ProgrammeKey)
 

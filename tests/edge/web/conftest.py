@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.released import KEY
 from edge.store.keys import Keys
 from tests.support.browser import PATIENCE_MS, TOUCH_SCREEN
-from tests.support.stores import KEY, ROOT
+from tests.support.stores import ROOT
 
 
 @pytest.fixture(scope="module")
