@@ -3,6 +3,7 @@
 python3 dev.py demo                  screen a synthetic smear
 python3 dev.py test [PYTEST ARGS]    run the tests
 python3 dev.py lint                  run ruff, mypy and the check of the packages' order
+python3 dev.py translations [CODE]   bring the translations up to date, or add a language
 python3 dev.py bundle DATA           train and convert the default bundle again
 """
 
@@ -11,6 +12,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -55,6 +57,19 @@ def rebuild_bundle(data: Path) -> None:
     fresh.rename(shipped)
 
 
+def translations(*new: str) -> None:
+    babel = workstation().with_name("pybabel"), "--quiet"
+    where = "--domain=edge-screen", "--output-dir=edge/locale"
+    with tempfile.TemporaryDirectory() as folder:
+        messages = f"{folder}/messages.pot"
+        options = "-F", "pyproject.toml", "--project=edge-screen", "--add-location=file"
+        call(*babel, "extract", *options, "-o", messages, "edge")
+        for code in new:
+            call(*babel, "init", *where, "-i", messages, "-l", code)
+        call(*babel, "update", *where, "-i", messages, "--ignore-obsolete", "--no-wrap", "-N")
+    call(*babel, "compile", where[0], "--directory=edge/locale")
+
+
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("edge-screen needs Python 3.11 or later.")
@@ -66,6 +81,8 @@ def main(task: str = "", *arguments: str) -> None:
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
             call(workstation(), "-m", *tool)
         call(workstation().with_name("lint-imports"))
+    elif task == "translations":
+        translations(*arguments)
     elif task == "bundle" and len(arguments) == 1:
         rebuild_bundle(Path(arguments[0]).resolve())
     else:

@@ -14,19 +14,42 @@ if TYPE_CHECKING:
     from edge.capture.practice import PracticeRig
     from edge.capture.source import SourceField
     from edge.rules.bethesda import Adequacy, Finding, GlandularOrigin, Result, Statement
+    from edge.rules.programme_key import ProgrammeKey, typed_key
     from edge.screening.screener import Screener
     from edge.station.correcting import Grounds
     from edge.station.station import Station
 
 __all__ = [
-    "Adequacy", "CallError", "Cell", "EdgeError", "Finding", "Frame", "FrameFault",
-    "GlandularOrigin", "Grounds", "ImageError", "Oddity", "Origin", "Outcome", "PracticeRig",
-    "Result", "Screener", "Slide", "SourceField", "Specimen", "Statement", "Station", "Status",
+    "Adequacy",
+    "CallError",
+    "Cell",
+    "EdgeError",
+    "Finding",
+    "Frame",
+    "FrameFault",
+    "GlandularOrigin",
+    "Grounds",
+    "ImageError",
+    "Oddity",
+    "Origin",
+    "Outcome",
+    "PracticeRig",
+    "ProgrammeKey",
+    "Result",
+    "Screener",
+    "Slide",
+    "SourceField",
+    "Specimen",
+    "Statement",
+    "Station",
+    "Status",
+    "typed_key",
 ]  # fmt: skip
 
 _HOMES = (
     "base.errors", "base.faults", "base.records", "rules.bethesda", "capture.source",
     "screening.screener", "capture.practice", "station.correcting", "station.station",
+    "rules.programme_key",
 )  # fmt: skip
 
 if not TYPE_CHECKING:
