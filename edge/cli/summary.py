@@ -10,6 +10,7 @@ from edge.base.records import Origin, Slide, Verdict
 from edge.cli.terminal import note, printable
 from edge.rules.diagnosis_wording import entry_text
 from edge.rules.outcome import ADEQUATE_CELLS, outline_percent, smear_percent
+from edge.rules.second_read_wording import history_texts
 from edge.rules.wording import MEANINGS, causes, correction_text
 from edge.station.review import Review
 from edge.store.records import StoredSlide
@@ -129,6 +130,7 @@ def print_slide(review: Review, slide_id: int, rescreens: Sequence[Rescreen] = (
             f" members judged as a check, {triage['missed']:d} flagged"
         )
     said = [*causes(slide), *map(correction_text, stored.history.corrections)]
+    said += history_texts(review.summary(slide_id).rereading)
     if said := [*said, *map(entry_text, stored.known.entries)]:
         click.echo("\n" + "\n".join(map(printable, said)))
     if set_aside:

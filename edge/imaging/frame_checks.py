@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -45,6 +46,7 @@ SAMPLES = 80_000
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 _DENSITY = np.log(271 / (np.arange(256) + 16)).astype(np.float32)
+_MEASURED: WeakKeyDictionary[Views, list[float]] = WeakKeyDictionary()
 
 
 def _density(levels: np.ndarray) -> np.ndarray:
@@ -107,8 +109,22 @@ def crispness(grey: np.ndarray) -> float:
     return min(ratios)
 
 
+def focus_of(views: Views) -> float:
+    """Its `sharpness`, which costs nothing once the frame has been checked."""
+    return min(_sharpness_of(views))
+
+
+def _sharpness_of(views: Views) -> list[float]:
+    if (ways := _MEASURED.get(views)) is None:
+        ways = _MEASURED[views] = _sharpness_each_way(views.grey)
+    return ways
+
+
 def is_blurred(grey: np.ndarray) -> bool:
-    ways = _sharpness_each_way(grey)
+    return _is_blurred(grey, _sharpness_each_way(grey))
+
+
+def _is_blurred(grey: np.ndarray, ways: list[float]) -> bool:
     if min(ways) >= MIN_SHARPNESS:
         return False
     if max(ways) > MAX_LOPSIDEDNESS * min(ways):
@@ -190,6 +206,6 @@ def check_frame(views: Views) -> FrameFault | None:
         return FrameFault.BLANK
     if np.mean(views.sample >= 254) > MAX_CLIPPED_SHARE and views.grey.min() > WASHED_OUT:
         return FrameFault.TOO_BRIGHT
-    if has_no_nuclei or is_blurred(views.grey):
+    if has_no_nuclei or _is_blurred(views.grey, _sharpness_of(views)):
         return FrameFault.BLURRED
     return None if _is_smear(views) else FrameFault.NOT_A_SMEAR

@@ -51,6 +51,10 @@ class Result(StrEnum):
         """0 for NILM, and higher the more urgently the patient must be seen."""
         return _MILDEST_FIRST.index(self)
 
+    @property
+    def high_grade(self) -> bool:
+        return self.grade >= Result.ASC_H.grade
+
 
 SQUAMOUS = (Result.ASC_US, Result.LSIL, Result.ASC_H, Result.HSIL, Result.SCC)
 GLANDULAR = (Result.AGC, Result.AGC_NEOPLASTIC, Result.AIS, Result.ADENOCARCINOMA)
@@ -145,6 +149,11 @@ class Statement:
     @property
     def abnormal(self) -> bool:
         return self.result not in (None, Result.NILM)
+
+    def same_result(self, other: "Statement") -> bool:
+        """Findings, notes and the reason for being unsatisfactory may differ."""
+        satisfactory = self.adequacy.satisfactory == other.adequacy.satisfactory
+        return satisfactory and self.results == other.results
 
 
 def check_consistent(statement: Statement) -> None:

@@ -1,14 +1,26 @@
-"""The known diagnoses of reference slides, which teach the site and are no patient's result.
+"""Known diagnoses, which teach the site or test it, and are never a slide's result.
 
 Entries are only ever added. What stands follows from the set of them, never from their order.
 """
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from edge.base.names import MAX_NAME_LENGTH
 from edge.rules.bethesda import Result
 from edge.rules.corrections import History
 from edge.rules.entries import check_time, check_uid
+
+
+class Basis(StrEnum):
+    """What a diagnosis was made from."""
+
+    GLASS = "glass"
+    HISTOLOGY = "histology"
+
+
+# These say that cells are in doubt, and tissue is never given them.
+CYTOLOGY_ONLY = (Result.ASC_US, Result.ASC_H, Result.AGC, Result.AGC_NEOPLASTIC)
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class DiagnosisEntry:
     at: str
     replaces: tuple[str, ...] = ()
     renames: tuple[str, ...] = ()
+    basis: Basis = Basis.GLASS
 
     def __post_init__(self) -> None:
         check_time(self.at, "a known diagnosis")
@@ -49,6 +62,11 @@ class KnownDiagnosis:
     def given(self) -> bool:
         """Whether there is a diagnosis to take back, standing or not."""
         return any(entry.result for entry in self.current)
+
+    @property
+    def basis(self) -> Basis:
+        from_tissue = any(entry.basis is Basis.HISTOLOGY for entry in self.current)
+        return Basis.HISTOLOGY if from_tissue else Basis.GLASS
 
     @property
     def disputed(self) -> bool:

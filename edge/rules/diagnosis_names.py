@@ -9,20 +9,22 @@ from edge.base.i18n import _
 from edge.rules.bethesda import GLANDULAR, SQUAMOUS, Result
 from edge.rules.bethesda_wording import RESULTS, short_name
 from edge.rules.class_names import canonical, class_key, plain
+from edge.rules.diagnoses import Basis
 
 # Far more than the longest full name with its abbreviation and a finding.
 _MAX_LENGTH = 200
 # Bethesda's LSIL takes in mild dysplasia and CIN 1, and its HSIL the graver ones and CIS.
 _OTHER_NAMES = {
     Result.NILM: r"neg(ative)?|normal|benign|wnl|withinnormallimits"
-    r"|(negativefor|no)(intraepitheliallesions?(ormalignancy)?|malignancy)",
+    r"|(negativefor|no)(intraepitheliallesions?(ormalignancy)?|malignancy|dysplasia|cin)"
+    r"|cin0|nolesion|((acute|chronic)?cervicitis)",
     Result.ASC_US: r"atypicalsquamouscells(of)?undeterminedsignificance",
     Result.ASC_H: r"atypicalsquamouscellscannot(exclude|ruleout)a?"
     r"(hsil|highgrade(sil|(squamousintraepithelial)?lesion))",
-    Result.LSIL: r"lgsil|lowgrade(sil)?|cin(1|i)|milddysplasia",
-    Result.HSIL: r"hgsil|highgrade(sil)?|cin(2|3|2/?3|ii|iii|ii/iii)"
+    Result.LSIL: r"lgsil|lowgrade(sil)?|cin(1|i)|milddysplasia|(flat)?condyloma|koilocytosis",
+    Result.HSIL: r"hgsil|highgrade(sil)?|cin(2|3|2(/|or)?(cin)?3|ii|iii|ii/?iii)"
     r"|(moderate|severe)dysplasia|carcinomainsitu|cis",
-    Result.SCC: r"(invasive)?(squamous(cell)?carcinoma|scc)|sqcc",
+    Result.SCC: r"((micro)?invasive)?(squamous(cell)?carcinoma|scc)|sqcc",
     Result.AGC: r"agus|(agc|atypical(glandular|endocervical|endometrial)cells)"
     r"(nos|nototherwisespecified)?",
     Result.AGC_NEOPLASTIC: r"(agc|atypical(glandular|endocervical)cells)favou?rneoplas(tic|ia)",
@@ -36,6 +38,10 @@ _FINDING = re.compile(
     r"|trichomonas|bacterialvaginosis|bv|actinomyces|herpes|(squamous)?metaplasia"
 )
 _BETWEEN_PARTS = re.compile(r"[()\[\]:;+&]|\s[-\u2010-\u2015/]\s|\b(?:with|and)\b")
+_BASES = {
+    Basis.GLASS: r"glass|cytology|smear|pap|",
+    Basis.HISTOLOGY: r"histo(logy|pathology)?|biopsy|leep|lletz|cone|excision|hysterectomy",
+}
 _UNSATISFACTORY = re.compile(r"(unsat|inadequate|insufficient|rejected|notsatisfactory).*")
 
 
@@ -66,6 +72,11 @@ def result_named(text: str) -> Result | None:
     if len(results) != 1 and not two_lineages:
         return None
     return max(filter(None, results), key=lambda result: result.grade, default=None)
+
+
+def basis_named(text: str) -> Basis | None:
+    """With no word, it is the glass."""
+    return next((basis for basis in Basis if re.fullmatch(_BASES[basis], _key(text))), None)
 
 
 def is_unsatisfactory(text: str) -> bool:

@@ -10,6 +10,8 @@ from edge.imaging.stain import Stain
 ZOOM, DEPTH, PURPLE, WARMTH = "zoom", "depth", "purple", "warmth"
 # For summing over a slide: a field's `Size.weight`, and its `Size.doublings` times that.
 SIZE_WEIGHT, WEIGHTED_SIZE = "size-weight", "weighted-size"
+# For following drift: a field's sharpness, and 1 for each field whose traits were stored.
+FOCUS, MEASURED = "focus", "measured"
 
 # In doublings. The shipped finder's familiar range ends here, and a less sure finder's further out.
 ZOOM_TOLERANCE = 0.55

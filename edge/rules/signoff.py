@@ -20,11 +20,18 @@ class State(StrEnum):
     """Two stores signed it differently, neither knowing of the other."""
     CONTESTED = "contested"
     """A cell has a mark that is graver than the result, and that the signer never saw."""
+    DISAGREED = "second-read-disagrees"
+    """A second reader gave another result, and no signer has yet seen that."""
     VOIDED = "voided"
 
     @property
     def final(self) -> bool:
         return self in (State.SIGNED, State.AMENDED)
+
+    @property
+    def in_doubt(self) -> bool:
+        """People differ on a result that may have been reported."""
+        return self in (State.DISPUTED, State.CONTESTED, State.DISAGREED)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,8 @@ class Evidence:
     `corrections` has the uids of all those that it had then. `little_seen` says that too little
     of the smear was examined, or shown to the signer, for NILM without the glass.
     `abnormal_marks` has the uid of each that was ever made, unless release 0.2.0 signed it.
+    `second_reads` has the uids of those that the signer had before them, and `diagnosis_known`
+    says that they had a known diagnosis too.
     """
 
     field_count: int
@@ -43,6 +52,8 @@ class Evidence:
     gap_count: int = 0
     little_seen: bool = False
     abnormal_marks: tuple[str, ...] | None = None
+    second_reads: tuple[str, ...] = ()
+    diagnosis_known: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,11 @@ class Standing:
     def final(self) -> Signoff | None:
         """The result that stands. If several signed it apart, it has the words of them all."""
         return joined(self.current) if self.state.final else None
+
+    @property
+    def first(self) -> tuple[Signoff, ...]:
+        """Those that amend nothing. There are several if stores signed it apart."""
+        return tuple(signoff for signoff in self.history if not signoff.amends)
 
     @property
     def superseded(self) -> tuple[Signoff, ...]:
@@ -140,6 +156,7 @@ def standing_of(
     corrected: History | None = None,
     gap_count: int = 0,
     needs_glass: bool = False,
+    disagreed: bool = False,
 ) -> Standing:
     """No clock decides between signatures: where they disagree, a person must."""
     history = _oldest_first(arrived)
@@ -148,10 +165,12 @@ def standing_of(
         state = State.VOIDED
     elif not current:
         state = State.UNSIGNED
-    elif len({(s.statement.adequacy.satisfactory, s.statement.results) for s in current}) > 1:
+    elif not all(signoff.statement.same_result(current[0].statement) for signoff in current):
         state = State.DISPUTED
     elif any(signoff.uid in contested for signoff in current):
         state = State.CONTESTED
+    elif disagreed:
+        state = State.DISAGREED
     elif any(
         seen.field_count != field_count
         or seen.gap_count < gap_count

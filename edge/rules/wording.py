@@ -59,6 +59,7 @@ STATES = {
     State.VOIDED: N_("Void"),
     State.DISPUTED: N_("Signatures disagree"),
     State.CONTESTED: N_("Signed without seeing an abnormal mark"),
+    State.DISAGREED: N_("Second read disagrees"),
 }
 SUSPICIONS = {
     Suspicion.HIGH_GRADE: N_("High-grade"),

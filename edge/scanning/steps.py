@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from edge.base.faults import FrameFault
 from edge.base.records import Cell
+from edge.imaging.frame_checks import focus_of
 from edge.imaging.pixels import Region
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition, Overlap, Tracked
 from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
+from edge.rules.familiarity import FOCUS, MEASURED
 from edge.scanning.field_map import Placement
 from edge.screening.screener import Detections
 
@@ -33,6 +35,11 @@ class PreparedFrame:
 
     def named(self, source: str) -> "PreparedFrame":
         return replace(self, source=source)
+
+    @property
+    def traits(self) -> dict[str, float]:
+        """What is stored of a screened frame, beside the finder's."""
+        return {FOCUS: focus_of(self.views), MEASURED: 1.0} if self.views else {}
 
     def position(self, overlaps: tuple[Overlap, ...] = ()) -> FieldPosition:
         x_um, y_um = self.position_um or (None, None)

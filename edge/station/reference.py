@@ -1,22 +1,22 @@
-"""Giving slides from a laboratory's archive their known diagnoses, for the site to learn from."""
+"""Giving slides their known diagnoses, for the site to learn from and to be checked against."""
 
 from collections.abc import Iterable
 
 from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.rules.bethesda import Result
+from edge.rules.diagnoses import Basis
 from edge.station import reference_checks
 from edge.station.reference_checks import Doubt, Planned, planned, unchanged
 from edge.station.reference_plan import Plan, plan_for
 from edge.station.review import Review, SlideKey
 from edge.store.store import Store
-from edge.store.worklist import Shelf
 from edge.transfer.diagnosis_table import read_diagnosis_table
 from edge.transfer.summary import summaries_of
 
 
 class Reference:
-    """A slide with a known diagnosis leaves the worklist, and is still unsigned.
+    """An unsigned slide with a known diagnosis leaves the worklist. A signed one stays as it is.
 
     Each entry is kept with whom it was made `by`. Given a `pin`, that must be a reviewer's.
     """
@@ -25,19 +25,19 @@ class Reference:
         self._store, self._review = store, review
 
     def slides(self) -> list[Planned]:
-        """The reference slides, as their own diagnoses would leave them."""
+        """Those with a known diagnosis, as that would leave them."""
         store = self._store
         with store.snapshot():
-            summaries = summaries_of(store, sorted(store.worklist.slides_on(Shelf.REFERENCE)))
-            return [unchanged(store, summary) for summary in summaries]
+            summaries = summaries_of(store, store.diagnoses.slide_ids())
+            return [each for s in summaries if (each := unchanged(store, s)).result]
 
     def obstacle(self, slide: SlideKey) -> str | None:
-        """Why it cannot be a reference slide."""
+        """Why it cannot be given a known diagnosis."""
         return reference_checks.obstacle(self._review.summary(slide))
 
-    def doubt_of_nilm(self, slide: SlideKey) -> Doubt | None:
+    def doubt_of(self, slide: SlideKey, result: Result) -> Doubt | None:
         with self._store.snapshot():
-            return reference_checks.doubt_of_nilm(self._store, self._review.stored(slide))
+            return reference_checks.doubt_of(self._store, self._review.summary(slide), result)
 
     def enter(
         self,
@@ -46,11 +46,12 @@ class Reference:
         by: str | None = None,
         pin: str | None = None,
         version: str | None = None,
+        basis: Basis = Basis.GLASS,
     ) -> Planned:
         """`version` is what `Review.version` gave when the person was shown the slide."""
         by = self._name(by, pin)
         with self._store.transaction():
-            entry = planned(self._store, self._review.id_of(slide), Result(result))
+            entry = planned(self._store, self._review.id_of(slide), Result(result), Basis(basis))
             if entry.is_change and version not in (None, self._review.version(entry.id)):
                 raise CallError(_("The slide has changed since you saw it: check it again."))
             self._record([entry], by)
@@ -59,7 +60,7 @@ class Reference:
     def remove(
         self, slides: Iterable[SlideKey], by: str | None = None, pin: str | None = None
     ) -> Plan:
-        """Take their diagnoses back, which returns them to the worklist."""
+        """Take their diagnoses back, which returns the unsigned ones to the worklist."""
         by, slides = self._name(by, pin), [slides] if isinstance(slides, str) else slides
         with self._store.transaction():
             ids = dict.fromkeys(map(self._review.id_of, slides))
@@ -98,4 +99,4 @@ class Reference:
     def _record(self, entries: Iterable[Planned], by: str | None) -> None:
         for entry in entries:
             if entry.is_change:
-                self._store.diagnoses.record(entry.id, entry.result, by)
+                self._store.diagnoses.record(entry.id, entry.result, by, entry.basis)

@@ -7,7 +7,8 @@ from edge.base.errors import CallError
 from edge.base.i18n import _
 from edge.base.records import Outcome
 from edge.rules.bethesda import Result
-from edge.rules.bethesda_wording import headline, short_name
+from edge.rules.bethesda_wording import short_name
+from edge.rules.diagnoses import CYTOLOGY_ONLY, Basis
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 from edge.transfer.summary import SlideSummary, summary_of
@@ -18,20 +19,19 @@ class Action(StrEnum):
     CHANGED = "changed"
     REMOVED = "removed"
     SAME = "same"
-    SIGNED = "signed"
-    """It is signed with that very result, and needs no other."""
 
 
 class Doubt(StrEnum):
-    """Why a slide that is said to be NILM might be a patient's, named by mistake."""
+    """Why the diagnosis might be another slide's, named by mistake."""
 
     MARKED = "marked"
     PRIORITY = "priority"
+    SIGNED_NILM = "signed-nilm"
 
 
 @dataclass(frozen=True)
 class Planned:
-    """With no `result`, the slide's diagnosis is taken back."""
+    """With no `result`, the slide's diagnosis is taken back. A `signed` one keeps its result."""
 
     id: int
     barcode: str
@@ -40,52 +40,54 @@ class Planned:
     result: Result | None
     before: Result | None
     doubt: Doubt | None = None
+    basis: Basis = Basis.GLASS
+    signed: bool = False
 
     @property
     def is_change(self) -> bool:
-        return self.action not in (Action.SAME, Action.SIGNED)
+        return self.action is not Action.SAME
 
 
-def planned(store: Store, slide_id: int, result: Result | None) -> Planned:
+def planned(
+    store: Store, slide_id: int, result: Result | None, basis: Basis = Basis.GLASS
+) -> Planned:
     summary = summary_of(store, slide_id)
-    slide, before, final = summary.stored, summary.reference, summary.standing.final
+    slide, signed = summary.stored, bool(summary.standing.history)
+    before = slide.known.result(slide.history)
     if result is None:
         action = Action.REMOVED if slide.known.given else Action.SAME
-    elif final and result in final.statement.results:
-        action = Action.SIGNED
-    elif final:
-        message = _(
-            "Slide %(slide)s is signed as %(signed)s, not %(result)s: check the ID, or have its"
-            " result amended."
-        )
-        names = {"signed": headline(final.statement), "result": short_name(result)}
-        raise CallError(message % {"slide": slide.barcode, **names})
     elif why := obstacle(summary):
         raise CallError(why)
+    elif basis is Basis.HISTOLOGY and result in CYTOLOGY_ONLY:
+        message = _("%(result)s is no diagnosis of tissue: give the grade of CIN, or the glass.")
+        raise CallError(message % {"result": short_name(result)})
+    elif (result, basis) == (before, slide.known.basis):
+        action = Action.SAME
     else:
-        action = Action.SAME if result == before else Action.CHANGED if before else Action.ADDED
-    doubted = result is Result.NILM and action is not Action.SIGNED
-    doubt = doubt_of_nilm(store, slide) if doubted else None
-    return Planned(slide_id, slide.barcode, slide.started_at, action, result, before, doubt)
+        action = Action.CHANGED if before else Action.ADDED
+    doubt = doubt_of(store, summary, result) if result else None
+    return Planned(
+        slide_id, slide.barcode, slide.started_at, action, result, before, doubt, basis, signed
+    )
 
 
 def unchanged(store: Store, summary: SlideSummary) -> Planned:
-    slide, result = summary.stored, summary.reference
-    doubt = doubt_of_nilm(store, slide) if result is Result.NILM else None
-    return Planned(slide.id, slide.barcode, slide.started_at, Action.SAME, result, result, doubt)
+    """Of a slide whose known diagnosis stands."""
+    slide, signed = summary.stored, bool(summary.standing.history)
+    result, named = slide.known.result(slide.history), (slide.id, slide.barcode, slide.started_at)
+    doubt = doubt_of(store, summary, result) if result else None
+    return Planned(*named, Action.SAME, result, result, doubt, slide.known.basis, signed)
 
 
 def obstacle(summary: SlideSummary) -> str | None:
-    """Why it cannot be a reference slide, whatever the diagnosis."""
+    """Why it cannot be given a known diagnosis, whichever that is."""
     slide = summary.stored
     if slide.history.voided:
         message = _("Slide %(slide)s is void: bring it back first, or leave it out.")
-    elif summary.standing.final:
-        message = _("Slide %(slide)s is signed, and teaches by its signed result.")
-    elif summary.standing.history:
-        message = _("Slide %(slide)s has a signature that does not stand: have it signed again.")
     elif slide.synthetic:
         message = _("Slide %(slide)s is synthetic, and teaches nothing about real slides.")
+    elif summary.standing.history:
+        return None
     elif not slide.slide.finished:
         message = _("The scan of slide %(slide)s is not finished: finish it first.")
     elif not slide.slide.cell_count:
@@ -93,6 +95,13 @@ def obstacle(summary: SlideSummary) -> str | None:
     else:
         return None
     return message % {"slide": slide.history.barcode if slide.history.voided else slide.barcode}
+
+
+def doubt_of(store: Store, summary: SlideSummary, result: Result) -> Doubt | None:
+    if not (current := summary.standing.current):
+        return doubt_of_nilm(store, summary.stored) if result is Result.NILM else None
+    signed_nilm = any(signoff.statement.result is Result.NILM for signoff in current)
+    return Doubt.SIGNED_NILM if signed_nilm and result is not Result.NILM else None
 
 
 def doubt_of_nilm(store: Store, slide: StoredSlide) -> Doubt | None:

@@ -9,7 +9,8 @@ from edge.base.i18n import _, ngettext
 from edge.base.names import MAX_BARCODE_LENGTH, barcode_key
 from edge.rules.bethesda import Result
 from edge.rules.bethesda_wording import short_name
-from edge.rules.diagnosis_names import is_unsatisfactory, result_named
+from edge.rules.diagnoses import Basis
+from edge.rules.diagnosis_names import basis_named, is_unsatisfactory, result_named
 from edge.rules.written_ids import looks_rewritten
 from edge.station.reference_checks import Planned, planned
 from edge.station.table_slides import TableSlides
@@ -79,7 +80,7 @@ def plan_for(store: Store, rows: Sequence[TableRow], skip_unknown: bool) -> Plan
                 _check_agrees(store.slides.name_of(slide_id), result, *first[slide_id])
                 continue
             first[slide_id] = row.line, result
-            plan.slides.append(entry := planned(store, slide_id, result))
+            plan.slides.append(entry := planned(store, slide_id, result, _basis(row.basis)))
             if barcode_key(entry.barcode) not in barcode_key(row.slide):
                 padded.append(f"{row.slide} → {entry.barcode}")
         except CallError as error:
@@ -116,6 +117,13 @@ def _result(text: str) -> Result | None:
         raise CallError(_("An unsatisfactory slide has no diagnosis to teach: leave it out."))
     message = _("%(text)s is not a clear diagnosis: write one of %(results)s.")
     raise CallError(message % {"text": _quoted(text), "results": ", ".join(Result)})
+
+
+def _basis(text: str) -> Basis:
+    if basis := basis_named(text):
+        return basis
+    message = _("%(text)s is not a basis of a diagnosis: write one of %(bases)s.")
+    raise CallError(message % {"text": _quoted(text), "bases": ", ".join(Basis)})
 
 
 def _check_agrees(barcode: str, result: Result | None, line: int, earlier: Result | None) -> None:

@@ -151,11 +151,21 @@ class Review:
     def gallery(self, slide: SlideKey) -> Gallery:
         return Gallery(self._store, self.stored(slide))
 
-    def cell_at(self, field_id: int, x: int, y: int, reach_px: float = 0) -> CellKey:
-        """The nucleus nearest to a point of a field, or else the point itself as a missed cell."""
+    def cell_at(
+        self,
+        field_id: int,
+        x: int,
+        y: int,
+        reach_px: float = 0,
+        marks: Collection[CellKey] | None = None,
+    ) -> CellKey:
+        """The nucleus nearest to a point of a field, or else the point itself as a missed cell.
+
+        A blind reader's own `marks` take the place of the slide's.
+        """
         with self._store.snapshot():
             field = self.field(field_id)
-            marks = self.marks(field.slide_id)
+            marks = self.marks(field.slide_id) if marks is None else marks
             spots = [cell for cell in marks if isinstance(cell, Spot) and cell.frame == field_id]
             apart = {
                 each.id: math.hypot(each.cell.x - x, each.cell.y - y)
@@ -204,12 +214,15 @@ class Review:
     def mark(self, cell_id: CellKey, label: str | None, by: str | None = None) -> None:
         """Confirm or correct a cell's label, or with None take the mark back."""
         with self._store.transaction():
-            field = self.field(self.cells([cell_id])[0].field_id)
-            if self._store.slides.history(field.slide_id).voided:
-                raise CallError(_("This slide is void: bring it back first."))
-            if self.stored_frame(field).state.withdrawn:
-                raise CallError(_("This cell's frame has been withdrawn, so it takes no mark."))
+            self.check_markable(cell_id)
             self._store.reviews.mark(cell_id, label, by)
+
+    def check_markable(self, cell_id: CellKey) -> None:
+        field = self.field(self.cells([cell_id])[0].field_id)
+        if self._store.slides.history(field.slide_id).voided:
+            raise CallError(_("This slide is void: bring it back first."))
+        if self.stored_frame(field).state.withdrawn:
+            raise CallError(_("This cell's frame has been withdrawn, so it takes no mark."))
 
     def contesting(self, slide: SlideKey) -> dict[CellKey, str]:
         """The cells that are marked graver than its signed result, unknown to the signer."""
@@ -218,7 +231,7 @@ class Review:
             return reviews.contesting(stored, reviews.standing(stored).current)
 
     def version(self, slide: SlideKey) -> str:
-        """Changes whenever the slide, its corrections, marks, sign-offs or diagnosis do."""
+        """Changes whenever the slide, its corrections, marks, sign-offs, reads or diagnosis do."""
         with self._store.snapshot():
             return signing.version_of(self._store, self.stored(slide))
 

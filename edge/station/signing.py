@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError
@@ -18,6 +18,7 @@ from edge.rules.signing import LEAST_SMEAR_PERCENT, check_amendment, check_state
 from edge.rules.signoff import CellLabel, Evidence, Signoff
 from edge.scanning.scan import begin_scan
 from edge.station.catching_up import require_none_waiting
+from edge.station.drawing import draw_once
 from edge.station.gallery import Gallery
 from edge.store.records import StoredSlide
 from edge.store.slide_record import SignoffRecord
@@ -46,11 +47,12 @@ def version_of(store: Store, slide: StoredSlide) -> str:
             store.reviews.marks(slide.id),
             signed,
             slide.known,
+            store.second_reads.of_slide(slide.id).reads,
         )
     return hashlib.sha256(ascii(seen).encode()).hexdigest()
 
 
-def _evidence(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evidence:
+def evidence_of(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evidence:
     covered = smear_percent(slide.slide) >= LEAST_SMEAR_PERCENT
     marks = store.reviews.mark_records(slide.id)
     return Evidence(
@@ -64,6 +66,17 @@ def _evidence(store: Store, slide: StoredSlide, shown: Collection[str]) -> Evide
     )
 
 
+def check_signable(store: Store, slide: StoredSlide) -> None:
+    require_none_waiting(store, slide.id)
+    if is_being_scanned(store.folder, slide.id):
+        raise CallError(_("This slide is still being scanned: finish the scan first."))
+    if slide.history.voided:
+        raise CallError(_("This slide is void: bring it back first."))
+    if store.reviews.extent(slide).fields > slide.field_count:
+        message = _("More of this slide has been scanned: take it in again from the rig first.")
+        raise CallError(message)
+
+
 def sign(
     store: Store, slide_id: int, statement: Statement, reviewer: str, viewing: Viewing
 ) -> Signoff:
@@ -71,18 +84,16 @@ def sign(
     clock_trusted = clock_is_trusted()
     with store.transaction():
         slide = store.slides.stored(slide_id)
-        require_none_waiting(store, slide_id)
-        if is_being_scanned(store.folder, slide_id):
-            raise CallError(_("This slide is still being scanned: finish the scan first."))
-        if slide.history.voided:
-            raise CallError(_("This slide is void: bring it back first."))
-        if store.reviews.extent(slide).fields > slide.field_count:
-            message = _("More of this slide has been scanned: take it in again from the rig first.")
-            raise CallError(message)
+        check_signable(store, slide)
         if viewing.version != version_of(store, slide):
             raise CallError(_("The slide changed while this form was open: look at it again."))
-        marks, amended = store.reviews.marks(slide_id), store.reviews.standing(slide).current
-        evidence, shared = _evidence(store, slide, viewing.shown), store.reviews.numbers(slide_id)
+        marks, before = store.reviews.marks(slide_id), store.reviews.standing(slide)
+        amended, shared = before.current, store.reviews.numbers(slide_id)
+        evidence = replace(
+            evidence_of(store, slide, viewing.shown),
+            second_reads=tuple(read.uid for read in store.second_reads.of_slide(slide_id).reads),
+            diagnosis_known=slide.known.given,
+        )
         check_amendment(statement, amended)
         check_statement(
             statement, evidence, marks, slide.abnormal, bool(amended), viewing.despite_marks
@@ -100,6 +111,7 @@ def sign(
             elsewhere=slide.received,
         )
         store.reviews.add_signoff(slide, SignoffRecord(signoff, False, False))
+        draw_once(store, slide, signoff, before)
     return signoff
 
 

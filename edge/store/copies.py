@@ -20,6 +20,9 @@ def copy_of(store: Store, slide_id: int) -> SlideCopy:
         frames=tuple(keys.values()),
         chosen=store.chosen_files.listed(slide_id),
         diagnoses=slide.known.entries,
+        rereading=store.second_reads.of_slide(slide_id),
+        taught=store.learned.taught_by(slide_id),
+        rig=store.rigs.of_received(slide_id) if slide.received else store.rigs.own(),
         archived=slide.archived,
         kept=tuple(
             replace(each, cell=shared(each.cell)) for each in store.archived.kept_pictures(slide_id)

@@ -1,11 +1,11 @@
-"""The known diagnoses of reference slides in the store. `Slides.stored` reads them."""
+"""The known diagnoses in the store. `Slides.stored` reads them."""
 
 import uuid
 from collections.abc import Iterable
 
 from edge.base.clock import timestamp
 from edge.rules.bethesda import Result
-from edge.rules.diagnoses import DiagnosisEntry
+from edge.rules.diagnoses import Basis, DiagnosisEntry
 from edge.store.chain import Kind
 from edge.store.database import Database, Part
 from edge.store.reviews import Reviews
@@ -36,13 +36,27 @@ class Diagnoses(Part):
                 self._reviews.list_anew(self._slides.stored(slide_id))
         return new
 
-    def record(self, slide_id: int, result: Result | None, by: str | None = None) -> bool:
+    def slide_ids(self) -> list[int]:
+        """Those that were ever given one. Unchecked: only to find which to ask for."""
+        query = "SELECT DISTINCT slide_id FROM known_diagnoses ORDER BY 1"
+        with self._reading() as db:
+            return [slide_id for (slide_id,) in db.execute(query)]
+
+    def record(
+        self,
+        slide_id: int,
+        result: Result | None,
+        by: str | None = None,
+        basis: Basis = Basis.GLASS,
+    ) -> bool:
         """Give a slide its diagnosis, or with None take it back. Says whether that changed it."""
         with self._writing():
             slide = self._slides.stored(slide_id)
             known, history = slide.known, slide.history
-            if known.result(history) == result if result else not known.given:
+            same = (known.result(history), known.basis) == (result, basis)
+            if same if result else not known.given:
                 return False
             seen = tuple(entry.uid for entry in known.current), history.renames
-            self.add(slide_id, [DiagnosisEntry(uuid.uuid4().hex, result, by, timestamp(), *seen)])
+            entry = DiagnosisEntry(uuid.uuid4().hex, result, by, timestamp(), *seen, basis)
+            self.add(slide_id, [entry])
         return True

@@ -1,7 +1,9 @@
 """The versions that a site has learnt, and which is in use with each bundle. None is deleted."""
 
 import json
+import re
 import sqlite3
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +14,7 @@ from edge.screening.site import AnySite, Site, parse_site
 from edge.store import chain
 from edge.store.chain import NO_SLIDE, Kind
 from edge.store.database import Part
-from edge.store.reading import checked_keys, checked_rows, damage
+from edge.store.reading import checked_entries, checked_keys, checked_rows, damage
 from edge.store.slide_record import LearnedRecord, LearningRecord
 from edge.store.writing import append, insert
 
@@ -90,7 +92,7 @@ class Learned(Part):
         return True
 
     def adopt(self, bundle: str, site: Site, trial: dict[str, Any]) -> None:
-        """Store a version and put it in use, both or neither."""
+        """Store a version and put it in use, both or neither. Its `trial` names its `slides`."""
         with self._writing() as db:
             # A damaged version that is learnt anew could otherwise become its own ancestor.
             is_new = site.version not in chain.keys_entered(db, NO_SLIDE, Kind.LEARNED)
@@ -98,6 +100,23 @@ class Learned(Part):
             parent = in_use if is_new else None
             self.keep(LearnedRecord(site.version, bundle, parent, site.content, trial, timestamp()))
             self.use(bundle, site.version)
+            for uid in trial.get("slides", ()):
+                if row := db.execute("SELECT id FROM slides WHERE uid = ?", (uid,)).fetchone():
+                    self.note_taught(row["id"], [site.version])
+
+    def taught_by(self, slide_id: int) -> tuple[str, ...]:
+        """The versions that were learnt from the slide, in any store that has told of them."""
+        with self._reading() as db:
+            rows = checked_entries(db, slide_id, Kind.TAUGHT)
+        return tuple(sorted(row["version"] for row in rows))
+
+    def note_taught(self, slide_id: int, versions: Iterable[str]) -> None:
+        with self._writing() as db:
+            for version in sorted({*versions} - {*self.taught_by(slide_id)}):
+                if not re.fullmatch("[0-9a-f]{1,64}", version):
+                    raise ValueError("a learnt version is malformed")
+                values = {"slide_id": slide_id, "version": version}
+                append(db, slide_id, Kind.TAUGHT, "taught_slides", values)
 
     def undo(self, bundle: str) -> str | None:
         """Go back to the version before the one in use, and name it. None is the bundle alone."""

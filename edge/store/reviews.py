@@ -14,7 +14,7 @@ from edge.base.records import Outcome
 from edge.base.typed_json import from_json
 from edge.rules.marks import CellKey, Mark, gravest, unreplaced
 from edge.rules.signing import contesting
-from edge.rules.signoff import Signoff, Standing, State, current_of, standing_of
+from edge.rules.signoff import CellLabel, Signoff, Standing, current_of, standing_of
 from edge.store import schema_2
 from edge.store.cell_numbers import CellNumbers
 from edge.store.chain import Kind
@@ -22,6 +22,7 @@ from edge.store.database import Database, Part
 from edge.store.frames import Frames
 from edge.store.reading import checked_entries
 from edge.store.records import StoredSlide
+from edge.store.second_read_rows import note_due, rereading_of
 from edge.store.slide_record import Extent, SignoffRecord
 from edge.store.slides import Slides
 from edge.store.waiting import Waiting
@@ -92,14 +93,15 @@ class Reviews(Part):
         return tuple(records)
 
     def standing(self, slide: StoredSlide) -> Standing:
-        with self._reading():
+        with self._reading() as db:
             records = self.signoffs(slide.id)
             arrived = [record.signoff for record in records]
             contested = {record.signoff.uid for record in records if record.contested}
             contested |= {s.uid for s in current_of(arrived) if self.contesting(slide, [s])}
-            known = self.extent(slide)
+            disagreed = bool(rereading_of(db, slide.id).unsettled(current_of(arrived)))
+            known, history = self.extent(slide), slide.history
         return standing_of(
-            arrived, known.fields, contested, slide.history, known.gaps, slide.needs_glass
+            arrived, known.fields, contested, history, known.gaps, slide.needs_glass, disagreed
         )
 
     def extent(self, slide: StoredSlide) -> Extent:
@@ -126,7 +128,9 @@ class Reviews(Part):
 
     def signed_labels(self, slide: StoredSlide, signoffs: Sequence[Signoff]) -> dict[CellKey, str]:
         """Each cell's label under these sign-offs."""
-        labels = (label for signoff in signoffs for label in signoff.labels)
+        return self.local_labels(slide, (label for each in signoffs for label in each.labels))
+
+    def local_labels(self, slide: StoredSlide, labels: Iterable[CellLabel]) -> dict[CellKey, str]:
         return self._labels(slide, ((each.cell, each.label) for each in labels))
 
     def _labels(
@@ -179,18 +183,18 @@ class Reviews(Part):
         """Bring its line of the worklist up to date. A slide whose result stands is sealed."""
         with self._writing() as db:
             now = self.standing(slide)
-            in_doubt = now.state in (State.CONTESTED, State.DISPUTED)
             suspicious = slide.slide.outcome is Outcome.PRIORITY_REVIEW
             line = {
                 "state": DISCARDED if slide.history.discarded else now.state,
                 "awaiting": not (now.final or slide.history.voided),
                 "result": now.final.statement.result if now.final else None,
-                "priority": IN_DOUBT if in_doubt else int(suspicious),
+                "priority": IN_DOUBT if now.state.in_doubt else int(suspicious),
             }
             if known := slide.reference_diagnosis(now):
                 line |= {"state": REFERENCE, "result": known}
             with changing(db, slide.id):
                 update(db, "worklist", slide.id, line)
+            note_due(db, slide.id, rereading_of(db, slide.id).awaited(now))
             # A signature from elsewhere shuts out no captured field: the next one outdates it.
             if now.final and not self._waiting.count(slide.id):
                 self._slides.seal(slide.id)

@@ -21,6 +21,7 @@ _NEW_SCRIPTS = (
     "rescreens.sql",
     "focal_planes.sql",
     "upkeep.sql",
+    "quality.sql",
 )
 
 FollowUp = Callable[[sqlite3.Connection], None]
@@ -46,7 +47,7 @@ def bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp) -> None:
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        # The index and the follow-up read frames, and one bad page must not lock every slide away.
+        # The indexes and the follow-up read rows, and one bad page must not lock every slide away.
         _bring_up_to_date(db, follow_up, sound=False)
 
 
@@ -71,6 +72,7 @@ def _bring_up_to_date(db: sqlite3.Connection, follow_up: FollowUp, sound: bool) 
             _run_script(db, name)
         if sound:
             db.execute("CREATE INDEX frames_by_digest ON frames (digest)")
+            db.execute("CREATE INDEX slides_by_start ON slides (started_at)")
         chain.enter(db, NO_SLIDE, Kind.SCHEMA, 0)
         db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if version and sound:

@@ -6,7 +6,7 @@ and those that they hold are a stored format: a change to any of them needs a ne
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from edge.base.records import Frame, Slide, Status
@@ -19,6 +19,7 @@ from edge.rules.chosen_files import ListedFile
 from edge.rules.corrections import Correction
 from edge.rules.diagnoses import DiagnosisEntry
 from edge.rules.marks import CellKey, Mark
+from edge.rules.second_reads import Rereading
 from edge.rules.signoff import Signoff
 from edge.rules.tally import Effect, Tally
 
@@ -149,10 +150,19 @@ class KeptPicture:
 
 
 @dataclass(frozen=True)
+class RigName:
+    """`id` tells two rigs of one laboratory apart."""
+
+    id: str
+    laboratory: str
+
+
+@dataclass(frozen=True)
 class SlideRecord:
     """A parcel has no `chosen` files, and one of signatures has only its scan's `extent`.
 
     Only a backup has slides that are `archived`, with the pictures that were `kept` of them.
+    `taught` names the learnt versions that were made from it, and `rig` is what scanned it.
     """
 
     uid: str
@@ -167,6 +177,9 @@ class SlideRecord:
     diagnoses: tuple[DiagnosisEntry, ...] = ()
     archived: Whereabouts | None = None
     kept: tuple[KeptPicture, ...] = ()
+    rereading: Rereading = field(default_factory=Rereading)
+    taught: tuple[str, ...] = ()
+    rig: RigName | None = None
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,13 @@ from edge.store.laboratory import Laboratory
 from edge.store.layouts import Layouts
 from edge.store.learned import Learned
 from edge.store.location import FILE_NAME
+from edge.store.months import Months
 from edge.store.people import People
 from edge.store.pictures import Pictures
 from edge.store.rescreens import Rescreens
 from edge.store.reviews import Reviews
+from edge.store.rigs import Rigs
+from edge.store.second_reads import SecondReads
 from edge.store.settings import Settings
 from edge.store.slides import Slides
 from edge.store.space import Space
@@ -55,6 +58,7 @@ class Store:
         self.reviews = Reviews(database, self.slides, self.frames)
         self.corrections = Corrections(database, self.slides, self.frames, self.reviews)
         self.diagnoses = Diagnoses(database, self.slides, self.reviews)
+        self.second_reads = SecondReads(database, self.slides, self.reviews)
         self.rescreens = Rescreens(database)
         self.layouts = Layouts(database, self.slides)
         self.galleries = Galleries(database, self.frames, self.layouts)
@@ -65,6 +69,8 @@ class Store:
         self.learned = Learned(database)
         self.people = People(database)
         self.laboratory = Laboratory(database)
+        self.rigs = Rigs(database, self.laboratory)
+        self.months = Months(database)
         self.archived = Archived(database)
         self.changes = Changes(database)
         self.keys = Keys(folder)

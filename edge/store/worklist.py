@@ -12,6 +12,7 @@ from edge.rules.signoff import State
 from edge.store.chain import Kind
 from edge.store.database import Part
 from edge.store.reading import checked_keys, checked_rows, damage, name_of, slide_ids
+from edge.store.second_read_rows import rereading_of
 from edge.store.slides import slide_from
 
 PAGE_LENGTH = 25
@@ -22,6 +23,8 @@ DISCARDED = "discarded"
 REFERENCE = "reference"
 # The priority of a slide whose result is in doubt, and may have been reported. It comes first.
 IN_DOUBT = 2
+# The slides that await a second read. Their order tells nothing of why each was drawn.
+DUE = "WHERE slide_id IN (SELECT slide_id FROM second_reads_due) AND NOT +awaiting ORDER BY 1"
 
 
 class Shelf(StrEnum):
@@ -54,6 +57,7 @@ class Entry:
     """Not so if it was signed with no frames, as a rejected specimen is."""
     known: Result | None = None
     """The diagnosis of a reference slide, which has no `result`."""
+    second_read_due: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,17 @@ class Worklist(Part):
         Reference slides that were given priority and are said to be NILM lead their shelf.
         """
         return self._page(_SHELVES[shelf], {}, page)
+
+    def second_reads(self, page: int = 0) -> Page:
+        return self._page(DUE, {}, page)
+
+    def to_read_blind(self, page: int = 0) -> Page:
+        """The reference slides, in an order that tells nothing of their diagnoses."""
+        clauses = (
+            f"JOIN slides ON slides.id = slide_id WHERE state = '{REFERENCE}' AND slide_id IN"
+            " (SELECT slide_id FROM known_diagnoses) ORDER BY uid"
+        )
+        return self._page(clauses, {}, page)
 
     def search(self, text: str, page: int = 0) -> Page:
         """Slides whose ID holds the text in any letter case: the exact ID first, void ones last."""
@@ -147,4 +162,7 @@ def _entry(db: sqlite3.Connection, slide_id: int) -> Entry:
         return Entry(slide_id, slide_from(slide), started_at, State.UNSIGNED, None, True, result)
     state = State(listed["state"])
     scanned = not state.final or bool(slide["area_mm2"] or checked_keys(db, slide_id, Kind.FRAME))
-    return Entry(slide_id, slide_from(slide), slide["started_at"], state, result, scanned)
+    due = state.final and bool(rereading_of(db, slide_id).open_draws)
+    return Entry(
+        slide_id, slide_from(slide), slide["started_at"], state, result, scanned, None, due
+    )

@@ -11,11 +11,12 @@ from edge.transfer.table_files import read_rows
 
 @dataclass(frozen=True)
 class TableRow:
-    """As it was written. Either cell may be empty."""
+    """As it was written. Any cell may be empty."""
 
     line: int
     slide: str
     diagnosis: str
+    basis: str = ""
 
 
 def _is_row(values: Values) -> bool:
@@ -28,17 +29,18 @@ _LAYOUT = Layout(
     dict.fromkeys(("slides", "slide_id", "slideid", "slide_no", "slide_number"), "slide")
     | dict.fromkeys(("diagnoses", "known_diagnosis", "reference_diagnosis"), "diagnosis"),
 )
+_COLUMNS = (*_LAYOUT.columns, "basis")
 
 
 def read_diagnosis_table(content: bytes) -> list[TableRow]:
     try:
         found = read_rows(content, _LAYOUT)
-        cells = ((line, [row.get(name, "") for name in _LAYOUT.columns]) for line, row in found)
+        cells = ((line, [row.get(name, "") for name in _COLUMNS]) for line, row in found)
         # Two tables that were pasted together have the header twice.
         rows = [
             TableRow(line, *texts)
             for line, texts in cells
-            if any(texts) and tuple(_LAYOUT.names(texts)) != _LAYOUT.columns
+            if any(texts[:2]) and tuple(_LAYOUT.names(texts[:2])) != _LAYOUT.columns
         ]
         if not any(row.diagnosis for row in rows):
             raise DataError(_("no row below the header has a diagnosis."))

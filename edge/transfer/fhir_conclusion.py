@@ -50,6 +50,9 @@ def _review_lines(summary: SlideSummary) -> Iterator[str]:
     if signoff := summary.standing.final:
         yield from _statement_lines(signoff.statement)
         yield from (_replaces(each, signoff.statement) for each in summary.standing.superseded)
+        for read in summary.second_reads:
+            said = {"reader": read.reader, "time": read.at}
+            yield _("Read a second time, blind, by %(reader)s at %(time)s.") % said
         # FHIR has no way to mark `issued` as doubtful.
         if not signoff.clock_trusted:
             yield _("The clock may have been wrong.")

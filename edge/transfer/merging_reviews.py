@@ -1,4 +1,4 @@
-"""Bringing in sign-offs, marks and known diagnoses from elsewhere, in the caller's transaction.
+"""Bringing in sign-offs, marks, second reads and known diagnoses, in the caller's transaction.
 
 Each store only gathers them. What stands follows from what it has, and not from the order.
 """
@@ -12,6 +12,8 @@ from edge.base.i18n import _, ngettext
 from edge.base.names import checked_name
 from edge.rules.diagnosis_wording import entry_text
 from edge.rules.marks import CellKey, Mark, Spot
+from edge.rules.second_read_wording import history_texts
+from edge.rules.second_reads import BlindRead, Rereading
 from edge.rules.signing import check_statement
 from edge.rules.signoff import Signoff
 from edge.store.cell_numbers import CellNumbers
@@ -34,6 +36,13 @@ def take_review(
         (ngettext("%(num)d mark added.", "%(num)d marks added.", marks), marks),
     ]
     news = [message % {"num": count} for message, count in added if count]
+    new = _take_rereading(store, slide, record.rereading)
+    news += history_texts(replace(new, draws=()))
+    if new.draws and store.second_reads.awaited(slide.id):  # Why would tell that it is NILM.
+        news.append(_("It awaits a second read."))
+    store.learned.note_taught(slide.id, record.taught)
+    if record.rig and slide.received:
+        store.rigs.note(slide.id, record.rig)
     return [*news, *map(entry_text, store.diagnoses.add(slide.id, record.diagnoses))]
 
 
@@ -47,8 +56,15 @@ def part_that_fits(store: Store, slide: StoredSlide, record: SlideRecord) -> Sli
         known = signoff.evidence.field_count <= slide.field_count
         if known and has_cells(labels) and signoffs.keys() >= {*signoff.amends}:
             signoffs[signoff.uid] = each
+    reads = (
+        read
+        for read in record.rereading.reads
+        if read.evidence.field_count <= slide.field_count
+        and has_cells([(label.cell, label.label) for label in read.labels])
+    )
     return replace(
         record,
+        rereading=replace(record.rereading, reads=tuple(reads)),
         signoffs=tuple(signoffs.values()),
         marks=tuple(m for m in record.marks if has_cells([(m.cell, m.label)])),
         corrections=tuple(c for c in record.corrections if all(at < frames for at in c.frames)),
@@ -69,6 +85,13 @@ def _take_marks(store: Store, slide: StoredSlide, marks: Iterable[Mark]) -> int:
         raise CallError(_("It was marked on cells that this store lacks: send the slide itself."))
     store.reviews.add_marks(slide, new)
     return len(new)
+
+
+def _take_rereading(store: Store, slide: StoredSlide, given: Rereading) -> Rereading:
+    """Returns what was new here."""
+    for read in {*given.reads} - {*store.second_reads.of_slide(slide.id).reads}:
+        _check(store, slide, read, read.reader, amending=False)
+    return store.second_reads.add(slide.id, given)
 
 
 def _has_cells(
@@ -99,15 +122,17 @@ def _take_signoff(
         return False
     if ours or not held.keys() >= set(signoff.amends):
         raise ValueError("a sign-off contradicts the slide's history")
-    _check(store, slide, signoff)
+    _check(store, slide, signoff, signoff.reviewer, bool(signoff.amends))
     if adopt_labels:
         _adopt_labels(store, slide, signoff, [held[uid].signoff for uid in signoff.amends])
     store.reviews.add_signoff(slide, record)
     return True
 
 
-def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
-    """A signature from elsewhere meets the same rules as one made here."""
+def _check(
+    store: Store, slide: StoredSlide, signoff: Signoff | BlindRead, name: str, amending: bool
+) -> None:
+    """A signature or a second read from elsewhere meets the same rules as one made here."""
     evidence, count = signoff.evidence, signoff.evidence.field_count
     within = 0 <= count <= slide.field_count
     if not within or evidence.digest != store.reviews.evidence_digest(slide, count):
@@ -115,13 +140,12 @@ def _check(store: Store, slide: StoredSlide, signoff: Signoff) -> None:
     labels = {label.cell: label.label for label in signoff.labels}
     if not _has_cells(store, slide, store.reviews.numbers(slide.id), [*labels.items()]):
         raise ValueError("a signed cell is unknown")
-    names = checked_name(signoff.reviewer), checked_laboratory(signoff.laboratory)
-    if names != (signoff.reviewer, signoff.laboratory):
+    names = checked_name(name), checked_laboratory(signoff.laboratory)
+    if names != (name, signoff.laboratory):
         raise ValueError("a name is malformed")
     as_now = count == slide.field_count and {*slide.history.material} <= {*evidence.corrections}
     as_now &= not slide.slide.gaps  # With gaps it can have been taken up again since.
     seen = replace(evidence, needs_glass=evidence.needs_glass or (as_now and slide.needs_glass))
-    amending = bool(signoff.amends)
     check_statement(signoff.statement, seen, labels, slide.abnormal, amending, despite_marks=True)
 
 

@@ -81,13 +81,16 @@ def _review_of(store: Store, slide_id: int) -> SlideRecord:
     signoffs, marks = reviews.signoffs(slide_id), reviews.mark_records(slide_id)
     corrections, extent = slide.history.corrections, reviews.extent(slide)
     record = SlideRecord(slide.uid, slide.barcode, signoffs, corrections, marks, extent=extent)
-    return replace(record, diagnoses=slide.known.entries)
+    rereading, taught = store.second_reads.of_slide(slide_id), store.learned.taught_by(slide_id)
+    return replace(record, diagnoses=slide.known.entries, rereading=rereading, taught=taught)
 
 
 def write_signatures(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> None:
     """For the way back: the store that scanned the slides has their pictures."""
     reviews = [_review_of(store, slide_id) for slide_id in slide_ids]
-    signed = [r for r in reviews if r.signoffs or r.corrections or r.marks or r.diagnoses]
+    signed = [
+        r for r in reviews if r.signoffs or r.corrections or r.marks or r.diagnoses or r.rereading
+    ]
     if not signed:
         raise CallError(_("None of these slides has been signed, marked or corrected."))
     with zipfile.ZipFile(file, "w") as archive:

@@ -63,13 +63,16 @@ def receipt_for(
             " a reviewer must look at the marked cells and amend it."
         ),
         State.DISPUTED: _("Its signatures disagree: a reviewer must settle it."),
+        State.DISAGREED: _("Its second read disagrees: a reviewer must settle it."),
         State.OUTDATED: _("It was scanned further or corrected since: it must be signed again."),
     }
     warnings += [unsettled[standing.state]] if standing.state in unsettled else []
     if slide.known.disputed and standing.state is State.UNSIGNED:
         warnings.append(_("Its known diagnoses disagree, so it is on the worklist: enter one."))
     news, change = list(news), _change(before, standing)
-    if standing.final and not change and standing.final != (before and before.final):
+    # Whoever takes the parcel in may be the second reader.
+    veiled = store.second_reads.awaited(slide.id)
+    if standing.final and not (change or veiled) and standing.final != (before and before.final):
         news.append(_("Its result is %(result)s.") % {"result": headline(standing.final.statement)})
     message = " ".join([*change, *(news or ([] if change else [_("Nothing new.")])), *warnings])
     return Receipt(slide.barcode, slide.id, message, bool(change or warnings), 0, bool(change))

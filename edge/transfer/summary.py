@@ -1,12 +1,13 @@
 """Everything that a report says about one slide, read from the store at one instant."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edge.base.records import Slide
 from edge.rules.bethesda import Result
 from edge.rules.marks import CellKey
-from edge.rules.signoff import Standing
+from edge.rules.second_reads import BlindRead, Rereading, Stage
+from edge.rules.signoff import Signoff, Standing
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 
@@ -24,6 +25,7 @@ class SlideSummary:
     labels: dict[CellKey, str]
     received: frozenset[str]
     laboratory: str
+    rereading: Rereading = field(default_factory=Rereading)
 
     @property
     def slide(self) -> Slide:
@@ -36,8 +38,30 @@ class SlideSummary:
 
     @property
     def diagnosis(self) -> Result | None:
-        """To learn from: the signed result that stands, or else a reference slide's diagnosis."""
-        return final.statement.result if (final := self.standing.final) else self.reference
+        """To learn from: the signed result that stands, or else a reference slide's diagnosis.
+
+        A slide that is signed NILM and known to be abnormal teaches nothing.
+        """
+        if not (final := self.standing.final):
+            return self.reference
+        known = self.stored.known.result(self.stored.history)
+        missed = final.statement.result is Result.NILM and known not in (None, Result.NILM)
+        return None if missed else final.statement.result
+
+    @property
+    def second_read(self) -> Stage | None:
+        return self.rereading.stage(self.standing)
+
+    @property
+    def second_reads(self) -> tuple[BlindRead, ...]:
+        """No report may give the blind reads of a reference slide."""
+        return self.rereading.reads if self.standing.history else ()
+
+    @property
+    def first_reads(self) -> list[Signoff]:
+        """The signatures that its second reads were checks of."""
+        uids = {uid for read in self.second_reads for uid in read.signatures}
+        return [signoff for signoff in self.standing.history if signoff.uid in uids]
 
     @property
     def scanned(self) -> bool:
@@ -68,7 +92,8 @@ def summary_of(store: Store, slide_id: int) -> SlideSummary:
             if (each.received if each.signoff.elsewhere is None else each.signoff.elsewhere)
         )
         laboratory = (standing.final and standing.final.laboratory) or store.laboratory.name
-    return SlideSummary(stored, standing, labels, received, laboratory)
+        rereading = store.second_reads.of_slide(slide_id)
+    return SlideSummary(stored, standing, labels, received, laboratory, rereading)
 
 
 def summaries_of(store: Store, slide_ids: Iterable[int]) -> Iterator[SlideSummary]:

@@ -3,11 +3,12 @@
 import codecs
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import IO
 
 from edge.base.i18n import _
 from edge.rules import wording
+from edge.rules.second_reads import BlindRead
 from edge.rules.signoff import Signoff
 from edge.store.store import Store
 from edge.transfer.summary import SlideSummary, summaries_of
@@ -44,8 +45,13 @@ def _superseded(column: Callable[[Signoff], str]) -> Callable[[SlideSummary], ob
     return lambda s: " ".join(map(column, s.standing.superseded)) if s.standing.final else ""
 
 
-def _results_or_adequacy(signoff: Signoff) -> str:
+def _results_or_adequacy(signoff: Signoff | BlindRead) -> str:
     return "+".join(signoff.statement.results) or signoff.statement.adequacy
+
+
+def _readings(summary: SlideSummary, readings: Iterable[Signoff | BlindRead]) -> str:
+    """Empty unless a result stands, as that is."""
+    return " ".join(map(_results_or_adequacy, readings)) if summary.standing.final else ""
 
 
 def _notice(summary: SlideSummary) -> str:
@@ -98,6 +104,12 @@ COLUMNS: dict[str, Callable[[SlideSummary], object]] = {
     "superseded_result": _superseded(_results_or_adequacy),
     "superseded_signed_at": _superseded(lambda s: s.signed_at),
     "squamous_count": lambda s: s.slide.squamous_count,
+    "second_read": lambda s: s.second_read or "",
+    "first_reader": lambda s: as_text("; ".join(each.reviewer for each in s.first_reads)),
+    "first_reader_result": lambda s: _readings(s, s.first_reads),
+    "second_reader": lambda s: as_text("; ".join(read.reader for read in s.second_reads)),
+    "second_reader_result": lambda s: _readings(s, s.second_reads),
+    "second_read_at": lambda s: " ".join(read.at for read in s.second_reads),
 }
 
 

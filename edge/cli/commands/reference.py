@@ -9,6 +9,7 @@ from edge.base.errors import CallError
 from edge.cli import options
 from edge.cli.summary import print_table
 from edge.cli.terminal import complain, note
+from edge.rules.diagnosis_wording import known_name
 from edge.station.reference_checks import Planned
 from edge.station.reference_plan import Plan
 from edge.station.reference_wording import DOUBTS, action_text
@@ -23,7 +24,7 @@ PROBLEMS_SHOWN = 30
 @click.option("--dry-run", is_flag=True, help="Show what the table would change, and keep nothing.")
 @click.option("--skip-unknown", is_flag=True, help="Leave out rows whose slide is not stored.")
 @click.option("--remove", multiple=True, metavar="ID", help="Take this slide's diagnosis back.")
-@click.option("--list", "listing", is_flag=True, help="Show the reference slides.")
+@click.option("--list", "listing", is_flag=True, help="Show the known diagnoses.")
 @click.option("--reviewer", metavar="NAME", help="Who does it. Their PIN is asked for.")
 @options.as_json
 def command(
@@ -35,10 +36,11 @@ def command(
     reviewer: str | None,
     as_json: bool,
 ) -> None:
-    """Enter the known diagnoses of slides scanned from your archive, to learn from.
+    """Enter the known diagnoses of slides, to learn from and to check readers against.
 
-    TABLE is a CSV or .xlsx file with the columns `slide` and `diagnosis`. It is entered whole or
-    not at all. Its slides leave the worklist, and no report gives their diagnoses as results.
+    TABLE is a CSV or .xlsx file with the columns `slide` and `diagnosis`, and if you wish `basis`:
+    glass or histology. It is entered whole or not at all. Its unsigned slides leave the worklist,
+    signed ones keep their results, and no report gives a known diagnosis.
     """
     if bool(table) + bool(remove) + listing != 1:
         raise CallError("Give one of a TABLE, --remove ID and --list.")
@@ -83,17 +85,21 @@ def _refusal(plan: Plan, as_json: bool) -> CallError:
     return CallError(message)
 
 
+def _name(entry: Planned) -> str:
+    return known_name(entry.result, entry.basis) if entry.result else ""
+
+
 def _print_slides(slides: list[Planned], as_json: bool, listing: bool) -> None:
     if as_json:
         for each in slides:
             line = {"slide": each.barcode, "diagnosis": each.result, "before": each.before}
-            said = {"action": each.action, "doubt": each.doubt}
+            said = {"action": each.action, "doubt": each.doubt, "basis": each.basis}
             click.echo(json.dumps({"type": "reference", **line, **said}))
     elif slides:
         print_table(
             ("Slide", "Scanned", "Diagnosis"),
             (
-                (s.barcode, s.started_at[:10], str(s.result) if listing else action_text(s))
+                (s.barcode, s.started_at[:10], _name(s) if listing else action_text(s))
                 for s in slides
             ),
         )
@@ -101,7 +107,7 @@ def _print_slides(slides: list[Planned], as_json: bool, listing: bool) -> None:
     for doubt, sentence in DOUBTS.items():
         if doubted := [each.barcode for each in slides if each.doubt is doubt]:
             note(f"Warning for {', '.join(doubted)}. {sentence}")
-    if any(each.doubt for each in slides):
+    if any(each.doubt and not each.signed for each in slides):
         note("`edge-screen reference --remove ID` returns a patient's slide to the worklist.")
 
 

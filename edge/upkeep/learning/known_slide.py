@@ -32,6 +32,7 @@ class KnownSlide:
     stands_for: np.ndarray
     marks: np.ndarray
     triage_missed: bool = False
+    uid: str = ""
 
     @property
     def abnormal(self) -> bool:

@@ -27,7 +27,7 @@ class Grade(Enum):
     def of(cls, diagnosis: Result) -> "Grade":
         if diagnosis is Result.NILM:
             return cls.NORMAL
-        return cls.HIGH if diagnosis.grade >= Result.ASC_H.grade else cls.LOW
+        return cls.HIGH if diagnosis.high_grade else cls.LOW
 
 
 # These bound the work. The latest are taken, by grade so that the rare high grades stay.

@@ -7,9 +7,10 @@ from typing import Any
 from edge.base.i18n import N_, _
 from edge.rules.bethesda import Result
 from edge.rules.bethesda_wording import short_name
+from edge.rules.rates import Rate
 from edge.screening.site import Site
 from edge.upkeep.learning.needs import Needs
-from edge.upkeep.learning.trial import Rate, Trial
+from edge.upkeep.learning.trial import Trial
 
 
 class Refusal(StrEnum):

@@ -1,44 +1,16 @@
 """The figures of a change: how it fares on held-back slides and on the bundle's own cells."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from edge.rules.outcome import SlideRule
+from edge.rules.rates import Rate
 from edge.screening.site import Site, shifted
 from edge.upkeep.learning.known_slide import KnownSlide
 from edge.upkeep.learning.lines import has_priority
 from edge.upkeep.learning.reference_cells import ReferenceCells
-
-_Z = 1.96
-
-
-@dataclass(frozen=True)
-class Rate:
-    """So many `of` so many, and the 95% interval of that share."""
-
-    count: int
-    of: int
-    low: float
-    high: float
-
-    @classmethod
-    def counted(cls, count: float, of: int, trials: int | None = None) -> Self:
-        """Wilson's interval, as wide as if there were only so many independent `trials`."""
-        if not (n := of if trials is None else min(of, trials)):
-            return cls(0, 0, 0.0, 1.0)
-        share = min(1, count / of)
-        middle, shrink = share + _Z**2 / (2 * n), 1 + _Z**2 / n
-        half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
-        low, high = (round(abs(middle + side * half) / shrink, 3) for side in (-1, 1))
-        return cls(round(count), of, low, high)
-
-    @property
-    def share(self) -> float:
-        return self.count / max(1, self.of)
 
 
 @dataclass(frozen=True)
@@ -63,7 +35,7 @@ class Trial:
 
     Of abnormal slides, the `misses`, which get no priority. The rest count abnormal cells that
     have their flags: those that reviewers `marked`, the bundle's `reference` cells, and those
-    `restained` to look like the site's.
+    `restained` to look like the site's. `slides` has the uids of all that were used.
     """
 
     normal_slides: int
@@ -75,6 +47,7 @@ class Trial:
     marked: Change
     reference: Change
     restained: Change
+    slides: tuple[str, ...] = ()
 
 
 def _change(before: Sequence[bool] | np.ndarray, after: Sequence[bool] | np.ndarray) -> Change:
@@ -129,4 +102,5 @@ def trial_of(
         marked=marked_cells(held_back, threshold),
         reference=_kept(lesions, site, threshold),
         restained=_kept(lesions.restained(stain), site, threshold),
+        slides=tuple(sorted(slide.uid for slide in held_back)),
     )

@@ -1,4 +1,4 @@
-"""Entering reference slides' known diagnoses: for one slide, or from a table."""
+"""Entering known diagnoses: for one slide, or from a table."""
 
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import CallError
 from edge.base.i18n import _, ngettext
 from edge.rules.bethesda import Result
+from edge.rules.diagnoses import CYTOLOGY_ONLY, Basis
 from edge.station.reference_checks import Doubt, Planned
 from edge.station.reference_plan import Plan
 from edge.station.reference_wording import action_text
@@ -27,7 +28,9 @@ def _values(slide_id: int) -> dict[str, object]:
         return {
             **slide_values(slide_id),
             "obstacle": station().reference.obstacle(slide_id),
-            "doubt": station().reference.doubt_of_nilm(slide_id),
+            "doubt": station().reference.doubt_of(slide_id, Result.NILM),
+            "doubt_of_abnormal": station().reference.doubt_of(slide_id, Result.HSIL),
+            "glass_only": CYTOLOGY_ONLY,
             "version": station().review.version(slide_id),
             "reviewers": reviewers(),
             "results": Result,
@@ -53,18 +56,24 @@ def enter(slide_id: int) -> ResponseReturnValue:
     reference, sent = station().reference, request.form
     try:
         result = choice(Result, "result", _("Choose a diagnosis."))
-        _check_sure(reference.doubt_of_nilm(slide_id) if result is Result.NILM else None)
+        basis = choice(Basis, "basis", _("Choose a diagnosis.")) if "basis" in sent else Basis.GLASS
+        _check_sure(reference.doubt_of(slide_id, result))
         who = sent.get("reviewer"), sent.get("pin", "")
-        _tell(reference.enter(slide_id, result, *who, sent.get("version", "")))
+        _tell(entry := reference.enter(slide_id, result, *who, sent.get("version", ""), basis))
     except CallError as error:
         return refused("diagnosis.html", error, **_values(slide_id))
+    if entry.signed:
+        return redirect(url_for("second_reads.show", slide_id=slide_id), 303)
     return redirect(url_for("learning.show"), 303)
 
 
 @pages.post(f"{_FORM}/remove")
 def remove(slide_id: int) -> ResponseReturnValue:
-    """It needs no PIN, since it can only return a slide to the worklist."""
-    _tell(*station().reference.remove([slide_id], g.person.name if g.person else None).slides)
+    """It needs no PIN, since it changes no result, and the entry stays on record."""
+    (entry,) = station().reference.remove([slide_id], g.person.name if g.person else None).slides
+    _tell(entry)
+    if entry.signed:
+        return redirect(url_for("second_reads.show", slide_id=slide_id), 303)
     if "stay" in request.form:
         return redirect(url_for("learning.show"), 303)
     return redirect(url_for("review.cells", slide_id=slide_id), 303)

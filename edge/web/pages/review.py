@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import DamageError
+from edge.base.errors import CallError, DamageError
 from edge.base.i18n import _
 from edge.rules.gallery import ROW_LENGTH, SCREEN_LENGTH, by_kind
 from edge.rules.marks import CellKey, Spot
@@ -13,6 +13,7 @@ from edge.rules.signoff import State
 from edge.store.records import StoredCell
 from edge.transfer.cell_pictures import SURROUNDINGS_UM
 from edge.transfer.summary import SlideSummary
+from edge.web import blind
 from edge.web.cell_lists import FIELD, SIGNING, CellList
 from edge.web.context import page_number, station, whole_number
 from edge.web.focus_steps import FocusStep, focus_steps
@@ -26,11 +27,12 @@ FROM_MAP: dict[str, Any] = {"from": "map"}
 
 
 class SlideValues(TypedDict):
-    """What the heading of each of a slide's pages shows."""
+    """What the heading of each of a slide's pages shows. A `blind` reader sees only their own."""
 
     summary: SlideSummary
     marks: dict[CellKey, str]
     contesting: dict[CellKey, str]
+    blind: str | None
 
 
 def came_from_map() -> bool:
@@ -38,11 +40,16 @@ def came_from_map() -> bool:
 
 
 def slide_values(slide_id: int) -> SlideValues:
-    summary = station().review.summary(slide_id)
+    if reader := blind.reader_of(slide_id):
+        summary = station().second_reading.blind_summary(slide_id)
+    else:
+        blind.check_unveiled(slide_id)
+        summary = station().review.summary(slide_id)
     contested = summary.standing.state is State.CONTESTED
     return {
         "summary": summary,
-        "marks": station().review.marks(slide_id),
+        "marks": blind.marks_shown(slide_id),
+        "blind": reader,
         "contesting": station().review.contesting(slide_id) if contested else {},
     }
 
@@ -73,7 +80,7 @@ def cells(slide_id: int) -> str:
             total=len(order),
             page=page,
             more=len(order) > end,
-            sharing=review.sharing_pictures(slide_id),
+            sharing=[] if values["blind"] else review.sharing_pictures(slide_id),
         )
 
 
@@ -94,7 +101,8 @@ def _way_out(listed: CellList, found: StoredCell, order: list[CellKey]) -> str:
     if listed.show == FIELD:
         return url_for("fields.one", field_id=found.field_id)
     if listed.show == SIGNING:
-        return url_for("sign.form", slide_id=found.slide_id)
+        form = "second_reads.form" if blind.reader_of(found.slide_id) else "sign.form"
+        return url_for(form, slide_id=found.slide_id)
     return listed.page_url(found.slide_id, order, found.id)
 
 
@@ -140,9 +148,15 @@ def mark(cell_id: CellKey) -> ResponseReturnValue:
     label, listed, review = request.form["label"] or None, CellList.of_request(), station().review
     with station().snapshot():
         (found,) = review.cells([cell_id])
-        order = listed.cells(review.gallery(found.slide_id), review.marks(found.slide_id))
-        stood = review.summary(found.slide_id).standing.final
-    review.mark(cell_id, label, g.person.name if g.person else None)
+        values = slide_values(found.slide_id)
+        order = listed.cells(review.gallery(found.slide_id), values["marks"])
+        stood, reader = values["summary"].standing.final, values["blind"]
+    if request.form.get("blind") != reader:
+        raise CallError(_("That page was from before a blind read began or ended: open it again."))
+    if reader:
+        station().second_reading.mark(cell_id, label, reader)
+    else:
+        review.mark(cell_id, label, g.person.name if g.person else None)
     if stood and review.summary(found.slide_id).standing.state is State.CONTESTED:
         message = _(
             "That mark is graver than the signed result, so the slide is back on the worklist."
@@ -165,6 +179,7 @@ def tapped(field_id: int) -> ResponseReturnValue:
     x, y, reach = (whole_number(request.args.get(name, "0")) for name in ("x", "y", "reach"))
     if not {"x", "y"} <= request.args.keys():
         abort(400)
-    cell_id = station().review.cell_at(field_id, x, y, reach)
+    marks = blind.marks_shown(station().review.field(field_id).slide_id)
+    cell_id = station().review.cell_at(field_id, x, y, reach, marks)
     point = {} if cell_id == Spot(field_id, x, y) else {"x": x, "y": y}
     return redirect(CellList(FIELD).url(".cell", cell_id=cell_id, **point), 303)

@@ -14,11 +14,13 @@ from edge.rules import bethesda
 from edge.rules.bethesda import Adequacy, Finding, GlandularOrigin, Result, Statement
 from edge.rules.corrections import MAX_REASON_LENGTH
 from edge.rules.signing import LEAST_SMEAR_PERCENT, MarkedCellsError
-from edge.rules.signoff import Standing, State, joined
+from edge.rules.signoff import Standing, joined
+from edge.web.blind import unveil
 from edge.web.context import station
 from edge.web.forms import Choice, choice, refused
 from edge.web.guard import csrf_token
 from edge.web.pages.review import slide_values
+from edge.web.reads_shown import reads_shown
 from edge.web.shown import forget_shown, shown
 
 pages = Blueprint("sign", __name__)
@@ -48,7 +50,7 @@ def _as_signed(standing: Standing) -> MultiDict[str, str]:
         "adequacy": said.adequacy,
         "reviewer": signoff.reviewer,
     }
-    if standing.state not in (State.DISPUTED, State.CONTESTED):
+    if not standing.state.in_doubt:
         first, second, *_none = *sorted(said.results, key=bethesda.GLANDULAR.__contains__), "", ""
         fields |= {"result": first, "second_result": second}
         fields |= {"glandular_origin": said.glandular_origin}
@@ -75,6 +77,7 @@ def _values(slide_id: int) -> dict[str, object]:
             "reviewers": reviewers(),
             "sharing": review.sharing_pictures(slide_id),
             "unseen": review.gallery(slide_id).still_to_see(shown()),
+            "reads": reads_shown(values["summary"]),
             "terms": bethesda,
             "limits": LIMITS,
         }
@@ -106,6 +109,20 @@ def _statement() -> Statement:
     )
 
 
+def sent_statement() -> tuple[Statement, bool]:
+    """With whether it is meant despite the marks. That holds only for the result questioned."""
+    statement = _statement()
+    return statement, request.form.get("despite_marks") == " ".join(statement.results)
+
+
+def graver_values(error: MarkedCellsError) -> dict[str, object]:
+    return {
+        "graver": station().review.cells(error.cells[:CELLS_LINKED]),
+        "more_graver": len(error.cells) > CELLS_LINKED,
+        "questioned": _statement() if error.confirmable else None,
+    }
+
+
 def _not_signed(error: EdgeError) -> EdgeError:
     error.args = (_("Nothing was signed. %(why)s") % {"why": error},)
     return error
@@ -131,20 +148,12 @@ def ready() -> ResponseReturnValue:
 @pages.post("/slides/<row:slide_id>/sign")
 def submit(slide_id: int) -> ResponseReturnValue:
     reviewer, pin, version = (request.form[field] for field in ("reviewer", "pin", "version"))
+    unveil(slide_id)  # Whoever fills in this form has seen what it amends.
     try:
-        statement = _statement()
-        # A confirmation holds for the result that was questioned, and for no other.
-        confirmed = request.form.get("despite_marks") == " ".join(statement.results)
+        statement, confirmed = sent_statement()
         station().review.sign(slide_id, statement, reviewer, pin, version, shown(), confirmed)
     except MarkedCellsError as error:
-        return refused(
-            "sign.html",
-            _not_signed(error),
-            **_values(slide_id),
-            graver=station().review.cells(error.cells[:CELLS_LINKED]),
-            more_graver=len(error.cells) > CELLS_LINKED,
-            questioned=statement if error.confirmable else None,
-        )
+        return refused("sign.html", _not_signed(error), **_values(slide_id), **graver_values(error))
     except (CallError, StoreError) as error:
         return refused("sign.html", _not_signed(error), **_values(slide_id))
     return _to_report(slide_id)

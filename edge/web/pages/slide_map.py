@@ -24,6 +24,7 @@ from edge.imaging.map_tiles import COARSEST_ZOOM, FINEST_ZOOM, TILE_PX, TileKey
 from edge.rules.marks import CellKey
 from edge.rules.wording import SUSPICIONS, label_text
 from edge.station.slide_maps import MapOutdatedError, StitchedSlide
+from edge.web.blind import marks_shown
 from edge.web.cell_lists import FIELD, CellList
 from edge.web.context import station
 from edge.web.forms import number
@@ -130,7 +131,7 @@ def contents(
 def _marks(slide_id: int, shown: StitchedSlide) -> tuple[list[list[object]], int]:
     """Those on the map, the gravest first, and how many are not."""
     review = station().review
-    stored, marks = review.stored(slide_id), review.marks(slide_id)
+    stored, marks = review.stored(slide_id), marks_shown(slide_id)
     placed: list[list[object]] = []
     for found in review.cells(sorted(marks, key=lambda cell: -stored.grade_of(marks[cell]))):
         if (at := shown.place_of(found.field_id, found.cell.x, found.cell.y)) is not None:

@@ -5,6 +5,7 @@ from flask import Blueprint, abort, render_template, request
 from edge.base.i18n import _
 from edge.base.names import MAX_BARCODE_LENGTH
 from edge.store.worklist import Shelf
+from edge.web.blind import veil
 from edge.web.context import page_number, station
 from edge.web.plain_words import plain
 
@@ -24,7 +25,8 @@ def show() -> str:
             if text
             else station().review.worklist(shelf, number)
         )
-        counts = station().review.counts()
+        counts, due = station().review.counts(), len(station().second_reading.due())
+    veil()
     return render_template(
         "worklist.html",
         page=page,
@@ -32,5 +34,6 @@ def show() -> str:
         text=text,
         shelf=shelf,
         counts=counts,
+        due=due,
         error=loss and plain(loss),
     )

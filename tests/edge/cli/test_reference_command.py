@@ -5,7 +5,7 @@ from edge.station.correcting import Grounds
 from edge.station.station import Station
 from edge.store.worklist import Shelf
 from tests.support.pages import AWKWARD, rewrite
-from tests.support.stores import dump
+from tests.support.stores import dump, packed
 
 WHY = Grounds("A mistake")
 
@@ -46,13 +46,12 @@ def test_a_table_is_entered_repeated_corrected_and_taken_back(station, enter, ed
     assert dump(station.data_folder) == before
     assert actions(enter("S1,LSIL\n../x,Remove", "--json")) == {"S1": "changed", "../x": "removed"}
     assert actions(edge_screen("reference", "--list", "--json")) == {"S1": "same"}
-    assert "known to be LSIL" in edge_screen("show", "S1").out
+    assert "diagnosis entered: LSIL" in edge_screen("show", "S1").out
     assert actions(edge_screen("reference", "--remove=S1", "--json")) == {"S1": "removed"}
     assert station.review.counts()[Shelf.AWAITING] == 6
 
 
 def test_every_bad_row_is_named_and_nothing_is_entered(station, store, sign, enter):
-    sign(store, 2, Result.LSIL)
     station.correcting.void(3, WHY)
     station.correcting.rename(4, "P9", WHY)
     rewrite(store, "UPDATE slides SET origin = 'simulator' WHERE id = 5")
@@ -61,7 +60,6 @@ def test_every_bad_row_is_named_and_nothing_is_entered(station, store, sign, ent
         "S1,abnormal": "“abnormal” is not a clear diagnosis",
         "S1,Unsatisfactory": "no diagnosis to teach",
         ",NILM": "no slide",
-        f"{AWKWARD[0]},NILM": "is signed as LSIL, not NILM",
         f"{AWKWARD[1]},NILM": "is void",
         f"{AWKWARD[2]},NILM": "has been renamed P9",
         f"{AWKWARD[3]},NILM": "is synthetic",
@@ -77,12 +75,27 @@ def test_every_bad_row_is_named_and_nothing_is_entered(station, store, sign, ent
         assert f"Line {line}: " in refused.err
 
 
-def test_a_signed_slide_keeps_its_signature_alone(station, store, sign, enter):
-    sign(store, 2, Result.LSIL)
+def test_a_signed_slide_takes_its_histology_and_keeps_its_result(
+    station, store, sign, edge_screen, tmp_path
+):
+    sign(store, 1, Result.NILM, glass_read=True)
     sign(store, 3, None, Adequacy.UNSATISFACTORY_SCANT)
-    assert actions(enter(f"'{AWKWARD[0]},LSIL", "--json")) == {AWKWARD[0]: "signed"}
-    assert "is signed as Unsatisfactory" in enter(f"{AWKWARD[1]},NILM").err
-    assert not store.slides.stored(2).known.entries
+    exported = [packed(store, kind, 1, 3).getvalue() for kind in ("html", "csv", "fhir")]
+    (table := tmp_path / "histology.csv").write_text(
+        f"Slide;Basis;Diagnosis\nS1;Biopsy;CIN 2-3\n{AWKWARD[1]};;NILM"
+    )
+    entered = edge_screen("reference", table, "--json")
+    assert [(e["diagnosis"], e["basis"], e["doubt"]) for e in entered.lines[:2]] == [
+        ("HSIL", "histology", "signed-nilm"),
+        ("NILM", "glass", None),
+    ]
+    assert exported == [packed(store, kind, 1, 3).getvalue() for kind in ("html", "csv", "fhir")]
+    assert sorted(store.worklist.slides_on(Shelf.SIGNED)) == [1, 3]
+    assert "CIN 2 or 3 (histology)" in edge_screen("reference", "--list").out
+    assert station.review.summary(1).diagnosis is None, "it must not be learnt as normal"
+    table.write_text("slide,diagnosis,basis\nS1,ASC-US,histology\n../x,NILM,hearsay")
+    refused = edge_screen("reference", table).err
+    assert all(why in refused for why in ("no diagnosis of tissue", "is not a basis"))
 
 
 def test_slides_that_are_not_stored_are_left_out_only_on_request(station, enter):

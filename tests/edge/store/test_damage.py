@@ -200,6 +200,7 @@ def test_every_table_is_vouched_for_or_holds_no_result(kept):
     bare = {name for name in tables if f"SELECT * FROM {name} " not in queries}
     assert "slide_id, record FROM archived_slides" in queries  # All but a note of work in hand.
     apart = {*ACCOUNTS, "chain", "checksums", "settings", "archived_slides"}
+    apart |= {"blind_marks", "second_reads_due"}
     assert bare - checksums.KEY_COLUMNS.keys() == apart
 
 

@@ -89,7 +89,7 @@ def test_parcels_and_backups_carry_it(rig, edge_screen, tmp_path, monkeypatch):
     known = rig.slides.stored(UNSIGNED).known
     with open_store(tmp_path / "other") as other:
         (receipt,) = receive(other, packed(rig, "slides", UNSIGNED))
-        assert "reference slide, known to be ASC-H" in receipt.message
+        assert "Known diagnosis entered: ASC-H" in receipt.message
         assert other.slides.stored(receipt.slide_id).known == known
     assert edge_screen("backup", tmp_path / "backup").status == 0
     monkeypatch.setenv("EDGE_SCREEN_DATA", str(tmp_path / "new"))
