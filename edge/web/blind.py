@@ -45,6 +45,13 @@ def begin(slide_id: int, reader: str) -> None:
 def end() -> None:
     forget_shown()
     session.pop("blind", None)
+    session.pop("aside", None)
+
+
+def put_aside(slide_id: int) -> None:
+    """Going back a page must not then show a reference slide's diagnosis."""
+    end()
+    session["aside"] = slide_id
 
 
 def unveil(slide_id: int) -> None:
@@ -58,7 +65,11 @@ def veil() -> None:
 
 
 def is_veiled(slide_id: int) -> bool:
-    return session.get("unveiled") != slide_id and station().second_reading.awaited(slide_id)
+    if session.get("unveiled") == slide_id:
+        return False
+    if session.get("aside") == slide_id and station().review.summary(slide_id).reference:
+        return True
+    return station().second_reading.awaited(slide_id)
 
 
 def check_unveiled(slide_id: int) -> None:

@@ -126,7 +126,7 @@ def under_way() -> ResponseReturnValue:
 @pages.post(f"{_SLIDE}/leave")
 def leave(slide_id: int) -> ResponseReturnValue:
     if blind.reader_of(slide_id):
-        blind.end()
+        blind.put_aside(slide_id)
         flash(_("The blind read is put aside. Its marks are kept for the same reader."))
     return _to(".queue")
 

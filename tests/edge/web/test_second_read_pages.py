@@ -118,6 +118,9 @@ def test_a_reference_slide_is_read_blind_and_then_told(sent, visitor):
     assert "AIS" not in visitor.get("/second-reads/reference").text
     begin(visitor, path := "/slides/3/second-read")
     assert not any(": AIS" in text for text in reachable(visitor, "/slides/3").values())
+    visitor.post(f"{path}/leave")
+    assert visitor.get("/slides/3").location == f"{path}/start"
+    begin(visitor, path)
     assert "Its known diagnosis is AIS" in finish(visitor, "LSIL", path).text
     assert "&lt;u&gt;Amara&lt;/u&gt;: LSIL" in visitor.get("/quality/validation").text
 
