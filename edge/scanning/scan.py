@@ -168,7 +168,7 @@ class Scan:
             cells=new.effects,
             area_mm2=placement.new_share * views.area_mm2,
             oddities=detections.oddities,
-            traits={name: round(value, 4) for name, value in detections.traits.items()},
+            traits={n: round(v, 4) for n, v in (detections.traits | prepared.traits).items()},
             gap=detections.fault is FrameFault.WRONG_SCALE,
             covers=self._covers(views, detections.fault),
             replaces=retake.replaces if retake else (),

@@ -11,12 +11,14 @@ from edge.store.database import Part
 _TIMES = {
     Kind.SETUP: "SELECT started_at FROM slides WHERE id = ?",
     Kind.SIGNOFF: "SELECT json_extract(record, '$.signed_at') FROM signoffs WHERE id = ?",
+    Kind.SECOND_READ: "SELECT json_extract(record, '$.at') FROM second_reads WHERE id = ?",
     Kind.CORRECTION: "SELECT json_extract(record, '$.at') FROM corrections WHERE id = ?",
 }
 _WORKED_ON = (
     "SELECT id FROM slides WHERE started_at >= :start AND started_at < :end"
     " UNION SELECT slide_id FROM (SELECT slide_id, json_extract(record, '$.signed_at') AS at"
     " FROM signoffs UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM corrections"
+    " UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM second_reads"
     " UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM cell_marks)"
     " WHERE at >= :start AND at < :end"
 )

@@ -50,9 +50,9 @@ def entries(db: sqlite3.Connection) -> int:
 
 def fold_in_signatures(db: sqlite3.Connection, since: int) -> None:
     """Out of the log and into the store's own file, so that a copy of that alone has them."""
-    query = "SELECT 1 FROM chain NOT INDEXED WHERE id > ? AND kind IN (?, ?)"
+    query = "SELECT 1 FROM chain NOT INDEXED WHERE id > ? AND kind IN (?, ?, ?)"
     with suppress(sqlite3.Error):
-        if db.execute(query, (since, Kind.SIGNOFF, Kind.CORRECTION)).fetchall():
+        if db.execute(query, (since, Kind.SIGNOFF, Kind.SECOND_READ, Kind.CORRECTION)).fetchall():
             db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 

@@ -62,6 +62,7 @@ def _templates() -> Environment:
 
 def _room_on_paper(summary: SlideSummary, corrections: list[str]) -> tuple[int, str]:
     texts = [summary.laboratory, " ".join(wording.causes(summary.slide)), *corrections]
+    texts += [read.reader + " " * _LINE_LENGTH for read in summary.second_reads]
     if final := summary.standing.final:
         said = final.statement
         texts += [*said.note.split("\n"), said.amendment_reason, said.recommendation]

@@ -90,6 +90,7 @@ def known_slide(
     signs = np.array([[sign.shown_by(cell) for sign in rule.signs] for cell in cells], bool)
     return KnownSlide(
         barcode=stored.barcode,
+        uid=stored.uid,
         diagnosis=summary.diagnosis,
         cell_count=max(1, round(sum(stands_for.get(found.id, 0) for found in chosen))),
         features=features.reshape(len(cells), ensemble.feature_count),
