@@ -110,8 +110,11 @@ class Safekeeping:
         self._store.accept_loss()
 
     def due_for_archive(self) -> list[int]:
-        """The signed and void slides whose pictures are here."""
-        return self._store.archived.settled_and_here()
+        """The signed and void slides whose pictures are here, and that await no second read."""
+        with self._store.snapshot():
+            return sorted(
+                {*self._store.archived.settled_and_here()} - {*self._store.second_reads.due()}
+            )
 
     def archiving(
         self, to: PathName, slides: Sequence[SlideKey] = (), progress: Progress = unwatched

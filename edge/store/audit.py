@@ -70,7 +70,7 @@ class Audit:
     problems: tuple[Problem, ...]
 
 
-def audit(db: sqlite3.Connection) -> Audit:
+def audit(db: sqlite3.Connection, progress: Callable[[float], None] | None = None) -> Audit:
     """Within a snapshot, so that a scan may go on. Nothing is changed."""
     of_store = (_structure, _links, _calibrations, partial(_entries, slide_id=NO_SLIDE))
     problems = [Problem(None, found) for step in of_store for found in _tried(db, step)]
@@ -82,7 +82,9 @@ def audit(db: sqlite3.Connection) -> Audit:
         if not is_damage(error):
             raise
         return Audit(0, 0, 0, "", (*problems, Problem(None, "The slides cannot be listed.")))
-    for number in numbers:
+    for at, number in enumerate(numbers):
+        if progress:
+            progress(at / len(numbers))
         problems += [Problem(name_of(db, number), text) for text in _damage_to(db, number)]
     return Audit(len(numbers), counts[0], counts[1], head, tuple(dict.fromkeys(problems)))
 

@@ -4,7 +4,7 @@ Every result is read through `reading.py`, which checks it against the hash chai
 through `writing.py`, which enters it there.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -100,9 +100,9 @@ class Store:
         with self._database.writing():
             yield
 
-    def audit(self) -> Audit:
+    def audit(self, progress: Callable[[float], None] | None = None) -> Audit:
         with self._database.reading() as db:
-            return audit(db)
+            return audit(db, progress)
 
     def loss_warning(self) -> str | None:
         """Outside a snapshot, whose view may be older than the note that it is compared with."""

@@ -50,7 +50,7 @@ def write_slides(store: Store, slide_ids: Sequence[int], file: IO[bytes]) -> Non
             records.put(str(number), record)
         for number, slide_id in enumerate(slide_ids, len(former)):
             copy = copy_of(store, slide_id)
-            copy = replace(copy, record=replace(copy.record, chosen=()))
+            copy = replace(copy, record=replace(copy.record, chosen=(), archived=None, kept=()))
             if history_of(copy.record.corrections).voided:
                 copy = replace(copy, record=replace(copy.record, scan=None, frames=()))
             records.put_slide(str(number), copy.record, _frames(copy, file))

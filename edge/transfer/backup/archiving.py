@@ -57,6 +57,8 @@ def obstacle(store: Store, slide_id: int) -> str | None:
             return _("It has no signed result that stands, and is not void.")
         if not slide.history.voided and store.waiting.count(slide_id):
             return _("Some of its fields are still to be screened.")
+        if store.second_reads.awaited(slide_id):
+            return _("It awaits a second read.")
     return None
 
 

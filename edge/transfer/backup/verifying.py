@@ -63,7 +63,7 @@ def bundle_problems(folder: Path, shipped_too: bool) -> Iterator[str]:
 def _audit_folder(store: Store, progress: Progress, shipped_too: bool) -> Audit:
     try:
         with store.connected():
-            loss, found = store.loss_warning(), store.audit()
+            loss, found = store.loss_warning(), store.audit(progress)
     except DamageError as error:
         loss, found = None, Audit(0, 0, 0, "", (Problem(None, str(error)),))
     return _with(found, [*filter(None, [loss]), *bundle_problems(store.folder, shipped_too)])

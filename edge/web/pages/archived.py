@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from edge.base.errors import CallError
 from edge.station import chore_reports
 from edge.station.background_chores import Chore, ChoreRun
+from edge.web import blind
 from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.pages.review import slide_values
@@ -31,7 +32,8 @@ def _slide_asked_for() -> int | None:
 
 @pages.before_app_request
 def _divert() -> ResponseReturnValue | None:
-    if request.method != "GET" or request.blueprint not in _NEED_PICTURES:
+    needs_pictures = request.blueprint in _NEED_PICTURES or request.endpoint == "correct.fields"
+    if request.method != "GET" or not needs_pictures:
         return None
     if (slide_id := _slide_asked_for()) and station().safekeeping.is_archived(slide_id):
         return redirect(url_for("archived.show", slide_id=slide_id), 303)
@@ -47,17 +49,25 @@ def _run_for(slide_id: int) -> ChoreRun | None:
     return run if run and (run.chore, run.subject) == (Chore.RECALL, slide_id) else None
 
 
-def _values(slide_id: int) -> dict[str, object]:
+def _page(slide_id: int, error: CallError | None = None) -> ResponseReturnValue:
+    values: dict[str, object] = {"run": _run_for(slide_id)}
     with station().snapshot():
-        report = station().transfer.report_in_full(slide_id)
-        return {**slide_values(slide_id), "report": report, "run": _run_for(slide_id)}
+        if blind.is_veiled(slide_id) or blind.reader_of(slide_id):
+            template, values["stored"] = "archived_blind.html", station().review.stored(slide_id)
+        else:
+            template, values["report"] = (
+                "archived.html",
+                station().transfer.report_in_full(slide_id),
+            )
+            values |= slide_values(slide_id)
+    return refused(template, error, **values) if error else render_template(template, **values)
 
 
 @pages.get("/slides/<row:slide_id>/archived")
 def show(slide_id: int) -> ResponseReturnValue:
     if not station().safekeeping.is_archived(slide_id):
         return redirect(url_for("review.cells", slide_id=slide_id), 303)
-    return render_template("archived.html", **_values(slide_id))
+    return _page(slide_id)
 
 
 @pages.get("/slides/<row:slide_id>/archived/disk")
@@ -73,5 +83,5 @@ def recall(slide_id: int) -> ResponseReturnValue:
     try:
         station().chores.start(Chore.RECALL, work, slide_id)
     except CallError as error:
-        return refused("archived.html", error, **_values(slide_id))
+        return _page(slide_id, error)
     return redirect(url_for(".show", slide_id=slide_id), 303)

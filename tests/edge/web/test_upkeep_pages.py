@@ -10,7 +10,7 @@ from edge.station.background_chores import Chore
 from edge.station.station import Station
 from edge.transfer import formats
 from tests.edge.transfer.test_sticks import said
-from tests.support.pages import PASSWORD, REVIEWER
+from tests.support.pages import PASSWORD, PIN, REVIEWER
 from tests.support.stores import KEPT, copy_kept
 
 AGREED = {"by": REVIEWER, "by_password": PASSWORD}
@@ -154,3 +154,19 @@ def test_a_download_that_is_too_large_comes_in_parts(visitor, store, sign, monke
     assert (count, sum(part.text.count("<article") for part in parts)) == (3, 6)
     assert "changed meanwhile" in said(visitor.post("/transfer", plan="old", part=0, **form))
     assert "no such slides" in said(visitor.post("/transfer", until="2001-01-01", **form))
+
+
+def test_a_slide_for_a_second_read_is_not_archived_and_comes_back_blind(
+    rig, store, sign, new_stick
+):
+    stick, station = new_stick(), station_of(rig)
+    for slide_id in (1, 2):
+        sign(store, slide_id)
+    station.second_reading.send(2, REVIEWER, PIN)
+    assert [moved.barcode for moved in station.safekeeping.archive(stick.path)] == ["S1"]
+    station.second_reading.send(1, REVIEWER, PIN)
+    words = said(rig.get("/slides/1", follow_redirects=True))
+    assert ("Plug in archive" in words, "LSIL" in words, "Zoë" in words) == (True, False, False)
+    done(rig, "/slides/1/archived")
+    page = rig.get("/slides/1/archived", follow_redirects=True)
+    assert page.request.path == "/slides/1/second-read/start"
