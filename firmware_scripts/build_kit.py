@@ -23,6 +23,7 @@ SOURCES = ("pyproject.toml", "README.md", "LICENSE", "edge", "convert")
 APT_NAMES = {
     "numpy": "python3-numpy",
     "pillow": "python3-pil",
+    "cffi": "python3-cffi-backend",
     "markupsafe": "python3-markupsafe",
     "opencv_python_headless": "python3-opencv",
 }
@@ -46,7 +47,9 @@ class Target:
 
 _BOOKWORM = {"numpy": "1.24.2", "pillow": "9.4.0"}
 _TRIXIE = {"numpy": "2.2.4", "pillow": "11.1.0"}
-_NO_32_BIT_WHEEL = {"markupsafe": "2.1.2", "opencv_python_headless": "4.6.0"}
+# Bookworm's cffi is really 1.15.1. cryptography asks for 2, but only loads its backend, and works
+# with that one. Each rig tries it before it switches to a release (kit/lib/trial.py).
+_NO_32_BIT_WHEEL = {"cffi": "2.0.0", "markupsafe": "2.1.2", "opencv_python_headless": "4.6.0"}
 # Named for the release and dpkg's architecture. No interpreter has a wheel for 32-bit Trixie.
 TARGETS = {
     "bookworm-arm64": Target("3.11", 36, "aarch64", _BOOKWORM),
@@ -135,6 +138,12 @@ def write_checksums(kit: Path) -> None:
     (kit / "SHA256SUMS").write_bytes("".join(lines).encode())
 
 
+def identity_of(kit: Path) -> str:
+    """As a rig's page shows it."""
+    digest = hashlib.sha256((kit / "SHA256SUMS").read_bytes()).hexdigest()
+    return " ".join(digest[start : start + 4] for start in range(0, 32, 4))
+
+
 def build_kit(out: Path, targets: Iterable[str]) -> None:
     """The folder appears whole or not at all."""
     if out.exists():
@@ -181,6 +190,8 @@ def main() -> None:
     except (KitError, OSError) as error:
         sys.exit(f"Error: {error}")
     print(f"The kit is in {arguments.out}. On the Pi, run `sudo bash install.sh` in that folder.")
+    print(f"Its identity is: {identity_of(arguments.out)}")
+    print("Tell that to each rig's administrator, by another way than the stick.")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ RUN=$WORK/lifecycle
 ROOT=$RUN/root
 STICK=$RUN/stick
 DATA=/var/lib/edge-screen
+ADMINISTRATOR=(by=Lead by_password=long-enough)
 
 # other_kit VERSION [SED SCRIPT FOR THE UNIT]
 other_kit() (
@@ -34,6 +35,15 @@ last_pulse() { on_booted systemctl show --property WatchdogTimestampMonotonic ed
 pulsed_since() { [[ $(last_pulse) != "$1" ]]; }
 two_releases() { [[ $(find "$ROOT/opt/edge-screen/releases" -maxdepth 2 -name venv | wc -l) == 2 ]]; }
 store() { on_booted python3 -c "import sqlite3; print(*sqlite3.connect('$DATA/results.sqlite').execute('$1').fetchone() or ())"; }
+
+page() { on_booted python3 - "$@" <"$HERE/checks/send_form.py"; }
+change_has_ended() { ! grep -q ^running "$ROOT/opt/edge-screen/last-change"; }
+# change_on_page PATH OUTCOME
+change_on_page() {
+    says "Leave the power on" page "$1" "${ADMINISTRATOR[@]}"
+    wait_for 600 change_has_ended || die "The change does not end."
+    says "$2" page /upkeep/software
+}
 
 # serves VERSION: that release is running, and its page lists the stored slide.
 serves() {
@@ -109,6 +119,31 @@ store "PRAGMA user_version = $layout" >/dev/null
 says "Rolled back" on_booted edge-screen-admin rollback
 serves "$FIRST"
 says "Before it  9.0-" on_booted edge-screen-admin status
+
+step "An administrator updates from a stick on the page, goes back, and sets the clock"
+says Lead page /people/first name=Lead password=long-enough password_again=long-enough
+other_kit 10.0
+on_booted sh -c 'mkdir /media/usb-sda1 && mount --bind /mnt /media/usb-sda1'
+# In a container, a later mount does not reach the service.
+on_booted systemctl restart edge-screen
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/7.0 "The kit is damaged"
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/8.0 "is running again"
+serves "$FIRST"
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/10.0 "was updated"
+serves 10.0
+previous=$(basename "$(on_booted realpath /opt/edge-screen/current/previous)")
+change_on_page "/upkeep/software/back?to=${previous%.*}" "went back"
+serves "$FIRST"
+# A stand-in, since this root shares the machine's clock.
+printf '#!/bin/sh\necho "$@" >>/run/clock-calls\n' | install -D /dev/stdin "$ROOT/usr/local/sbin/timedatectl"
+page "/upkeep/clock?next=/" "${ADMINISTRATOR[@]}" date=2030-01-01 time=00:00 zone=UTC even_so=yes >/dev/null
+says "set-time @18934560" on_booted cat /run/clock-calls
+
+step "A rig that served every network for its hotspot's sake serves the hotspot alone"
+on_booted install -D /dev/null /etc/NetworkManager/system-connections/edge-screen-hotspot.nmconnection
+on_booted sed -i s/^HOST=.*/HOST=0.0.0.0/ /etc/default/edge-screen
+says "this rig alone" install_kit "first kit"
+says "10.42.0.1:8080 127.0.0.1:8080" on_booted sh -c "ss -Hltn | awk '{print \$4}' | sort | xargs"
 
 step "Uninstalling keeps the results, and a new installation finds them"
 refuses "would vanish" on_booted edge-screen-admin read-only on

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from edge.base.durable import make_folder, write_atomically
 from edge.base.errors import BundleError, CallError, EdgeError
+from edge.base.i18n import _
 from edge.base.locks import bundles_lock
 from edge.base.typed_json import from_json
 from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle, save_bundle
@@ -62,9 +63,14 @@ def bundle_in_use(data: Path) -> Path:
     return folder_of(data, read_choice(data).current)
 
 
-def proven_bundle(folder: Path) -> Bundle:
-    """A bundle that matches its checksums, passes its self-tests here, and can screen slides."""
+def proven_bundle(folder: Path, identity: str | None = None) -> Bundle:
+    """A bundle that matches its checksums, passes its self-tests here, and can screen slides.
+
+    Nothing of it is run unless it has the `identity`, if one is given.
+    """
     bundle = load_bundle(folder)
+    if identity not in (None, bundle.identity):
+        raise CallError(_("These are no longer the models that were shown. Nothing was installed."))
     if bundle.manifest.finder is None or bundle.manifest.slide_rule is None:
         raise BundleError(
             f"{folder} was made from single cells and cannot screen slides:"
@@ -82,9 +88,9 @@ def has_chosen(data: Path) -> bool:
     return (data / FOLDER / CHOICE_FILE).exists()
 
 
-def install(data: Path, source: Path) -> Choice:
+def install(data: Path, source: Path, identity: str | None = None) -> Choice:
     """Installing the bundle in use again repairs its copy, and changes nothing else."""
-    bundle = proven_bundle(source)
+    bundle = proven_bundle(source, identity)
     with _changing(data):
         _keep(data, bundle)
         return _switch(data, bundle.identity[:NAME_DIGITS])
@@ -108,9 +114,14 @@ def copy_all(data: Path, other: Path) -> None:
             shutil.copyfile(path, copy / path.name)
 
 
-def roll_back(data: Path) -> Choice:
-    """Rolling back twice returns to where one began."""
-    previous = read_choice(data).previous
+def roll_back(data: Path, to: str | None = None) -> Choice:
+    """Rolling back twice returns to where one began, unless it is said where `to`."""
+    choice = read_choice(data)
+    if to == choice.current:
+        return choice
+    previous = choice.previous
+    if to not in (None, previous):
+        raise CallError(_("The models have been changed meanwhile. Nothing more was changed."))
     if previous is None:
         raise CallError("There is no earlier bundle to go back to.")
     proven_bundle(folder_of(data, previous))

@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import socket
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from flask import abort, flash, g, redirect, request, session, url_for
@@ -25,7 +26,8 @@ HEADERS = {
 }
 # Enough for the longest form. The two pages that take files raise it for themselves.
 MAX_FORM_BYTES = 64_000
-_BEFORE_LOGIN = {"static", "access.login"}
+_BEFORE_LOGIN = {"static", "access.login", "language.choose"}
+_BEFORE_LOGIN_AT_THIS_MACHINE = {"access.first_person", "first_run.show", "first_run.name"}
 
 
 def from_this_machine() -> bool:
@@ -38,16 +40,21 @@ def needs_login() -> bool:
     return settings().open_to_others or not from_this_machine()
 
 
-def _known_host(header: str) -> bool:
+def requested_host() -> str:
+    """Without its port. Empty if the header is malformed."""
+    header = request.headers.get("Host", "")
+    with suppress(ValueError):
+        if "@" not in header:
+            return (urlsplit(f"//{header}").hostname or "").removesuffix(".")
+    return ""
+
+
+def _known_host(host: str) -> bool:
     """A web page can point a name of its own at this machine, but not an address."""
-    try:
-        host = (urlsplit(f"//{header}").hostname or "").removesuffix(".")
-    except ValueError:
+    if not host:
         return False
-    if "@" in header:
-        return False
-    names = {name.lower() for name in settings().allowed_hosts}
-    if is_loopback(settings().host):
+    names = settings().allowed_names
+    if is_loopback(settings().host) and not settings().hotspot:
         return is_loopback(host) or host in names
     own = socket.gethostname().lower()
     names |= {"localhost", settings().host.lower(), own, f"{own}.local"}
@@ -69,7 +76,7 @@ def _check_csrf() -> None:
 
 
 def check_request() -> Response | None:
-    if not _known_host(request.headers.get("Host", "")):
+    if not _known_host(requested_host()):
         abort(400, _("This server does not answer to that name: use its address."))
     if request.endpoint == "static":
         return None
@@ -87,7 +94,7 @@ def check_request() -> Response | None:
 
 
 def _open_before_login() -> bool:
-    if request.endpoint == "access.first_person":
+    if request.endpoint in _BEFORE_LOGIN_AT_THIS_MACHINE:
         return from_this_machine()
     return request.endpoint in _BEFORE_LOGIN
 

@@ -32,3 +32,5 @@ mapfile -t base <"$KIT/wheels/$system/apt-packages"
 debs=$KIT/debs/$system
 fetch_debs "$debs" "${base[@]}" "${camera[@]}" "${extras[@]}"
 say "The kit now holds $(grep -c '^Package:' "$debs/Packages") apt packages for $system."
+list_debs "$KIT"
+say "Its identity is now: $(kit_identity "$KIT" | cut -c 1-32 | fold -w 4 | xargs)"

@@ -16,6 +16,8 @@ source "$KIT/lib/packages.sh"
 source "$KIT/lib/releases.sh"
 # shellcheck source=lib/kiosk.sh
 source "$KIT/lib/kiosk.sh"
+# shellcheck source=lib/hotspot.sh
+source "$KIT/lib/hotspot.sh"
 
 USAGE="Usage: sudo bash install.sh [--no-camera]
 
@@ -48,9 +50,11 @@ build_release() (
     pip=(env PIP_CONFIG_FILE=/dev/null "$1/venv/bin/python" -I "$(kit_files '^wheels/pip-')/pip"
         --isolated --quiet --disable-pip-version-check --no-cache-dir
         install --no-index --no-warn-conflicts ${PYTHONDONTWRITEBYTECODE:+--no-compile})
-    mapfile -t wheels < <(kit_files "^wheels/$SYSTEM/.*whl$")
-    # edge-screen's own markers go by the kernel, and would want LiteRT on a 32-bit system.
-    if ! "${pip[@]}" "${wheels[@]}" || ! "${pip[@]}" --no-deps "$(kit_files '^wheels/edge_screen-')"; then
+    mapfile -t wheels < <(kit_files "^wheels/$SYSTEM/.*whl$" | grep -v /cryptography-)
+    # On a 32-bit system edge-screen's markers, which go by the kernel, would want LiteRT, and
+    # cryptography would want a later cffi than apt's.
+    mapfile -t as_they_are < <(kit_files "^wheels/(edge_screen|$SYSTEM/cryptography)-")
+    if ! "${pip[@]}" "${wheels[@]}" || ! "${pip[@]}" --no-deps "${as_they_are[@]}"; then
         die "The wheels could not be installed. Nothing was switched."
     fi
     sync --file-system "$1"
@@ -58,7 +62,7 @@ build_release() (
 
 install_release() {
     local name old release
-    name=$(cat "$KIT/VERSION")-$(sha256sum <"$KIT/SHA256SUMS" | cut -c 1-8)
+    name=$(cat "$KIT/VERSION")-$(kit_identity "$KIT" | cut -c 1-8)
     old=$(current_release)
     if [[ -n $old && $(release_name "$old") == "$name" ]]; then
         if passes_trial "$old"; then
@@ -104,6 +108,7 @@ make_account "$ACCOUNT" "$DATA" video render dialout
 install -d -m 700 -o "$ACCOUNT" -g "$ACCOUNT" "$DATA"
 [[ -e $SETTINGS ]] || put_file 644 "$SETTINGS" <"$KIT/system/settings"
 install_release
+tend_hotspot
 tend_kiosk "$KIT"
 
 if systemd_runs; then

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from edge.base.identities import to_read_out
 from edge.cli.terminal import printable
 from edge.station.station import Station
 from edge.store.installed_bundles import NAME_DIGITS, SHIPPED, Choice
@@ -37,8 +38,9 @@ def reset() -> None:
 @click.argument("folder", type=click.Path(path_type=Path), required=False)
 def check(folder: Path | None) -> None:
     """Check the checksums and self-tests of FOLDER, or of the bundle in use."""
-    name = Station().models.check(folder).identity[:NAME_DIGITS]
-    click.echo(f"Bundle {name} matches its checksums and passes its self-tests.")
+    identity = Station().models.check(folder).identity
+    click.echo(f"Bundle {identity[:NAME_DIGITS]} matches its checksums and passes its self-tests.")
+    click.echo(f"Its identity is: {to_read_out(identity)}")
 
 
 @command.command()
@@ -68,7 +70,3 @@ def _announce(choice: Choice) -> None:
     )
     if choice.previous:
         click.echo(f"`edge-screen bundle rollback` returns to {_named(choice.previous)}.")
-    click.echo(
-        "A page that is being served keeps its bundle until it is restarted"
-        " (on a rig: `sudo systemctl restart edge-screen`)."
-    )

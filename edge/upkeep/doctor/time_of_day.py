@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from edge.base.clock import clock_is_trusted
+from edge.base.kit_layout import ROOT_SOCKET
 from edge.store.store import Store
 from edge.upkeep.doctor import board
 from edge.upkeep.doctor.finding import Finding, Level
@@ -16,6 +17,7 @@ SET_CLOCK = (
     "Connect a network, or run `sudo timedatectl set-ntp false`, then `sudo timedatectl set-time"
     " 'YYYY-MM-DD HH:MM:SS'` with the local time, then `sudo timedatectl set-ntp true`."
 )
+ON_THE_PAGE = "Set it on the page, under Upkeep."
 CHARGING_LINE = "`dtparam=rtc_bbat_vchg=3000000` in /boot/firmware/config.txt"
 FIT_BATTERY = (
     "To keep the time with the power off, fit the Pi 5's clock battery. Only if it is rechargeable,"
@@ -36,17 +38,18 @@ def check_clock(store: Store, system: Path = Path("/")) -> Finding:
         detail = f"{reads}, but a stored slide is dated {latest:%Y-%m-%d %H:%M} UTC."
         return Finding(Level.WARNING, detail, _remedy(system))
     if not clock_is_trusted():
-        detail = f"{reads}, and neither a network nor a battery clock has set it."
+        detail = f"{reads}, and no network, battery clock or person has set it since the start."
         return Finding(Level.WARNING, detail, _remedy(system))
     return Finding(Level.OK, f"{reads}.{_charging(system)}")
 
 
 def _remedy(system: Path) -> str:
+    how = ON_THE_PAGE if (system / ROOT_SOCKET).exists() else SET_CLOCK
     if board.clock_charging_volts(system) is not None:
-        return f"{SET_CLOCK} {FIT_BATTERY}"
+        return f"{how} {FIT_BATTERY}"
     if board.is_raspberry_pi(system):
-        return f"{SET_CLOCK} {FIT_MODULE}"
-    return SET_CLOCK if sys.platform == "linux" else "Set it in this computer's settings."
+        return f"{how} {FIT_MODULE}"
+    return how if sys.platform == "linux" else "Set it in this computer's settings."
 
 
 def _charging(system: Path) -> str:

@@ -7,9 +7,12 @@ PREFIX=/opt/edge-screen
 DATA=/var/lib/edge-screen
 SETTINGS=/etc/default/edge-screen
 UNITS=/etc/systemd/system
+RUN=/run
+ADMIN_LOCK=$RUN/edge-screen-admin.lock
 ACCOUNT=edge-screen
 SERVICE=edge-screen.service
 KIOSK_SERVICE=edge-screen-kiosk.service
+ROOT_UNITS=(edge-screen-root.socket edge-screen-root@.service)
 
 say() { printf '%s\n' "$*"; }
 
@@ -31,7 +34,7 @@ need_root() { [[ $EUID == 0 ]] || wrong_call "Run this with sudo."; }
 begin_changes() {
     need_root
     umask 022
-    exec 9>/run/edge-screen-admin.lock
+    exec 9>"$ADMIN_LOCK"
     flock --nonblock 9 || die "Another installation or change is under way: wait for it to end."
 }
 
@@ -59,6 +62,9 @@ need_data_mounted() {
 this_system() {
     say "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release | tr -d '"')-$(dpkg --print-architecture)"
 }
+
+# kit_identity KIT. The checksum of its list of checksums, which covers every file that is used.
+kit_identity() { sha256sum <"$1/SHA256SUMS" | cut -c 1-64; }
 
 # put_file MODE PATH <CONTENT. A power cut leaves the old content or the new.
 put_file() {

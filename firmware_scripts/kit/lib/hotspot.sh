@@ -47,6 +47,26 @@ EOF
 
 hotspot_is_on() { [[ -e $HOTSPOT_PROFILE ]]; }
 
+# serve_hotspot ADDRESS/PREFIX, or nothing for none. The rig's other networks are not served.
+serve_hotspot() {
+    if serves_hotspot_everywhere; then change_setting HOST 127.0.0.1; fi
+    change_setting EDGE_SCREEN_HOTSPOT "$1"
+}
+
+# As the hotspot of release 0.2.0 left the settings.
+serves_hotspot_everywhere() {
+    hotspot_is_on && [[ $(setting HOST) == 0.0.0.0 ]] && ! grep -q ^EDGE_SCREEN_HOTSPOT= "$SETTINGS"
+}
+
+# After an update, since the release that a failed one returns to needs the old setting.
+tend_hotspot() {
+    serves_hotspot_everywhere || return 0
+    serve_hotspot "$HOTSPOT_ADDRESS/24"
+    restart_service || die "The service does not start: 'journalctl -u edge-screen' says why."
+    say "The page is now served to the hotspot and to this rig alone." \
+        "For another network too, with https, set HOST=0.0.0.0 in $SETTINGS."
+}
+
 hotspot_show() {
     hotspot_is_on || die "The hotspot is off: 'sudo edge-screen-admin hotspot on COUNTRY' starts it."
     say "Network   $(sed -n 's/^ssid=//p' "$HOTSPOT_PROFILE")"
@@ -64,11 +84,11 @@ hotspot_on() {
     if command -v raspi-config >/dev/null; then
         raspi-config nonint do_wifi_country "${2^^}" || die "The Wi-Fi country could not be set to ${2^^}."
     fi
+    serve_hotspot "$HOTSPOT_ADDRESS/24"
     hotspot_is_on || hotspot_profile | put_file 600 "$HOTSPOT_PROFILE"
     # Shown first, because starting the hotspot ends an SSH session that came over Wi-Fi.
     hotspot_show
     trap '' HUP
-    change_setting HOST 0.0.0.0
     restart_service || die "The service does not start: 'journalctl -u edge-screen' says why."
     if systemd_runs && ! { nmcli radio wifi on && nmcli connection load "$HOTSPOT_PROFILE" &&
         nmcli connection up "$HOTSPOT" >/dev/null; }; then
@@ -80,7 +100,7 @@ hotspot_on() {
 hotspot_off() {
     if hotspot_is_on; then
         trap '' HUP
-        change_setting HOST 127.0.0.1
+        serve_hotspot ""
         restart_service || true
         rm "$HOTSPOT_PROFILE"
         if systemd_runs; then nmcli connection reload || true; fi

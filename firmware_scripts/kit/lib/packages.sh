@@ -165,3 +165,16 @@ index_debs() {
             "$deb" "$(stat -c %s "$deb")" "$(sha256sum <"$deb" | cut -d ' ' -f 1)"
     done
 }
+
+# list_debs KIT. Put its packages under its checksums, and so under its identity.
+list_debs() (
+    cd "$1" || exit
+    {
+        grep -v '^[0-9a-f]*  debs/' SHA256SUMS
+        find debs -type f \( -name '[a-z0-9]*.deb' -o -name Packages \) -print0 | LC_ALL=C sort -z |
+            xargs -0 sha256sum
+    } >SHA256SUMS.partial
+    sync SHA256SUMS.partial
+    mv SHA256SUMS.partial SHA256SUMS
+    sync --file-system .
+)

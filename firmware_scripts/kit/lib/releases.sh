@@ -23,9 +23,13 @@ reads_results() (
 
 # Make RELEASE current, with its units and commands.
 point_at() {
-    local command
+    local command unit
     put_link "$1" "$PREFIX/current"
     put_file 644 "$UNITS/$SERVICE" <"$1/system/$SERVICE"
+    for unit in "${ROOT_UNITS[@]}"; do
+        # An update that fails may return to a release that has none.
+        if [[ -e $1/system/$unit ]]; then put_file 644 "$UNITS/$unit" <"$1/system/$unit"; fi
+    done
     if [[ -e $UNITS/$KIOSK_SERVICE ]]; then
         put_file 644 "$UNITS/$KIOSK_SERVICE" <"$1/system/$KIOSK_SERVICE"
     fi
@@ -79,9 +83,10 @@ roll_back() {
 
 # The account stays, because it owns the results.
 uninstall() {
-    if systemd_runs; then systemctl stop "$SERVICE" || true; fi
+    if systemd_runs; then systemctl stop "$SERVICE" "${ROOT_UNITS[0]}" || true; fi
     systemctl --quiet disable "$SERVICE" || true
-    rm -f "$UNITS/$SERVICE" "$USB_RULES" "$SETTINGS" "$COMMANDS"/edge-screen{,-admin}
+    rm -f "$UNITS/$SERVICE" "${ROOT_UNITS[@]/#/$UNITS/}" "$USB_RULES" "$SETTINGS" \
+        "$COMMANDS"/edge-screen{,-admin}
     rm -rf "$PREFIX"
     if systemd_runs; then systemctl daemon-reload; fi
     say "edge-screen is removed. Results, calibrations and installed bundles are kept in $DATA."

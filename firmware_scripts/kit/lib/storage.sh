@@ -6,6 +6,8 @@ BOOT=/boot/firmware
 # Without recurse=0, as raspi-config sets it, the overlay covers the data partition too, and
 # results vanish at each boot with no error.
 OVERLAY=overlayroot=tmpfs:recurse=0
+# In $BOOT while the page has taken the overlay off for an update.
+UNPROTECTED=edge-screen-unprotected
 
 # Move the data folder to DEVICE. Nothing is formatted or deleted.
 use_data_partition() {
@@ -65,6 +67,7 @@ set_overlay() {
     say "${line[*]}" >"$BOOT/cmdline.partial"
     sync "$BOOT/cmdline.partial"
     mv -T "$BOOT/cmdline.partial" "$BOOT/cmdline.txt"
+    rm -f "$BOOT/$UNPROTECTED"
     sync "$BOOT"
 }
 

@@ -29,6 +29,13 @@ def try_late_imports() -> None:
         sys.exit("pyserial or Leaflet is missing from this release: build the kit again.")
 
 
+def try_cryptography() -> None:
+    """On a 32-bit system it runs on apt's cffi, which is older than it asks for."""
+    code = "from cryptography.fernet import Fernet as F; f = F(F.generate_key()); f.encrypt(b'')"
+    if subprocess.call([sys.executable, "-I", "-c", code]):
+        sys.exit("cryptography does not work in this release: build the kit again.")
+
+
 def try_bundle() -> None:
     if subprocess.call([*EDGE_SCREEN, "bundle", "check"]):
         sys.exit(
@@ -75,6 +82,7 @@ def try_page(scratch: Path) -> None:
 if __name__ == "__main__":
     try_camera_library()
     try_late_imports()
+    try_cryptography()
     try_bundle()
     with TemporaryDirectory() as folder:
         try_page(Path(folder))
