@@ -94,6 +94,14 @@ def test_wheels_suit_the_pi_and_apts_numpy_and_numpy_is_left_out(index, tmp_path
     assert "python3-numpy" in (tmp_path / "out/apt-packages").read_text().split()
 
 
+def test_a_32_bit_kit_has_cryptography_although_cffi_has_no_wheel(index, tmp_path):
+    index("cryptography", "50", needs="cffi>=2.0.0", tag="cp311-abi3-manylinux_2_31_armv7l")
+    out = tmp_path / "out"
+    build_kit.download_wheels(["cryptography"], build_kit.TARGETS["bookworm-armhf"], out)
+    assert [path.name.split("-")[0] for path in out.glob("*.whl")] == ["cryptography"]
+    assert "python3-cffi-backend" in (out / "apt-packages").read_text().split()
+
+
 def test_a_kit_never_overwrites_and_a_failed_build_leaves_nothing(index, tmp_path):
     with pytest.raises(build_kit.KitError, match="already exists"):
         build_kit.build_kit(tmp_path, [])
@@ -110,6 +118,43 @@ def test_each_hotspot_has_its_own_name_and_password(shell):
         assert len(profile["wifi-security"]["psk"]) == 19
     assert profiles[0]["wifi-security"]["psk"] != profiles[1]["wifi-security"]["psk"]
     assert profiles[0]["wifi"]["ssid"] != profiles[1]["wifi"]["ssid"]
+
+
+HOTSPOT = """HOTSPOT_PROFILE=$PWD/profile; systemd_runs() { false; }; need_packages() { true; }
+    raspi-config() { true; }; served() { echo "$(setting HOST) $(setting EDGE_SCREEN_HOTSPOT)"; }
+"""
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("host", "steps", "served"),
+    [
+        ("127.0.0.1", "hotspot_on '' KE", "127.0.0.1 10.42.0.1/24"),
+        ("127.0.0.1", "hotspot_on '' KE; hotspot_off", "127.0.0.1 "),
+        ("0.0.0.0", "touch profile; tend_hotspot", "127.0.0.1 10.42.0.1/24"),
+        ("0.0.0.0", "touch profile; hotspot_off", "127.0.0.1 "),
+        # Here someone has chosen to serve every network.
+        ("0.0.0.0", "tend_hotspot", "0.0.0.0 "),
+        ("0.0.0.0", "hotspot_on '' KE; tend_hotspot", "0.0.0.0 10.42.0.1/24"),
+    ],
+)
+def test_the_hotspot_opens_no_other_network(shell, tmp_path, host, steps, served):
+    (tmp_path / "settings").write_text(f"HOST={host}\nPORT=8080\n")
+    assert shell(f"{HOTSPOT}{steps}; served").stdout.splitlines()[-1] == served
+
+
+@on_linux
+def test_fetched_packages_become_part_of_a_kits_identity(shell, tmp_path):
+    (tmp_path / "VERSION").write_text("1\n")
+    build_kit.write_checksums(tmp_path)
+    (debs := tmp_path / "debs/bookworm-arm64").mkdir(parents=True)
+    identities = {build_kit.identity_of(tmp_path)}
+    for content in ("one", "another", "another"):
+        for name in ("Packages", "a_1+b~2_all.deb", "rig.status"):
+            (debs / name).write_text(content)
+        assert shell("list_debs .; sha256sum --check --strict SHA256SUMS").stdout.count("OK") == 3
+        identities.add(build_kit.identity_of(tmp_path))
+    assert len(identities) == 3
 
 
 @on_linux

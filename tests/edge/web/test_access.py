@@ -17,9 +17,12 @@ ELSEWHERE = "192.0.2.7"
 NEW = {"password": "another secret", "password_again": "another secret"}
 
 
-def routes(visitor, method):
+BEFORE_LOGIN = ("language.choose", "first_run.show", "first_run.name")
+
+
+def routes(visitor, method, but=()):
     for rule in visitor.client.application.url_map.iter_rules():
-        if method in rule.methods and rule.endpoint != "static":
+        if method in rule.methods and rule.endpoint not in ("static", *but):
             yield re.sub("<row:.*?>", "1", re.sub("<any.*?>", "finish", rule.rule))
 
 
@@ -34,14 +37,26 @@ def routes(visitor, method):
 )
 def test_beyond_loopback_nothing_is_served_without_a_login(store, visit, how):
     visitor = visit(**how)
-    for path in routes(visitor, "GET"):
+    for path in routes(visitor, "GET", BEFORE_LOGIN):
         assert visitor.get(path, follow_redirects=True).request.path == "/login"
-    for path in set(routes(visitor, "POST")) - {"/login"}:
+    for path in set(routes(visitor, "POST", BEFORE_LOGIN)) - {"/login"}:
         assert visitor.post(path, follow=True).request.path == "/login"
     assert visitor.log_in(password="wrong password").status_code == 400
     assert visitor.get("/").status_code == 303
     assert visitor.log_in(REVIEWER.upper(), path="/login?next=/slides/1").location == "/slides/1"
     assert "S1" in visitor.get("/").text
+
+
+@pytest.mark.parametrize("endpoint", BEFORE_LOGIN)
+@pytest.mark.parametrize("address", ["127.0.0.1", ELSEWHERE])
+def test_before_a_login_anyone_chooses_a_language_and_only_the_rig_is_set_up(
+    visit, endpoint, address
+):
+    visitor = visit(address, host="0.0.0.0")
+    (app := visitor.client.application).add_url_rule("/probe", endpoint)
+    app.view_functions[endpoint] = lambda: "reached"
+    reached = visitor.get("/probe").text == "reached"
+    assert reached == (endpoint == "language.choose" or address != ELSEWHERE)
 
 
 def test_loopback_needs_no_login_unless_a_proxy_speaks_for_another(visitor):
