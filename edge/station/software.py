@@ -136,8 +136,7 @@ class Software:
 
     def _keep_shipped_bundle(self) -> None:
         """Another release may ship another, and unfinished slides can go on only with their own."""
-        if any(self._store.slides.unfinished(most=1)) or self._store.waiting.slide_ids():
-            installed_bundles.keep(self._store.folder, DEFAULT_BUNDLE)
+        installed_bundles.keep(self._store.folder, DEFAULT_BUNDLE)
 
     def _release(self, link: Path) -> str | None:
         """Its folder's name ends in a random suffix."""

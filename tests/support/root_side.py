@@ -108,7 +108,7 @@ class RigRoot:
         environment = {"RIG": str(self.path), "PATH": "/usr/bin:/bin"}
         with line:
             subprocess.run(
-                ["bash", "-c", _ANSWER, SCRIPTS], stdin=line, stdout=line, env=environment
+                ["bash", "--norc", "-c", _ANSWER, SCRIPTS], stdin=line, stdout=line, env=environment
             )
 
 

@@ -14,6 +14,7 @@ from edge.store.installed_bundles import NAME_DIGITS, SHIPPED, Choice
 from edge.web.consent import consent
 from edge.web.context import settings, station
 from edge.web.forms import refused
+from edge.web.plain_words import plain
 
 pages = Blueprint("models", __name__, url_prefix="/upkeep/models")
 
@@ -29,6 +30,14 @@ def _choice() -> Choice | None:
     with suppress(BundleError):
         return station().models.choice()
     return None
+
+
+@pages.errorhandler(BundleError)
+def unusable(error: BundleError) -> ResponseReturnValue:
+    """The reason is for the engineer who made them."""
+    message = _("These models are damaged or do not work here, so nothing was changed. Reason:")
+    why = f"{message} {plain(str(error))}"
+    return render_template("error.html", error=why, back=url_for(".show")), 400
 
 
 @pages.get("")
@@ -69,7 +78,7 @@ def _confirmed(
     try:
         consent()
         switch()
-    except EdgeError as error:
+    except CallError as error:
         return refused("system_models_change.html", error, **values)
     if station().models.pinned:
         message = _("Models %(name)s have passed their checks, and are chosen but not in use.")

@@ -3,11 +3,14 @@
 import html
 import re
 import sys
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from flask import render_template
+from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 from edge.base import clock, kit_layout, locks
 from edge.station.background_chores import Chore, ChoreRun
@@ -166,7 +169,7 @@ def test_a_shutdown_is_confirmed_once_and_its_page_does_not_outlive_it(store, ri
     assert "Shut the rig down?" in (visitor := at_rig()).get("/upkeep/power/shutdown").text
     assert rig.calls() == []
     for _ in range(2):
-        assert "Pull the plug only when" in visitor.post("/upkeep/power/shutdown", True).text
+        assert "is shutting down" in visitor.post("/upkeep/power/shutdown", True).text
     assert rig.calls() == ["systemctl poweroff"]
     assert at_rig().get("/upkeep/power").location == "/upkeep"
 
@@ -205,3 +208,35 @@ def test_whoever_sets_the_clock_stays_logged_in(store, rig, at_rig, monkeypatch,
     visitor.post("/upkeep/clock", **wall_clock(days), even_so="yes", **ADMINISTRATOR)
     assert "The clock is set" in visitor.get("/").text
     assert visitor.get("/").status_code == 200
+
+
+def test_a_browser_offers_its_own_time_and_follows_an_update(store, rig, at_rig, new_page, request):
+    server = make_server("127.0.0.1", 0, at_rig().client.application, threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    request.addfinalizer(server.shutdown)
+    page, address = new_page(), f"http://127.0.0.1:{server.port}"
+    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
+
+    def agree():
+        page.fill("[name=by_password]", PASSWORD)
+        page.tap("button.primary")
+
+    page.goto(f"{address}/login")
+    page.fill("[name=name]", REVIEWER)
+    page.fill("[name=password]", PASSWORD)
+    with page.expect_navigation():
+        page.tap("button.primary")
+    page.goto(f"{address}/upkeep/clock?next=/upkeep/software")
+    page.check("[name=own]")
+    page.select_option("[name=zone]", "Africa/Nairobi")
+    rig.write_kit()
+    began = time.time()
+    agree()
+    page.get_by_text("a kit").tap()
+    (seconds,) = re.findall(r"set-time @(\d+)", "".join(rig.calls()))
+    assert began - 1 <= int(seconds) <= time.time() + 1
+    (rig.path / "hold").touch()
+    agree()
+    expect(page.get_by_text("Leave the power on")).to_be_visible()
+    (rig.path / "hold").unlink()
+    expect(page.get_by_text("The software was updated")).to_be_visible()
