@@ -30,7 +30,12 @@ other_kit() (
 
 install_kit() { on_booted bash "/mnt/$1/install.sh" --no-camera; }
 main_process() { on_booted systemctl show --property MainPID --value edge-screen; }
-runs_other_than() { on_booted systemctl --quiet is-active edge-screen && [[ $(main_process) != "$1" ]]; }
+# In this order, since for a moment after a crash the unit still counts as active.
+runs_other_than() {
+    local process
+    process=$(main_process)
+    [[ $process != 0 && $process != "$1" ]] && on_booted systemctl --quiet is-active edge-screen
+}
 last_pulse() { on_booted systemctl show --property WatchdogTimestampMonotonic edge-screen; }
 pulsed_since() { [[ $(last_pulse) != "$1" ]]; }
 two_releases() { [[ $(find "$ROOT/opt/edge-screen/releases" -maxdepth 2 -name venv | wc -l) == 2 ]]; }
