@@ -45,7 +45,7 @@ page() { on_booted python3 - "$@" <"$HERE/checks/send_form.py"; }
 change_has_ended() { ! grep -q ^running "$ROOT/opt/edge-screen/last-change"; }
 # change_on_page PATH OUTCOME
 change_on_page() {
-    says "Leave the power on" page "$1" "${ADMINISTRATOR[@]}"
+    says "<h1>Software" page "$1" "${ADMINISTRATOR[@]}"
     wait_for 600 change_has_ended || die "The change does not end."
     says "$2" page /upkeep/software
 }
@@ -128,13 +128,14 @@ says "Before it  9.0-" on_booted edge-screen-admin status
 step "An administrator updates from a stick on the page, goes back, and sets the clock"
 says Lead page /people/first name=Lead password=long-enough password_again=long-enough
 other_kit 10.0
-on_booted sh -c 'mkdir /media/usb-sda1 && mount --bind /mnt /media/usb-sda1'
+on_booted sh -c 'mkdir /media/usb-sda1 && mount -t tmpfs stick /media/usb-sda1 &&
+    mkdir /media/usb-sda1/kits && mount --bind /mnt /media/usb-sda1/kits'
 # In a container, a later mount does not reach the service.
 on_booted systemctl restart edge-screen
-change_on_page /upkeep/software/install?folder=/media/usb-sda1/7.0 "The kit is damaged"
-change_on_page /upkeep/software/install?folder=/media/usb-sda1/8.0 "is running again"
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/kits/7.0 "The kit is damaged"
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/kits/8.0 "is running again"
 serves "$FIRST"
-change_on_page /upkeep/software/install?folder=/media/usb-sda1/10.0 "was updated"
+change_on_page /upkeep/software/install?folder=/media/usb-sda1/kits/10.0 "was updated"
 serves 10.0
 previous=$(basename "$(on_booted realpath /opt/edge-screen/current/previous)")
 change_on_page "/upkeep/software/back?to=${previous%.*}" "went back"
