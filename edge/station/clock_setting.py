@@ -64,7 +64,8 @@ class ClockSetting:
             raise CallError(_("Choose a time zone from the list."))
         if not int(clock.EARLIEST) <= local.year <= LATEST_YEAR:
             raise CallError(_("That year cannot be right: check the date."))
-        moment = local.replace(tzinfo=ZoneInfo(zone))
+        # A bare system has no database of zones, not even for UTC.
+        moment = local.replace(tzinfo=UTC if zone == "UTC" else ZoneInfo(zone))
         if not even_if_unlikely:
             self._check_against_slides(moment)
         if zone != (self.zone or "UTC"):

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfoNotFoundError
 
 import pytest
 from flask import render_template
@@ -182,6 +183,15 @@ def test_before_any_account_the_clock_is_set_in_the_chosen_zone_and_then_trusted
     assert 0 <= int(seconds) - datetime(2030, 1, 1, tzinfo=UTC).timestamp() < 10
     assert (clock.clock_is_trusted(), "Africa/Nairobi" in cards(visitor)) == (True, True)
     assert visitor.post("/upkeep/clock?next=//example.org", **typed).location == "/upkeep"
+
+
+def test_the_clock_is_set_on_a_system_with_no_time_zones(rig, at_rig, monkeypatch):
+    def missing(name):
+        raise ZoneInfoNotFoundError(name)
+
+    monkeypatch.setattr("edge.station.clock_setting.ZoneInfo", missing)
+    at_rig().post("/upkeep/clock", date="2030-01-01", time="00:00", zone="UTC")
+    assert "set-time @18934560" in "".join(rig.calls())
 
 
 def test_a_time_that_is_wrong_or_lacks_an_administrator_sets_nothing(store, rig, at_rig):
