@@ -50,8 +50,11 @@ class FileScanning:
         An unfinished slide that was begun on these same images is resumed unasked.
         """
         source, request = _as_source(images), ScanRequest(barcode, **options)
-        bundle, store = self._models.bundle, self._store
-        screeners = screeners_for(source, bundle, self._models.threads, all_models)
+        store, models = self._store, self._models
+        # A bad bundle is refused before a store is made.
+        held = store.slides.find(request.barcode) if store.exists else None
+        bundle = models.bundle_for(held)
+        screeners = screeners_for(source, bundle, models.threads, all_models)
         with store.connected():
             known = None if request.resume else store.slides.find(request.barcode)
             if known and self._is_unfinished(known) and is_made_from(store, known, source):
@@ -60,6 +63,9 @@ class FileScanning:
             if isinstance(source, FileSource) and not (request.resume or request.has_scale):
                 stated = source.stated_scale()
             plan = plan_scan(store, self._calibrating, request, source.origin, False, stated)
+            if plan.slide_id != held:  # The slide that had this ID has just been discarded.
+                bundle = models.bundle_for(plan.slide_id)
+                screeners = screeners_for(source, bundle, models.threads, all_models)
             with entered(plan.open(bundle, len(source))) as scan:
                 scan_source(FiniteScan(scan, screeners, on_frame), source, on_progress)
                 return scan.finish()

@@ -8,6 +8,7 @@ from edge.base import locks
 from edge.base.errors import CallError, CameraError
 from edge.base.names import checked_barcode
 from edge.base.records import Slide, Specimen
+from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.capture.source import opened
 from edge.imaging.calibration import FlatField
@@ -62,8 +63,9 @@ class Scanning:
         captures nothing until it recognises a field, or `identify` is given the slide's barcode.
         A `motorised` one moves the stage by itself.
         """
-        request, models = ScanRequest(barcode, **options), self._models
-        return self._sweep(request, Screener(models.bundle, models.threads, all_models), motorised)
+        request = ScanRequest(barcode, **options)
+        screener = Screener(self._bundle_for(request), self._models.threads, all_models)
+        return self._sweep(request, screener, motorised)
 
     def start_sweep(
         self, barcode: str, motorised: bool = False, **options: Unpack[ScanOptions]
@@ -71,7 +73,9 @@ class Scanning:
         """The same sweep in the background, until it is finished or put aside."""
         self.catching_up.start()
         with self._microscope.alone():
-            sweep = self._sweep(ScanRequest(barcode, **options), self._models.screener, motorised)
+            request = ScanRequest(barcode, **options)
+            screener = self._models.screener_of(self._bundle_for(request))
+            sweep = self._sweep(request, screener, motorised)
             scan = self._microscope.last_scan = LiveScan(sweep)
         return scan
 
@@ -166,6 +170,10 @@ class Scanning:
                 scan.finish()
                 scan.queue.tidy()
         return self._store.slides.get(slide_id)
+
+    def _bundle_for(self, request: ScanRequest) -> Bundle:
+        resumed = self._store.slides.find(request.barcode) if request.resume else None
+        return self._models.bundle_for(resumed)
 
     @contextmanager
     def _sweep(self, request: ScanRequest, screener: Screener, motorised: bool) -> Iterator[Sweep]:

@@ -24,6 +24,7 @@ from edge.scanning.large_uploads import add_large_file
 from edge.scanning.scan import Scan
 from edge.scanning.uploads import ArrivedFile, Upload, file_name, holds_many_fields, spooled_name
 from edge.scanning.workers import screeners_for
+from edge.screening.screener import Screener
 from edge.station.calibrating import Calibrating
 from edge.station.file_jobs import FileJob, FileJobs
 from edge.station.microscope import Microscope
@@ -95,7 +96,7 @@ class Uploading:
         request = ScanRequest(barcode, **options)
         with self._in_hand:
             plan = plan_scan(self._store, self._calibrating, request, Origin.FILES)
-            return plan.open(self._models.screener.bundle, frames=1).slide_id
+            return plan.open(self._screener(plan.slide_id).bundle, frames=1).slide_id
 
     def check_open(self, slide_id: int) -> None:
         """Raises unless the slide takes uploads."""
@@ -125,7 +126,7 @@ class Uploading:
         if is_hidden(file_name(upload.name)):
             raise CallError(_("A hidden or system file is not a picture."))
         with self._scan(slide_id) as scan, self._microscope.alone():
-            return ArrivedFile(self._store, scan, upload, path).add(self._models.screener)
+            return ArrivedFile(self._store, scan, upload, path).add(self._screener(slide_id))
 
     def receive(
         self, slide_id: int, upload: Upload, content: IO[bytes], size: int
@@ -149,7 +150,8 @@ class Uploading:
         self, slide_id: int, upload: Upload, path: Path, on_progress: OnProgress
     ) -> Frame:
         """With a scan and models of its own, since it may take many minutes."""
-        screeners = screeners_for(FileSource(path), self._models.bundle, self._models.threads)
+        bundle = self._models.bundle_for(slide_id)
+        screeners = screeners_for(FileSource(path), bundle, self._models.threads)
         with ExitStack() as held:
             with self.held_back(slide_id):
                 self.check_open(slide_id)
@@ -229,6 +231,9 @@ class Uploading:
         with self._in_hand:
             self._scans.pop(slide_id, None)
             yield
+
+    def _screener(self, slide_id: int | None) -> Screener:
+        return self._models.screener_of(self._models.bundle_for(slide_id))
 
     def _correct(
         self, scan: Scan, change: Change, source: str, note: str, reason: str, by: str | None

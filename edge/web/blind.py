@@ -17,7 +17,7 @@ from edge.web.shown import forget_shown
 # Of the pages with the slide in their address, these give nothing away. Any other is held back.
 _SAFE_PARTS = ("review", "fields", "slide_map", "archived")
 _SAFE_PAGES = ("second_reads.form", "second_reads.finish", "second_reads.leave")
-_LISTING_PARTS = ("worklist", "learning", "transfer", "quality")
+_LISTING_PARTS = ("worklist", "learning", "transfer", "quality", "upkeep")
 
 
 @dataclass(frozen=True)

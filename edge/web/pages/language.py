@@ -55,5 +55,12 @@ def choose() -> ResponseReturnValue:
             station().settings.put("language", chosen.code)
         response.delete_cookie(COOKIE)
     else:
-        response.set_cookie(COOKIE, chosen.code, COOKIE_LASTS_S, httponly=True, samesite="Lax")
+        response.set_cookie(
+            COOKIE,
+            chosen.code,
+            COOKIE_LASTS_S,
+            secure=request.is_secure,
+            httponly=True,
+            samesite="Lax",
+        )
     return response

@@ -1,6 +1,5 @@
 """Setting the clock."""
 
-import re
 from datetime import date, datetime, time
 
 from flask import flash, g, redirect, render_template, request, session
@@ -13,13 +12,11 @@ from edge.web.consent import consent
 from edge.web.context import station
 from edge.web.forms import refused
 from edge.web.guard import from_this_machine
+from edge.web.way_back import wanted_page
 
 
 def _onward() -> str:
-    """Only ever one of our own pages."""
-    wanted = request.args.get("next", "")
-    ours = re.fullmatch(r"/([a-z][\w/.-]*)?(\?[\w%=&+.-]*)?", wanted, re.ASCII)
-    return wanted if ours else "/upkeep"
+    return wanted_page() or url_for("upkeep.show")
 
 
 def _typed() -> datetime:

@@ -11,6 +11,7 @@ from edge.station.station import Station
 from edge.transfer import formats
 from tests.edge.transfer.test_sticks import said
 from tests.support.pages import PASSWORD, PIN, REVIEWER
+from tests.support.quality import add_draw
 from tests.support.stores import KEPT, copy_kept
 
 AGREED = {"by": REVIEWER, "by_password": PASSWORD}
@@ -164,7 +165,7 @@ def test_a_slide_for_a_second_read_is_not_archived_and_comes_back_blind(
         sign(store, slide_id)
     station.second_reading.send(2, REVIEWER, PIN)
     assert [moved.barcode for moved in station.safekeeping.archive(stick.path)] == ["S1"]
-    station.second_reading.send(1, REVIEWER, PIN)
+    add_draw(store, 1)  # As a parcel from a laptop can bring it.
     words = said(rig.get("/slides/1", follow_redirects=True))
     assert ("Plug in archive" in words, "LSIL" in words, "Zoë" in words) == (True, False, False)
     done(rig, "/slides/1/archived")

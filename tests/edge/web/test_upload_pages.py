@@ -315,7 +315,7 @@ def test_uploads_wait_for_a_full_disk_or_broken_models(up, db, pictures, monkeyp
         raise BundleError("The bundle is damaged.")
 
     up.choose(file := ("a.png", pictures[0]))
-    faults = (room, "RESERVE_MB", 1e12), (uploading.Models, "screener", property(broken))
+    faults = (room, "RESERVE_MB", 1e12), (uploading.Models, "screener_of", broken)
     for fault, why in zip(faults, ("disk is full", "damaged"), strict=True):
         with monkeypatch.context() as patch:
             patch.setattr(*fault)
