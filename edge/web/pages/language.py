@@ -12,7 +12,7 @@ from edge.base.i18n import Language
 from edge.station.station import Station
 from edge.web.context import station
 from edge.web.guard import from_this_machine
-from edge.web.way_back import wanted_page
+from edge.web.way_back import wanted_page, way_back
 
 pages = Blueprint("language", __name__)
 
@@ -44,7 +44,7 @@ def _speak() -> None:
 
 @pages.route("/language", methods=["GET", "POST"])
 def choose() -> ResponseReturnValue:
-    onward = wanted_page() or "/"
+    onward = wanted_page() or (request.method == "GET" and way_back()) or "/"
     if request.method == "GET":
         return render_template("language.html", offered=_offered().values(), onward=onward)
     chosen = _offered().get(request.form.get("code", "")) or abort(400)

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, time
 
-from flask import flash, g, redirect, render_template, request, session
+from flask import flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from edge.base.errors import CallError

@@ -38,7 +38,7 @@ def under_way() -> ResponseReturnValue:
     """Loaded again once the rig is back, it must not go on saying that the plug may be pulled."""
     if power := station().system.switching:
         return render_template("system_switching.html", power=power)
-    return redirect("/upkeep", 303)
+    return redirect(url_for("upkeep.show"), 303)
 
 
 @pages.get("/state")

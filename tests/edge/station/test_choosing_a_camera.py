@@ -160,7 +160,7 @@ def test_a_slide_begun_with_a_released_calibration_goes_on_after_a_new_one(
         sweep.run(lambda frame: (frames.append(frame), sweep.stop()))
     assert (frames[0].status, bool(frames[0].cells)) == ("screened", True)
     new_card = Station(tmp_path / "new")
-    new_card.safekeeping.restore(station.transfer.back_up(tmp_path).folder, same_rig=True)
+    new_card.safekeeping.restore(station.safekeeping.back_up(tmp_path).folder, same_rig=True)
     for each in (station, new_card):
         assert each.scanning.setup(each.review.stored("A").id).calibration == old
         assert each.calibrating.find("40x") == new

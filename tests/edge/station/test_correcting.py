@@ -188,7 +188,7 @@ def test_a_backup_holds_the_corrections_made_since_the_last_one(station, tmp_pat
     station.correcting.withdraw(3, [1], WHY)
     station.correcting.void(4, WHY)
     new_card = Station(tmp_path / "new")
-    new_card.safekeeping.restore(station.transfer.back_up(stick).folder)
+    new_card.safekeeping.restore(station.safekeeping.back_up(stick).folder)
     assert (state(new_card), listed(new_card)) == (state(station), listed(station))
 
 

@@ -82,7 +82,7 @@ def test_a_slide_goes_on_under_a_new_lamp_on_record(station, calibrate, monkeypa
 
     station.calibrating.remove("40x")
     new_card = Station(tmp_path / "new", rig=Bench())
-    new_card.safekeeping.restore(station.transfer.back_up(tmp_path).folder, same_rig=True)
+    new_card.safekeeping.restore(station.safekeeping.back_up(tmp_path).folder, same_rig=True)
     with pytest.raises(CallError, match="needs objective 40x"):
         sweep(new_card, 600, resume=True)
     assert sweep(station, 600, resume=True, finish=True)[0].status == "screened"

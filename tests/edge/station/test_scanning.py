@@ -66,7 +66,7 @@ def test_fields_keep_their_positions_once_finished_and_in_parcels_and_backups(
     laptop, new_card = Station(tmp_path / "laptop"), Station(tmp_path / "new")
     with station.transfer.export("slides", tmp_path).open("rb") as parcel:
         laptop.transfer.take_in(parcel)
-    new_card.safekeeping.restore(station.transfer.back_up(tmp_path).folder)
+    new_card.safekeeping.restore(station.safekeeping.back_up(tmp_path).folder)
     for each in (station, laptop, new_card):
         corners, parts = corners_px(each, "S1")
         assert (corners, parts) == (pytest.approx(np.array(CORNERS), abs=4), {0})

@@ -5,6 +5,7 @@ import pytest
 from edge.capture.practice import PracticeRig
 from edge.scanning.uploads import Upload
 from edge.station.station import Station
+from tests.support.sticks import until
 from tests.support.stores import KEPT
 
 
@@ -23,6 +24,7 @@ def test_uploads_go_on_across_a_switch(station, frames, bundle):
 
 def test_a_sweep_is_resumed_after_a_switch(station, bundle):
     station.scanning.start_sweep("A", um_per_px=0.25)
+    assert until(lambda: station.review.stored("A").frame_count)  # Or it would not be kept.
     station.models.install(KEPT / "bundle")
     station.scanning.put_aside("A")
     station.scanning.resume("A")

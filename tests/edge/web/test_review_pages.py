@@ -174,6 +174,8 @@ def test_all_wording_can_be_translated(
     correct(visitor, 2, "void", reason="2")
 
     names = [REVIEWER, *AWKWARD, "open", "edge-screen", "simulated", "FMMN", "UTC", "png"]
+    names += ["English", "Español", "Français", "Português", "Traducción automática"]
+    names += ["Traduction automatique", "Tradução automática"]
     names += [*bundle.manifest.classes, *Result, *(m.name for m in bundle.manifest.members)]
     for path, page in crawl(visitor).items():
         labels = [a.get(name, "") for _, a in page.tags for name in ("aria-label", "alt", "title")]
