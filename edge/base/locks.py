@@ -28,7 +28,8 @@ def _lock(path: Path, complaint: str, patience_s: float = PATIENCE_S) -> Iterato
         raise CallError(complaint) from error
     except OSError as error:
         raise StoreError(
-            f"{path} cannot be locked ({error.strerror}): its disk is full, read-only or not yours."
+            _("%(path)s cannot be locked (%(cause)s): its disk is full, read-only or not yours.")
+            % {"path": path, "cause": error.strerror}
         ) from error
     with held:
         yield
@@ -39,7 +40,7 @@ def _slide_file(folder: Path, slide_id: int) -> Path:
 
 
 def camera_lock(folder: Path) -> AbstractContextManager[None]:
-    complaint = "The camera is in use: finish or stop the other scan or calibration first."
+    complaint = _("The camera is in use: finish or stop the other scan or calibration first.")
     return _lock(folder / "locks" / "camera", complaint)
 
 
@@ -52,7 +53,9 @@ def is_stage_held(folder: Path) -> bool:
 
 
 def slide_lock(folder: Path, slide_id: int, barcode: str) -> AbstractContextManager[None]:
-    complaint = f"Slide {barcode} is being scanned already: finish or stop that scan first."
+    complaint = _("Slide %(slide)s is being scanned already: finish or stop that scan first.") % {
+        "slide": barcode
+    }
     return _lock(_slide_file(folder, slide_id), complaint)
 
 
@@ -63,7 +66,7 @@ def discard_slide_lock(folder: Path, slide_id: int) -> None:
 
 
 def bundles_lock(folder: Path) -> AbstractContextManager[None]:
-    complaint = "Another program is changing the bundles: try again when it has finished."
+    complaint = _("Another program is changing the bundles: try again when it has finished.")
     return _lock(folder / "locks" / "bundles", complaint)
 
 

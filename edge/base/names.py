@@ -14,7 +14,9 @@ def checked_barcode(barcode: str) -> str:
     """A slide's ID, without the spaces around it that a barcode reader may add."""
     barcode = barcode.strip()
     if not (0 < len(barcode) <= MAX_BARCODE_LENGTH and barcode.isprintable()):
-        raise CallError(f"A slide ID is 1 to {MAX_BARCODE_LENGTH} printable characters.")
+        raise CallError(
+            _("A slide ID is 1 to %(most)d printable characters.") % {"most": MAX_BARCODE_LENGTH}
+        )
     return barcode
 
 

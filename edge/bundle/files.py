@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.base.durable import sync_folder, write_atomically
 from edge.base.errors import BundleError, CallError
+from edge.base.i18n import _
 from edge.bundle.manifest import Manifest, parse_manifest
 
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "default_bundle"
@@ -47,16 +48,22 @@ def seal(manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
 def load_bundle(folder: Path) -> Bundle:
     """Read a bundle into memory, so that the bytes that run are the bytes that were checked."""
     if not folder.exists():
-        raise CallError(f"There is no bundle at {folder}.")
+        raise CallError(_("There is no bundle at %(folder)s.") % {"folder": folder})
     if not folder.is_dir():
-        raise BundleError(f"{folder} is a file, and a bundle is a folder: name that, unpacked.")
+        raise BundleError(
+            _("%(folder)s is a file, and a bundle is a folder: name that, unpacked.")
+            % {"folder": folder}
+        )
     try:
         return _load(folder)
     except OSError as error:
         cause = f"{Path(error.filename or folder).name}: {error.strerror}"
     except ValueError as error:
         cause = str(error)
-    raise BundleError(f"{folder} is damaged or is not a bundle ({cause}): copy it again.")
+    raise BundleError(
+        _("%(folder)s is damaged or is not a bundle (%(cause)s): copy it again.")
+        % {"folder": folder, "cause": cause}
+    )
 
 
 def _load(folder: Path) -> Bundle:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.base.errors import BundleError, EdgeError
+from edge.base.i18n import _
 from edge.bundle.xnnpack import int8_delegate
 
 LITERT, TFLITE_RUNTIME = "ai-edge-litert", "tflite-runtime"
@@ -26,13 +27,15 @@ def interpreter_class() -> Any:
     """Imported on first use, so that reading results and `doctor` work without an interpreter."""
     if RUNTIME == TFLITE_RUNTIME and not np.__version__.startswith("1."):
         raise EdgeError(
-            f"{RUNTIME} does not work with NumPy {np.__version__}: install {LITERT}, or NumPy 1."
+            _("%(runtime)s does not work with NumPy %(numpy)s: install %(litert)s, or NumPy 1.")
+            % {"runtime": RUNTIME, "numpy": np.__version__, "litert": LITERT}
         )
     try:
         return import_module(f"{RUNTIME.replace('-', '_')}.interpreter").Interpreter
     except (ImportError, OSError) as error:
         raise EdgeError(
-            f"The model interpreter cannot be loaded ({error}): install edge-screen again."
+            _("The model interpreter cannot be loaded (%(cause)s): install edge-screen again.")
+            % {"cause": error}
         ) from error
 
 
@@ -74,7 +77,10 @@ class TfliteModel:
             (only_input,) = self._interpreter.get_input_details()
         except (RuntimeError, ValueError) as error:
             cause = " ".join(str(error).split())
-            raise BundleError(f"{RUNTIME} cannot load a model of this bundle ({cause}).") from error
+            raise BundleError(
+                _("%(runtime)s cannot load a model of this bundle (%(cause)s).")
+                % {"runtime": RUNTIME, "cause": cause}
+            ) from error
         self._input = only_input["index"]
         self._outputs = {name: details["index"] for name, details in outputs.items()}
         self.input_shape: tuple[int, ...] = tuple(only_input["shape"][1:].tolist())

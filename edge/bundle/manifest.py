@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from edge.base.errors import BundleError
+from edge.base.i18n import _
 from edge.base.typed_json import from_json
 from edge.imaging.cuts import CellShape, Cut, FieldSize
 from edge.rules.familiarity import Range
@@ -148,8 +149,11 @@ def parse_manifest(text: bytes) -> Manifest:
     version = content.get("format_version") if isinstance(content, dict) else None
     if type(version) is int and version > FORMAT_VERSION:
         raise BundleError(
-            f"The bundle has format {version} and this edge-screen reads up to {FORMAT_VERSION}:"
-            " update edge-screen."
+            _(
+                "The bundle has format %(version)s and this edge-screen reads up to %(newest)s:"
+                " update edge-screen."
+            )
+            % {"version": version, "newest": FORMAT_VERSION}
         )
     _require(type(version) is int and version >= OLDEST_VERSION, "its format version is unknown")
     return from_json(Manifest, content)
@@ -158,4 +162,4 @@ def parse_manifest(text: bytes) -> Manifest:
 def slide_rule_in(manifest: str) -> SlideRule:
     if rule := parse_manifest(manifest.encode()).slide_rule:
         return rule
-    raise BundleError("This bundle has no rule for judging slides: convert it again.")
+    raise BundleError(_("This bundle has no rule for judging slides: convert it again."))

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import BundleError
+from edge.base.i18n import _
 from edge.bundle.files import Bundle
 from edge.bundle.interpreter import RUNTIME, TfliteModel
 from edge.bundle.manifest import Manifest
@@ -30,7 +31,8 @@ def response(model: TfliteModel, output: str, picture: bytes) -> np.ndarray:
 def require_fit(fits: bool, file: str) -> None:
     if not fits:
         raise BundleError(
-            f"{file} is not the model that the bundle's manifest describes: convert it again."
+            _("%(file)s is not the model that the bundle's manifest describes: convert it again.")
+            % {"file": file}
         )
 
 
@@ -55,7 +57,10 @@ def tested_model(bundle: Bundle, file: str, threads: int) -> TfliteModel:
         passed = False
     if not passed:
         raise BundleError(
-            f"{file} fails its self-test under {RUNTIME}, so its results cannot be trusted:"
-            " reinstall edge-screen and the bundle."
+            _(
+                "%(file)s fails its self-test under %(runtime)s, so its results cannot be trusted:"
+                " reinstall edge-screen and the bundle."
+            )
+            % {"file": file, "runtime": RUNTIME}
         )
     return model

@@ -72,7 +72,8 @@ def check_fits(exposure: Exposure | None, camera: CameraModel) -> None:
         "This objective was calibrated with %(then)s, and the camera is now %(now)s: calibrate it"
         " again, or go back to that camera."
     )
-    then, now = (f"{each.sensor} on {each.board}" for each in (made, camera))
+    pair = _("%(sensor)s on %(board)s")
+    then, now = (pair % {"sensor": each.sensor, "board": each.board} for each in (made, camera))
     raise CameraError(message % {"then": then, "now": now})
 
 

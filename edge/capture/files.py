@@ -167,10 +167,12 @@ def _expanded(given: str, warn: Warn, root: Path | None) -> list[SourceFile]:
     if os.path.isfile(given):
         return [named(given, root)]
     if not os.path.isdir(given):
-        raise CallError(f"There is no image or folder at {shown}.")
+        raise CallError(_("There is no image or folder at %(path)s.") % {"path": shown})
     files, left = files_in(given, root)
     if not files:
-        raise CallError(f"The folder {shown} holds no images (subfolders are not read).")
+        raise CallError(
+            _("The folder %(path)s holds no images (subfolders are not read).") % {"path": shown}
+        )
     tell_passed_over(warn, shown, left)
     return files
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from edge.base.errors import CameraError
+from edge.base.i18n import N_, _
 from edge.capture import exposing
 from edge.capture.exposing import Limits, Setting
 from edge.imaging.brightness import glass_in
@@ -21,16 +22,16 @@ ROW_US, ROUNDING = 40, 0.07
 # Gains for red and blue are about this under a white lamp, and libcamera takes up to 32.
 FIRST_COLOUR_GAIN, COLOUR_GAINS = 2.0, (0.5, 16.0)
 COLOUR_TOLERANCE = 0.01
-_NO_LOCK = (
-    "The camera does not keep the exposure and colour that it is given: restart the Pi, and if that"
-    " does not help, update python3-picamera2 with apt."
+_NO_LOCK = N_(
+    "The camera does not keep the exposure and colour that it is given: restart the Pi, and if"
+    " that does not help, update python3-picamera2 with apt."
 )
 
 
 def check_lock(exposure: Exposure, metadata: dict[str, Any]) -> None:
     """Raises CameraError unless the frame with that `metadata` was taken with the `exposure`."""
     if not _holds(exposure, metadata):
-        raise CameraError(_NO_LOCK)
+        raise CameraError(_(_NO_LOCK))
 
 
 def _holds(exposure: Exposure, metadata: dict[str, Any]) -> bool:
@@ -72,15 +73,18 @@ class PiExposing:
             metadata = self._camera.capture_metadata(wait=self._timeout_s)
             if "Lux" in metadata:
                 raise CameraError(
-                    "The camera was started with its stock tuning, which alters each picture: start"
-                    " the program again, and let nothing in it use picamera2 before edge-screen."
+                    _(
+                        "The camera was started with its stock tuning, which alters each picture:"
+                        " start the program again, and let nothing in it use picamera2 before"
+                        " edge-screen."
+                    )
                 )
             if frames >= LOCKING_FRAMES and _holds(exposure, metadata):
                 return
-        raise CameraError(_NO_LOCK)
+        raise CameraError(_(_NO_LOCK))
 
     def _balance(self, setting: Setting, white: np.ndarray) -> None:
-        for _ in range(exposing.MAX_TRIES):
+        for _turn in range(exposing.MAX_TRIES):
             glass = glass_in(self._look(setting, 1)[0]).clip(1)
             wanted = white / glass
             off = wanted[[0, 2]] / wanted[1]
@@ -97,7 +101,7 @@ class PiExposing:
     def _look(self, setting: Setting, count: int) -> list[Pixels]:
         self.lock(self._exposure(setting))
         frames = []
-        for _ in range(count):
+        for _turn in range(count):
             with self._camera.captured_request(wait=self._timeout_s) as request:
                 frames.append(request.make_array("main"))
         return frames

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.base.errors import CameraError
+from edge.base.i18n import _
 from edge.capture.exposing import GAMMA
 
 SEARCH_PATH = "LIBCAMERA_IPA_CONFIG_PATH"
@@ -82,8 +83,11 @@ def name_of(platform: str, sensor: str) -> str:
         )
     except OSError as error:
         raise CameraError(
-            f"libcamera has no colour tuning for the {sensor} camera: use a Raspberry Pi colour"
-            " camera, or a USB camera."
+            _(
+                "libcamera has no colour tuning for the %(sensor)s camera: use a Raspberry Pi"
+                " colour camera, or a USB camera."
+            )
+            % {"sensor": sensor}
         ) from error
     parts = {
         name: each[name] for each in tuning["algorithms"] for name in each if name in RENDERING

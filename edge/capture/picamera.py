@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from edge.base.errors import CameraError
+from edge.base.i18n import N_, _
 from edge.base.records import Origin
 from edge.capture import exposing, pi_tuning
 from edge.capture.pi_exposing import PiExposing, check_lock
@@ -27,7 +28,7 @@ BUFFERS = 4
 GLOBAL_SHUTTERS = ("imx296", "imx900", "mira220", "vd56g3")
 # What picamera2 and libcamera raise. A wait that runs out is a TimeoutError, so an OSError.
 _FAILURES = (RuntimeError, IndexError, OSError, CancelledError)
-_NO_CAMERA = (
+_NO_CAMERA = N_(
     "No camera was found: plug a USB camera in, or switch the Pi off and reseat both ends of the"
     " ribbon cable. Check that with `rpicam-hello --list-cameras`."
 )
@@ -40,14 +41,19 @@ def _picamera2() -> Any:
     # ValueError is what it raises under a NumPy other than the one apt built it for.
     except (ImportError, ValueError) as error:
         raise CameraError(
-            "No camera was found: plug a USB camera in (on Linux), or give image files. A Raspberry"
-            f" Pi camera needs apt's python3-picamera2 and apt's NumPy ({error})."
+            _(
+                "No camera was found: plug a USB camera in (on Linux), or give image files. A"
+                " Raspberry Pi camera needs apt's python3-picamera2 and apt's NumPy (%(cause)s)."
+            )
+            % {"cause": error}
         ) from error
     # It came with timeouts. An older release takes a timeout for "wait", and so waits for ever.
     if not hasattr(Picamera2, "cancel_all_and_flush"):
         raise CameraError(
-            "This picamera2 is too old to notice a camera that hangs: update python3-picamera2"
-            " with apt, to 0.3.20 or later."
+            _(
+                "This picamera2 is too old to notice a camera that hangs: update python3-picamera2"
+                " with apt, to 0.3.20 or later."
+            )
         )
     return Picamera2
 
@@ -57,8 +63,8 @@ def _reported(complaint: str) -> Iterator[None]:
     try:
         yield
     except _FAILURES as error:
-        cause = str(error).rstrip(".") or "timed out"
-        raise CameraError(complaint.format(cause=cause)) from error
+        cause = str(error).rstrip(".") or _("timed out")
+        raise CameraError(_(complaint) % {"cause": cause}) from error
 
 
 def _platform() -> str:
@@ -67,7 +73,7 @@ def _platform() -> str:
 
 def ribbon_cameras() -> dict[str, int]:
     """picamera2's number for each kind of sensor. None is opened, so no scan is disturbed."""
-    with _reported("The camera's tuning cannot be written ({cause}): free some disk space."):
+    with _reported(N_("The camera's tuning cannot be written (%(cause)s): free some disk space.")):
         pi_tuning.install(_platform())
     found: dict[str, int] = {}
     with _reported(_NO_CAMERA):
@@ -76,7 +82,7 @@ def ribbon_cameras() -> dict[str, int]:
             if "i2c" in info["Id"]:
                 found.setdefault(str(info["Model"]), number)
     if not found:
-        raise CameraError(_NO_CAMERA)
+        raise CameraError(_(_NO_CAMERA))
     return found
 
 
@@ -101,7 +107,8 @@ class PiCamera:
         attached, platform = ribbon_cameras(), _platform()
         if (sensor := self._sensor or next(iter(attached))) not in attached:
             raise CameraError(
-                f"The {sensor} camera is not attached: calibrate, and choose another."
+                _("The %(sensor)s camera is not attached: calibrate, and choose another.")
+                % {"sensor": sensor}
             )
         return CameraModel(
             BOARDS.get(platform, platform), sensor, pi_tuning.name_of(platform, sensor)
@@ -111,8 +118,10 @@ class PiCamera:
         self.close()
         exposing.check_fits(self.exposure, model := self.model())
         with _reported(
-            "The camera cannot be started ({cause}): close any other program that uses it, and"
-            " check its cable."
+            N_(
+                "The camera cannot be started (%(cause)s): close any other program that uses it,"
+                " and check its cable."
+            )
         ):
             camera = self._camera = _picamera2()(ribbon_cameras()[model.sensor])
             # A wider sensor is read binned, 2 × 2 or 4 × 4, which keeps its whole field of view.
@@ -123,7 +132,7 @@ class PiCamera:
             main = {"format": RGB_FORMAT, "size": size}
             camera.configure(camera.create_preview_configuration(main=main, buffer_count=BUFFERS))
             if "ColourGains" not in camera.camera_controls:
-                raise CameraError("This camera has no colours: use a colour camera.")
+                raise CameraError(_("This camera has no colours: use a colour camera."))
             # The shortest frame is the time that its rows take, and a few blank ones.
             shortest_s = camera.camera_controls["FrameDurationLimits"][0] / 1e6
             self._readout_s = 0.0 if model.sensor.startswith(GLOBAL_SHUTTERS) else shortest_s
@@ -153,9 +162,9 @@ class PiCamera:
 
     def _shot(self, fresh: bool) -> Shot:
         if self._camera is None or self.exposure is None:
-            raise CameraError("The camera is not started: check its cable and try again.")
+            raise CameraError(_("The camera is not started: check its cable and try again."))
         with (
-            _reported("The camera has stopped answering ({cause}): check its cable."),
+            _reported(N_("The camera has stopped answering (%(cause)s): check its cable.")),
             self._camera.captured_request(wait=self._timeout_s, flush=fresh or None) as request,
         ):
             pixels, metadata = request.make_array("main"), request.get_metadata()

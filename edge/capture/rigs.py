@@ -99,8 +99,11 @@ class CameraRig:
                 path.unlink(missing_ok=True)
         except OSError as error:
             raise StoreError(
-                f"{path} cannot be written ({error.strerror}): its disk is full, read-only or not"
-                " yours."
+                _(
+                    "%(path)s cannot be written (%(cause)s): its disk is full, read-only or not"
+                    " yours."
+                )
+                % {"path": path, "cause": error.strerror}
             ) from error
 
     def misfits(self, calibrations: list[Calibration]) -> dict[str, str]:

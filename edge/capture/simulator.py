@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from edge.base.errors import CameraError
+from edge.base.i18n import _
 from edge.base.records import Origin
 from edge.capture.source import Shot
 from edge.imaging.blurring import defocused, smeared
@@ -128,7 +129,7 @@ class SimulatedRig:
                 if pose.fault is not Fault.HANG:
                     return self._shot(pose)
         self._answers = False
-        raise CameraError("The simulated camera has stopped answering: open it again.")
+        raise CameraError(_("The simulated camera has stopped answering: open it again."))
 
     def follow(self) -> Shot | None:
         return self.grab()

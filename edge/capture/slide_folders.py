@@ -48,7 +48,7 @@ def slide_name(entry: str) -> str:
 def slides_in(folder: str, warn: Warn = log.warning, root: Path | None = None) -> list[NamedSlide]:
     """By name. A loose picture of one field is no slide, and `warn` is told of it."""
     if not os.path.isdir(folder):
-        raise CallError(f"There is no folder at {folder}.")
+        raise CallError(_("There is no folder at %(folder)s.") % {"folder": folder})
     if len(visible_in(Path(folder))) > 4 * MAX_SLIDES:
         raise _too_many()
     files, left = files_in(folder, root)
@@ -56,8 +56,11 @@ def slides_in(folder: str, warn: Warn = log.warning, root: Path | None = None) -
     names |= {os.path.join(folder, path.name): path.name for path in left if path.is_dir()}
     if not names:
         raise NoSlidesError(
-            f"{folder} holds no folder, scanner's slide or video. If it is one slide, give its ID"
-            " with --slide."
+            _(
+                "%(folder)s holds no folder, scanner's slide or video. If it is one slide, give"
+                " its ID with --slide."
+            )
+            % {"folder": folder}
         )
     if len(names) > MAX_SLIDES:
         raise _too_many()
@@ -70,7 +73,9 @@ def slides_in(folder: str, warn: Warn = log.warning, root: Path | None = None) -
 
 
 def _too_many() -> CallError:
-    return CallError(f"A folder may hold {MAX_SLIDES:,} slides: divide it.")
+    return CallError(
+        _("A folder may hold %(most)s slides: divide it.") % {"most": f"{MAX_SLIDES:,}"}
+    )
 
 
 def _is_a_slide(file: SourceFile) -> bool:

@@ -47,11 +47,12 @@ def _reported() -> Iterator[None]:
         yield
     except PermissionError as error:
         raise CameraError(
-            "This user may not use the camera: run `sudo adduser $USER video` and log in again."
+            _("This user may not use the camera: run `sudo adduser $USER video` and log in again.")
         ) from error
     except OSError as error:
         raise CameraError(
-            f"The camera cannot be started ({error.strerror}): check its USB cable."
+            _("The camera cannot be started (%(cause)s): check its USB cable.")
+            % {"cause": error.strerror}
         ) from error
 
 
@@ -88,8 +89,10 @@ class UsbCamera:
                 self.exposure = UsbExposing(node, self._frames, white).find(model)
             if any(node.set(c.name, c.value) != c.value for c in self.exposure.controls):
                 raise CameraError(
-                    "The camera does not keep the exposure and colour that it is given: plug it in"
-                    " again, and if that does not help, calibrate again."
+                    _(
+                        "The camera does not keep the exposure and colour that it is given: plug"
+                        " it in again, and if that does not help, calibrate again."
+                    )
                 )
         self._frames(LOCKING_FRAMES if self.exposure.locked else SETTLING_FRAMES, 0)
 
@@ -113,7 +116,7 @@ class UsbCamera:
 
     def _started(self) -> UsbStream:
         if self._stream is None:
-            raise CameraError("The camera is not started: check its cable and try again.")
+            raise CameraError(_("The camera is not started: check its cable and try again."))
         return self._stream
 
     def _frames(self, skipped: int, count: int) -> list[Pixels]:

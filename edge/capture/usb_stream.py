@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CameraError
+from edge.base.i18n import _
 from edge.capture.v4l2 import Mode
 from edge.imaging.pixels import Pixels
 
@@ -42,7 +43,7 @@ class UsbStream:
     def skip(self, frames: int) -> None:
         """Pass over what has been sent so far, and over so many more."""
         called_s = time.monotonic()
-        for _ in range(frames):
+        for _turn in range(frames):
             deadline = time.monotonic() + self._timeout_s
             while self._next(deadline)[1] < called_s:
                 pass
@@ -59,10 +60,12 @@ class UsbStream:
         if newest and left_s > 0 and not self._ended:
             return newest
         if self._started:
-            raise CameraError("The camera has stopped answering: check its USB cable.")
+            raise CameraError(_("The camera has stopped answering: check its USB cable."))
         raise CameraError(
-            "The camera cannot be started: close any other program that uses it, and plug it in"
-            " again, without a hub."
+            _(
+                "The camera cannot be started: close any other program that uses it, and plug it"
+                " in again, without a hub."
+            )
         )
 
     def _run(self, path: Path) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CallError, ImageError
+from edge.base.i18n import _
 from edge.imaging.brightness import glass_colour
 from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import known_scale, reduced
@@ -101,26 +102,33 @@ class Calibration:
 def checked_objective(name: str) -> str:
     name = name.strip()
     if not (0 < len(name) <= MAX_OBJECTIVE_LENGTH and name.isprintable()):
-        raise CallError(f"An objective's name is 1 to {MAX_OBJECTIVE_LENGTH} printable characters.")
+        raise CallError(
+            _("An objective's name is 1 to %(most)d printable characters.")
+            % {"most": MAX_OBJECTIVE_LENGTH}
+        )
     return name
 
 
 def empty_field_of(frames: Sequence[Pixels]) -> Image.Image:
     """The frames' mean, reduced. Raises CallError unless they show well-lit, empty glass."""
     if len({frame.shape for frame in frames}) != 1:
-        raise CallError("The empty field needs one or more pictures, all of one size.")
+        raise CallError(_("The empty field needs one or more pictures, all of one size."))
     levels = np.mean([reduced(frame, REDUCTION) for frame in frames], axis=0)
     if np.median(levels, axis=(0, 1)).min() < MIN_LEVEL:
-        raise CallError("The empty field is too dark: turn the lamp up and calibrate again.")
+        raise CallError(_("The empty field is too dark: turn the lamp up and calibrate again."))
     if (levels.max(axis=2) >= CLIPPED_LEVEL).mean() > MAX_CLIPPED_SHARE:
-        raise CallError("The empty field is overexposed: turn the lamp down and calibrate again.")
+        raise CallError(
+            _("The empty field is overexposed: turn the lamp down and calibrate again.")
+        )
     around = cv2.GaussianBlur(levels, (0, 0), 4, borderType=cv2.BORDER_REPLICATE)
     if (levels < around * (1 - SPECK_DEPTH)).any(axis=2).mean() > MAX_SPECK_SHARE:
-        raise CallError("The field is not empty: move to clear glass and calibrate again.")
+        raise CallError(_("The field is not empty: move to clear glass and calibrate again."))
     if np.quantile(levels.min(axis=2), MAX_SPECK_SHARE) < MIN_LEVEL:
         raise CallError(
-            "Part of the field gets almost no light: open the field diaphragm, centre the camera"
-            " and calibrate again."
+            _(
+                "Part of the field gets almost no light: open the field diaphragm, centre the"
+                " camera and calibrate again."
+            )
         )
     return Image.fromarray(np.rint(levels).astype(np.uint8))
 

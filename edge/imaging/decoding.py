@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.base.errors import CallError, ImageError
+from edge.base.i18n import _
 from edge.imaging.formats.photos import check_size, open_heic, open_photo
 from edge.imaging.formats.picture import Kind, NoPictureError, Picture, UnfitError, refusing
 from edge.imaging.formats.scanners import open_scanner_slide
@@ -43,9 +44,16 @@ class Header:
         """The one that it states. Raises CallError if no cell can be judged at that."""
         if self.um_per_px and not MIN_UM_PER_PX <= self.um_per_px <= MAX_UM_PER_PX:
             raise CallError(
-                f"{name} says that it is at {self.um_per_px:g} µm per pixel, and cells are judged"
-                f" from {MIN_UM_PER_PX:g} to {MAX_UM_PER_PX:g}: check its scale, or use another"
-                " objective."
+                _(
+                    "%(name)s says that it is at %(scale)g µm per pixel, and cells are judged from"
+                    " %(least)g to %(most)g: check its scale, or use another objective."
+                )
+                % {
+                    "name": name,
+                    "scale": self.um_per_px,
+                    "least": MIN_UM_PER_PX,
+                    "most": MAX_UM_PER_PX,
+                }
             )
         return self.um_per_px
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from edge.base.errors import CallError
+from edge.base.i18n import N_, _
 from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import MAX_UM_PER_PX, MIN_UM_PER_PX, reduced
 
@@ -15,25 +16,28 @@ MIN_SPACING_PX = 5
 MIN_PROMINENCE = 20
 # Lines may lie this far off an even spacing, in divisions, as lens distortion puts them.
 MAX_UNEVENNESS = 0.1
-_NO_RULING = (
+_NO_RULING = N_(
     "No evenly spaced lines were found: focus on the micrometer's finest divisions, with at least"
-    f" {MIN_LINES} lines in view."
+    " %(least)d lines in view."
 )
 
 
 def measure_scale(pixels: Pixels, division_um: float = DIVISION_UM) -> float:
     """The ruling may lie at any angle, and have longer lines at every fifth or tenth division."""
     if not 0 < division_um < np.inf:
-        raise CallError("A micrometer's division is a positive number of micrometres.")
+        raise CallError(_("A micrometer's division is a positive number of micrometres."))
     reduction: int = 1 + max(pixels.shape) // 2500
     levels = cv2.cvtColor(reduced(pixels, reduction), cv2.COLOR_RGB2GRAY).astype(np.float32)
     if min(levels.shape) < 2 * MIN_LINES * MIN_SPACING_PX:
-        raise CallError(_NO_RULING)
+        raise CallError(_(_NO_RULING) % {"least": MIN_LINES})
     scale = division_um / (_spacing_px(levels, _wave_vector(levels)) * reduction)
     if not MIN_UM_PER_PX <= scale <= MAX_UM_PER_PX:
         raise CallError(
-            f"Divisions of {division_um:g} µm would give {scale:.3g} µm per pixel, which cannot be"
-            " right: check the division written on the micrometer."
+            _(
+                "Divisions of %(division)g µm would give %(scale).3g µm per pixel, which cannot be"
+                " right: check the division written on the micrometer."
+            )
+            % {"division": division_um, "scale": scale}
         )
     return round(scale, 5)
 
@@ -50,7 +54,7 @@ def _wave_vector(levels: np.ndarray) -> np.ndarray:
     peak = np.unravel_index((spectrum * np.sqrt(radius) * possible).argmax(), spectrum.shape)
     ring = abs(radius / max(radius[peak], 1e-9) - 1) < 0.2
     if spectrum[peak] <= MIN_PROMINENCE * np.median(spectrum[ring]):
-        raise CallError(_NO_RULING)
+        raise CallError(_(_NO_RULING) % {"least": MIN_LINES})
     return np.array([across[peak], down[peak]])
 
 
@@ -79,9 +83,9 @@ def _spacing_px(levels: np.ndarray, wave: np.ndarray) -> float:
     edges = np.flatnonzero(np.diff(ruling > 0.2 * ruling.max(), prepend=False, append=False))
     lines = edges.reshape(-1, 2).mean(axis=1)[1:-1]
     if len(lines) < MIN_LINES - 2:
-        raise CallError(_NO_RULING)
+        raise CallError(_(_NO_RULING) % {"least": MIN_LINES})
     numbers = np.arange(len(lines))
     spacing, first = np.polyfit(numbers, lines, 1)
     if abs(lines - first - spacing * numbers).max() > MAX_UNEVENNESS * spacing:
-        raise CallError(_NO_RULING)
+        raise CallError(_(_NO_RULING) % {"least": MIN_LINES})
     return float(spacing)

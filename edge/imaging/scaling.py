@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from edge.base.errors import CallError
+from edge.base.i18n import N_
 from edge.imaging.pixels import Pixels, Plane
 
 # From a 100x objective on a dense sensor to the coarsest scale at which a nucleus of 8 µm still
@@ -21,7 +22,7 @@ MAX_UM_PER_PX = 2.0
 SCALE_TOLERANCE = 0.05
 # Reducing by a whole number may overshoot a scale by so much, to be made up by enlarging.
 MAX_OVERSHOOT = 1.1
-UNKNOWN_SCALE = (
+UNKNOWN_SCALE = N_(
     "The scale is unknown and is never guessed: give the micrometres per pixel with --um-per-px."
 )
 

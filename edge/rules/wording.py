@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from edge.base import stored_reasons
 from edge.base.faults import FrameFault, Oddity
 from edge.base.i18n import N_, _, ngettext
 from edge.base.records import Outcome, Slide, Specimen, Status, Verdict
@@ -159,3 +160,8 @@ def correction_text(correction: Correction) -> str:
         if correction.reason
         else f"{what} ({when})."
     )
+
+
+def reason_text(reason: str | None) -> str:
+    """A frame's `reason`, which is stored in English."""
+    return stored_reasons.translated(reason or "")

@@ -9,6 +9,7 @@ import numpy as np
 
 from edge.base.errors import BundleError, CallError, ImageError
 from edge.base.faults import FrameFault, Oddity
+from edge.base.i18n import _
 from edge.base.records import Cell, Frame, Status, Verdict
 from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
 from edge.bundle.selftest import tested_model
@@ -83,8 +84,10 @@ class Screener:
         manifest = bundle.manifest
         if manifest.finder is None or manifest.cut is None:
             raise BundleError(
-                "This bundle was made from single cells and has no finder, so it cannot screen"
-                " frames: use it with `edge-screen classify`."
+                _(
+                    "This bundle was made from single cells and has no finder, so it cannot screen"
+                    " frames: use it with `edge-screen classify`."
+                )
             )
         self.bundle, self._all_models = bundle, all_models
         self.finder_spec, self._cut = manifest.finder, manifest.cut

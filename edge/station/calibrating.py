@@ -149,8 +149,10 @@ class Calibrating:
         known = {calibration.objective: calibration for calibration in usable}
         if not known:
             raise CallError(
-                "No objective is calibrated, and the scale is never guessed: run"
-                " `edge-screen calibrate`, or give --um-per-px."
+                _(
+                    "No objective is calibrated, and the scale is never guessed: run `edge-screen"
+                    " calibrate`, or give --um-per-px."
+                )
             )
         if objective is None and len(known) == 1:
             (objective,) = known
@@ -187,7 +189,9 @@ class Calibrating:
             ruling = read_image(str(picture))
         if empty:
             if ruling.shape[:2] != (empty.draft.height, empty.draft.width):
-                raise CallError("The micrometer and the empty field must be pictures of one size.")
+                raise CallError(
+                    _("The micrometer and the empty field must be pictures of one size.")
+                )
             ruling = FlatField(empty.draft).correct(ruling)
         return Scale(measure_scale(ruling, division_um), measured=True)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from edge.base.errors import CallError, DamageError, ImageError
+from edge.base.i18n import _
 from edge.base.names import checked_barcode
 from edge.base.records import Frame, Slide, Status
 from edge.capture.files import FileSource, PathName
@@ -96,7 +97,9 @@ class FileScanning:
                 result = SlideResult(each.barcode, None, str(error))
             except OSError as error:
                 result = SlideResult(
-                    each.barcode, None, f"Its files cannot be read: {error.strerror}."
+                    each.barcode,
+                    None,
+                    _("Its files cannot be read: %(cause)s.") % {"cause": error.strerror},
                 )
             yield result
 
@@ -143,5 +146,5 @@ def _as_source(images: FiniteSource | PathName | Sequence[PathName]) -> FiniteSo
         return FileSource(images)
     source = images if isinstance(images, FiniteSource) else FileSource(*images)
     if not len(source):
-        raise CallError("There are no images to scan.")
+        raise CallError(_("There are no images to scan."))
     return source

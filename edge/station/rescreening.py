@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge.base.clock import timestamp
 from edge.base.errors import CallError, DamageError
+from edge.base.i18n import _
 from edge.base.records import Outcome, Slide
 from edge.capture.setup import Setup
 from edge.rules.bethesda import Result
@@ -78,7 +79,9 @@ class Rescreening:
             stored, fields = summary.stored, StoredFields(store, summary.stored)
             unread = store.slides.scan_record(slide_id).tally.unreadable
         if not len(fields):
-            raise CallError(f"Slide {stored.barcode} has no picture to screen again.")
+            raise CallError(
+                _("Slide %(slide)s has no picture to screen again.") % {"slide": stored.barcode}
+            )
         for earlier in self.earlier(slide_id):
             if (earlier.bundle, earlier.basis) == (bundle.identity, _basis(stored)):
                 return SideBySide(stored.slide, earlier, summary.diagnosis)

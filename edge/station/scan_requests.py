@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from edge.base.errors import CallError
 from edge.base.faults import FrameFault
-from edge.base.i18n import _
+from edge.base.i18n import N_, _
 from edge.base.names import checked_barcode
 from edge.base.records import Origin, Specimen
 from edge.bundle.files import Bundle
@@ -21,10 +21,14 @@ from edge.store import room
 from edge.store.records import StoredSlide
 from edge.store.store import Store
 
+_SPECIMENS = {
+    Specimen.CONVENTIONAL: N_("as conventional"),
+    Specimen.LIQUID_BASED: N_("as liquid-based"),
+}
 _ORIGINS = {
-    Origin.FILES: "image files",
-    Origin.CAMERA: "the camera",
-    Origin.SIMULATOR: "the simulated rig",
+    Origin.FILES: N_("from image files"),
+    Origin.CAMERA: N_("from the camera"),
+    Origin.SIMULATOR: N_("from the simulated rig"),
 }
 
 
@@ -121,14 +125,17 @@ def plan_scan(
         request = replace(request, um_per_px=stated_um_per_px)
     setup = _setup(calibrating, request, origin, with_camera, begun)
     if begun and begun != setup:
-        raise CallError(
-            f"Slide {request.barcode} was begun {'; and '.join(_differences(begun, setup))}:"
-            " resume it as it was begun, or use a new ID."
+        message = _(
+            "Slide %(slide)s was begun %(how)s: resume it as it was begun, or use a new ID."
         )
+        raise CallError(message % {"slide": request.barcode, "how": _differences(begun, setup)})
     if stated_um_per_px and abs(setup.um_per_px / stated_um_per_px - 1) > SCALE_TOLERANCE:
         raise CallError(
-            f"The pictures say that they are at {stated_um_per_px:g} µm per pixel, and the scan is"
-            f" at {setup.um_per_px:g}: check which is right."
+            _(
+                "The pictures say that they are at %(stated)g µm per pixel, and the scan is at"
+                " %(scale)g: check which is right."
+            )
+            % {"stated": stated_um_per_px, "scale": setup.um_per_px}
         )
     later = None
     if slide_id and setup.calibration and not setup.calibration.is_phone:
@@ -143,20 +150,25 @@ def check_as_stored(
     """Raises unless a finished slide was scanned as is now asked."""
     begun = store.slides.setup(slide_id)
     if differences := _differences(begun, _setup(calibrating, request, begun.origin, False, begun)):
-        raise CallError(
-            f"Slide {request.barcode} is stored from these files {'; and '.join(differences)}: if"
-            " that was wrong, void it and screen it again."
+        message = _(
+            "Slide %(slide)s is stored from these files %(how)s: if that was wrong, void it and"
+            " screen it again."
         )
+        raise CallError(message % {"slide": request.barcode, "how": differences})
 
 
-def _differences(begun: Setup, asked: Setup) -> list[str]:
+def _differences(begun: Setup, asked: Setup) -> str:
     def described(setup: Setup) -> tuple[str, ...]:
-        lens = f"objective {setup.calibration.objective}" if setup.calibration else "a typed scale"
-        scale = f"at {setup.um_per_px:.10g} µm per pixel"
-        return f"as {setup.specimen}", f"from {_ORIGINS[setup.origin]}", f"with {lens}", scale
+        lens = _("with a typed scale")
+        if setup.calibration:
+            lens = _("with objective %(name)s") % {"name": setup.calibration.objective}
+        scale = _("at %(scale).10g µm per pixel") % {"scale": setup.um_per_px}
+        return _(_SPECIMENS[setup.specimen]), _(_ORIGINS[setup.origin]), lens, scale
 
     pairs = zip(described(begun), described(asked), strict=True)
-    return [f"{then}, not {now}" for then, now in pairs if then != now]
+    contrast = _("%(then)s, not %(now)s")
+    contrasts = [contrast % {"then": then, "now": now} for then, now in pairs if then != now]
+    return _("; and ").join(contrasts)
 
 
 def _later_calibration(

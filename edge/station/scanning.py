@@ -6,6 +6,7 @@ from typing import Unpack
 
 from edge.base import locks
 from edge.base.errors import CallError, CameraError
+from edge.base.i18n import _
 from edge.base.names import checked_barcode
 from edge.base.records import Slide, Specimen
 from edge.bundle.files import Bundle
@@ -189,7 +190,7 @@ class Scanning:
             held.enter_context(opened(camera))
             if calibration and camera.free_running:  # The wrong camera must not use up the ID.
                 if (shot := camera.grab()) is None:
-                    raise CameraError("The camera gives no picture: check its cable.")
+                    raise CameraError(_("The camera gives no picture: check its cable."))
                 FlatField(calibration).check_size(shot.pixels)
             frames = 0 if request.resume else SWEEP_FRAMES
             scan = plan.open(screener.bundle, frames)

@@ -50,8 +50,11 @@ def read_choice(data: Path) -> Choice:
         return Choice()
     except ValueError as error:
         raise BundleError(
-            f"{path} is damaged, so the bundle to use is unknown: choose it again with"
-            " `edge-screen bundle install` or `edge-screen bundle reset`."
+            _(
+                "%(path)s is damaged, so the bundle to use is unknown: choose it again with"
+                " `edge-screen bundle install` or `edge-screen bundle reset`."
+            )
+            % {"path": path}
         ) from error
 
 
@@ -73,8 +76,11 @@ def proven_bundle(folder: Path, identity: str | None = None) -> Bundle:
         raise CallError(_("These are no longer the models that were shown. Nothing was installed."))
     if bundle.manifest.finder is None or bundle.manifest.slide_rule is None:
         raise BundleError(
-            f"{folder} was made from single cells and cannot screen slides:"
-            " use it with `edge-screen classify --bundle`."
+            _(
+                "%(folder)s was made from single cells and cannot screen slides: use it with"
+                " `edge-screen classify --bundle`."
+            )
+            % {"folder": folder}
         )
     Screener(bundle)
     return bundle
@@ -123,7 +129,7 @@ def roll_back(data: Path, to: str | None = None) -> Choice:
     if to not in (None, previous):
         raise CallError(_("The models have been changed meanwhile. Nothing more was changed."))
     if previous is None:
-        raise CallError("There is no earlier bundle to go back to.")
+        raise CallError(_("There is no earlier bundle to go back to."))
     proven_bundle(folder_of(data, previous))
     with _changing(data):
         return _switch(data, previous)

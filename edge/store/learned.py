@@ -10,6 +10,7 @@ from typing import Any
 
 from edge.base.clock import timestamp
 from edge.base.errors import CallError, DamageError
+from edge.base.i18n import _
 from edge.screening.site import AnySite, Site, parse_site
 from edge.store import chain
 from edge.store.chain import NO_SLIDE, Kind
@@ -40,8 +41,10 @@ class Learned(Part):
                 checked_keys(db, NO_SLIDE, Kind.IN_USE)
             except DamageError as error:
                 raise DamageError(
-                    "The record of which learned version is in use is damaged: run"
-                    " `edge-screen learn --undo`."
+                    _(
+                        "The record of which learned version is in use is damaged: run"
+                        " `edge-screen learn --undo`."
+                    )
                 ) from error
         return None
 
@@ -58,8 +61,11 @@ class Learned(Part):
                 return parse_site(_record(db, version).hyperboxes)
             except DamageError as error:
                 raise DamageError(
-                    f"The learned version {version} is missing or damaged: run"
-                    " `edge-screen learn --undo`."
+                    _(
+                        "The learned version %(version)s is missing or damaged: run `edge-screen"
+                        " learn --undo`."
+                    )
+                    % {"version": version}
                 ) from error
 
     def versions(self) -> tuple[LearnedRecord, ...]:
@@ -125,7 +131,7 @@ class Learned(Part):
             # Where the way back is damaged, the bundle alone is what remains.
             with suppress(DamageError):
                 if (version := self.in_use(bundle)) is None:
-                    raise CallError("No learned version is in use, so there is nothing to undo.")
+                    raise CallError(_("No learned version is in use, so there is nothing to undo."))
                 parent = _record(db, version).parent
             self.use(bundle, parent)
         return parent

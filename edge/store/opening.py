@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.base.durable import make_folder, sync_folder
 from edge.base.errors import StoreError
+from edge.base.i18n import _
 from edge.store import log_size, lost_work
 from edge.store.failures import UNWRITABLE, code_of
 from edge.store.missing_disk import check_disk_is_there
@@ -60,8 +61,11 @@ def _create(path: Path) -> None:
             sync_folder(path.parent)
     except OSError as error:
         raise StoreError(
-            f"Results cannot be kept in {path.parent} ({error.strerror}): set EDGE_SCREEN_DATA to"
-            " a folder that you can write to."
+            _(
+                "Results cannot be kept in %(folder)s (%(cause)s): set EDGE_SCREEN_DATA to a"
+                " folder that you can write to."
+            )
+            % {"folder": path.parent, "cause": error.strerror}
         ) from error
 
 
@@ -74,7 +78,10 @@ def _connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
 
 def _check_version(db: sqlite3.Connection, path: Path) -> None:
     if version_of(db) > SCHEMA_VERSION:
-        raise StoreError(f"{path} was written by a later edge-screen: update this one to open it.")
+        raise StoreError(
+            _("%(path)s was written by a later edge-screen: update this one to open it.")
+            % {"path": path}
+        )
     if 0 != version_of(db) < OLDEST_VERSION:
         raise sqlite3.DatabaseError("no release wrote a store of its version")
     try:

@@ -131,9 +131,8 @@ class Slides(Part):
             if row or barcode in alike.values():
                 raise damage(db)
         if len(alike) > 1:
-            raise CallError(
-                f"The ID {barcode} could mean {' or '.join(alike.values())}: say which."
-            )
+            message = _("The ID %(slide)s could mean %(names)s: say which.")
+            raise CallError(message % {"slide": barcode, "names": _(" or ").join(alike.values())})
         return next(iter(alike), None)
 
     def barcodes(self) -> dict[int, str]:
@@ -149,7 +148,10 @@ class Slides(Part):
     def id_of(self, barcode: str) -> int:
         if slide_id := self.find(barcode):
             return slide_id
-        raise CallError(f"No slide has the ID {barcode}: `edge-screen list` shows those stored.")
+        raise CallError(
+            _("No slide has the ID %(slide)s: `edge-screen list` shows those stored.")
+            % {"slide": barcode}
+        )
 
     def with_uid(self, uid: str) -> int | None:
         with self._reading() as db:
@@ -268,8 +270,11 @@ class Slides(Part):
             with self._reading() as db:
                 check_not_archived(db, slide_id)
             raise CallError(
-                f"Slide {self.name_of(slide_id)} is finished, signed or void, and takes no more"
-                " frames: scan under a new ID."
+                _(
+                    "Slide %(slide)s is finished, signed or void, and takes no more frames: scan"
+                    " under a new ID."
+                )
+                % {"slide": self.name_of(slide_id)}
             )
 
     def holders(self, barcode: str) -> list[int]:

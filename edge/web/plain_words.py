@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from edge.base.i18n import _
+from edge.base.stored_reasons import translated
 
 _COMMAND = re.compile(r"`(sudo |edge-|rpicam-)|(?<!\S)--[a-z]|\bapt\b|EDGE_SCREEN_")
 # A message says what is wrong, and then after one of these, what to do.
@@ -19,7 +20,7 @@ def _log_once(message: str) -> None:
 
 def plain(message: str) -> str:
     """Translated, and with any remedy that needs a terminal left to the server's log."""
-    if not (command := _COMMAND.search(message := _(message))):
+    if not (command := _COMMAND.search(message := translated(message))):
         return message
     _log_once(message)
     ends = [end.start() for end in _BEFORE_REMEDY.finditer(message, 0, command.start())]

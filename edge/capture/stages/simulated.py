@@ -7,6 +7,7 @@ from dataclasses import astuple
 import numpy as np
 
 from edge.base.errors import OutOfReachError, StageError, StageStoppedError
+from edge.base.i18n import _
 from edge.capture.stages.stage import Limits, Position
 
 # A move is made in pieces, between which it can be stopped.
@@ -57,13 +58,13 @@ class SimulatedStage:
     def move_to(self, position: Position) -> None:
         self._check()
         if not self.limits.allow(position):
-            raise OutOfReachError("That is past the stage's limits, so it has not moved.")
+            raise OutOfReachError(_("That is past the stage's limits, so it has not moved."))
         way = np.subtract(astuple(position), self._counted)
         made, length = way.copy(), float(np.linalg.norm(way[:2]))
         if length and self._rng.random() < self._missed_share:
             made[:2] *= 1 - min(1.0, self._rng.uniform(0, self._missed_um) / length)
         pieces = int(np.linalg.norm(way) / self._speed / PIECE_S) + 1 if self._speed else 1
-        for _ in range(pieces):
+        for _turn in range(pieces):
             if self._speed:
                 time.sleep(PIECE_S)
             self._check()
@@ -85,6 +86,6 @@ class SimulatedStage:
     def _check(self) -> None:
         if not (self.plugged_in and self._is_open):
             self._is_open = False
-            raise StageError("The simulated stage is not answering: plug it in.")
+            raise StageError(_("The simulated stage is not answering: plug it in."))
         if self._stopped.is_set():
-            raise StageStoppedError("The stage was stopped.")
+            raise StageStoppedError(_("The stage was stopped."))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from edge.base.errors import CameraError
+from edge.base.i18n import _
 from edge.capture.source import Camera, Shot
 from edge.scanning import advice
 from edge.scanning.live.controls import Controls
@@ -44,9 +45,15 @@ class Feed:
                 self.camera.open()
                 return
         view = controls.view
-        then = f"resume slide {view.slide.barcode}, whose fields are all kept"
-        raise CameraError(
-            "The camera has stopped answering: plug a USB one in again, or switch the Pi off and"
-            " reseat its ribbon cable. Then"
-            f" {then if view.fields or view.waiting else f'scan slide {view.slide.barcode} again'}."
-        )
+        if view.fields or view.waiting:
+            message = _(
+                "The camera has stopped answering: plug a USB one in again, or switch the Pi off"
+                " and reseat its ribbon cable. Then resume slide %(slide)s, whose fields are all"
+                " kept."
+            )
+        else:
+            message = _(
+                "The camera has stopped answering: plug a USB one in again, or switch the Pi off"
+                " and reseat its ribbon cable. Then scan slide %(slide)s again."
+            )
+        raise CameraError(message % {"slide": view.slide.barcode})

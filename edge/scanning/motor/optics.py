@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.base.errors import CameraError, StageStoppedError
 from edge.base.faults import FrameFault
+from edge.base.i18n import _
 from edge.capture.setup import Setup
 from edge.capture.source import Shot
 from edge.imaging.frame_checks import is_blank, sharpness
@@ -85,7 +86,7 @@ class Optics:
     def check(self) -> None:
         view = self._controls.view
         if self._controls.ended.is_set() or view.hold in (Hold.PAUSED, Hold.OTHER_SLIDE):
-            raise StageStoppedError("The scan was stopped.")
+            raise StageStoppedError(_("The scan was stopped."))
 
     def grey(self, at: complex, z: float, way: int = 1) -> Plane:
         small = reduced(self._scan.at_slide_scale(self._shot(at, z, way).pixels), self._by)
@@ -147,5 +148,5 @@ class Optics:
                 self.check()
                 self._controls.advise(words)
         except EOFError:
-            raise CameraError("The camera gives no picture: check its cable.") from None
+            raise CameraError(_("The camera gives no picture: check its cable.")) from None
         return shot

@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from edge.base.i18n import N_, _
 from edge.upkeep.doctor.finding import Finding, Level
 
 # A Raspberry Pi slows itself down from 80 °C, and a scan heats it well past its idle temperature.
@@ -14,8 +15,8 @@ UNDER_VOLTAGE, CAPPED, THROTTLED = 0b001, 0b010, 0b100
 SINCE_BOOT_SHIFT = 16
 # It can hang for good when the firmware has stopped answering.
 VCGENCMD_TIMEOUT_S = 5
-COOL = "Fit a fan or the Active Cooler, and keep the Pi out of the sun and away from the lamp."
-POWER = "Use the official supply (Pi 4: 15 W, Pi 5: 27 W), and power the lamp separately."
+COOL = N_("Fit a fan or the Active Cooler, and keep the Pi out of the sun and away from the lamp.")
+POWER = N_("Use the official supply (Pi 4: 15 W, Pi 5: 27 W), and power the lamp separately.")
 
 
 def _read(path: Path) -> str:
@@ -51,34 +52,51 @@ def throttle_bits() -> int | None:
 
 def check_temperature(system: Path) -> Finding:
     if not is_raspberry_pi(system):
-        return Finding(Level.SKIPPED, "This is not a Raspberry Pi.")
+        return Finding(Level.SKIPPED, _("This is not a Raspberry Pi."))
     millidegrees = _read(system / "sys/class/thermal/thermal_zone0/temp")
     if not re.fullmatch(r"-?\d+", millidegrees):
-        return Finding(Level.WARNING, "The sensor cannot be read.", "Try `vcgencmd measure_temp`.")
+        return Finding(
+            Level.WARNING, _("The sensor cannot be read."), _("Try `vcgencmd measure_temp`.")
+        )
     celsius = int(millidegrees) / 1000
     if celsius >= THROTTLE_C:
-        return Finding(Level.FAILED, f"{celsius:.0f} °C: the Pi is slowing itself down.", COOL)
+        return Finding(
+            Level.FAILED,
+            _("%(celsius).0f °C: the Pi is slowing itself down.") % {"celsius": celsius},
+            _(COOL),
+        )
     if celsius >= WARM_C:
-        return Finding(Level.WARNING, f"{celsius:.0f} °C: it slows down at {THROTTLE_C} °C.", COOL)
+        return Finding(
+            Level.WARNING,
+            _("%(celsius).0f °C: it slows down at %(limit)d °C.")
+            % {"celsius": celsius, "limit": THROTTLE_C},
+            _(COOL),
+        )
     past = (throttle_bits() or 0) >> SINCE_BOOT_SHIFT
     # Low voltage throttles too, and has its own check.
     if past & (CAPPED | THROTTLED) and not past & UNDER_VOLTAGE:
-        return Finding(Level.WARNING, f"{celsius:.0f} °C now, but it overheated since boot.", COOL)
+        return Finding(
+            Level.WARNING,
+            _("%(celsius).0f °C now, but it overheated since boot.") % {"celsius": celsius},
+            _(COOL),
+        )
     return Finding(Level.OK, f"{celsius:.0f} °C.")
 
 
 def check_power(system: Path) -> Finding:
     if not is_raspberry_pi(system):
-        return Finding(Level.SKIPPED, "This is not a Raspberry Pi.")
+        return Finding(Level.SKIPPED, _("This is not a Raspberry Pi."))
     bits = throttle_bits()
     if bits is None:
         return Finding(
             Level.WARNING,
-            "`vcgencmd get_throttled` gives no answer, so the voltage is unknown.",
-            "Install raspi-utils, and run this as a member of the video group.",
+            _("`vcgencmd get_throttled` gives no answer, so the voltage is unknown."),
+            _("Install raspi-utils, and run this as a member of the video group."),
         )
     if bits & UNDER_VOLTAGE:
-        return Finding(Level.FAILED, "The voltage is too low, which corrupts SD cards.", POWER)
+        return Finding(
+            Level.FAILED, _("The voltage is too low, which corrupts SD cards."), _(POWER)
+        )
     if bits >> SINCE_BOOT_SHIFT & UNDER_VOLTAGE:
-        return Finding(Level.WARNING, "The voltage has been too low since boot.", POWER)
-    return Finding(Level.OK, "No under-voltage since boot.")
+        return Finding(Level.WARNING, _("The voltage has been too low since boot."), _(POWER))
+    return Finding(Level.OK, _("No under-voltage since boot."))

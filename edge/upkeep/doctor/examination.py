@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edge.base.errors import EdgeError
+from edge.base.i18n import _
 from edge.capture.rigs import Rig
 from edge.store.stage_files import StageFiles
 from edge.store.store import Store
@@ -37,11 +38,12 @@ def examine(store: Store, rig: Rig) -> Iterator[tuple[str, Finding]]:
             finding = check()
         except EdgeError as error:
             # Such a message says what to do.
-            finding = Finding(Level.FAILED, "It does not work.", str(error))
+            finding = Finding(Level.FAILED, _("It does not work."), str(error))
         except OSError as error:
             finding = Finding(
                 Level.FAILED,
-                f"{error.filename or data} cannot be read ({error.strerror}).",
-                "Check its disk, and run this as the user who owns the data folder.",
+                _("%(path)s cannot be read (%(cause)s).")
+                % {"path": error.filename or data, "cause": error.strerror},
+                _("Check its disk, and run this as the user who owns the data folder."),
             )
         yield name, finding

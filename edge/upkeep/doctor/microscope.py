@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from edge.base.errors import CameraError
+from edge.base.i18n import _
 from edge.capture.rigs import CameraRig, Rig
 from edge.store.store import Store
 from edge.upkeep.doctor.board import is_raspberry_pi
@@ -12,12 +13,12 @@ from edge.upkeep.doctor.finding import Finding, Level
 def check_camera(rig: Rig, system: Path) -> Finding:
     """The camera is not opened, so a scan that is under way is not disturbed."""
     try:
-        return Finding(Level.OK, f"Found {', '.join(rig.probe())}.")
+        return Finding(Level.OK, _("Found %(cameras)s.") % {"cameras": ", ".join(rig.probe())})
     except CameraError as error:
         if is_raspberry_pi(system):
             raise
         return Finding(
-            Level.WARNING, "None is in use: only image files can be screened.", str(error)
+            Level.WARNING, _("None is in use: only image files can be screened."), str(error)
         )
 
 
@@ -27,11 +28,17 @@ def check_calibration(store: Store) -> Finding:
     if not calibrations:
         return Finding(
             Level.WARNING,
-            "No objective is calibrated, so the camera cannot scan yet.",
-            "Run `edge-screen calibrate`, or calibrate on the page.",
+            _("No objective is calibrated, so the camera cannot scan yet."),
+            _("Run `edge-screen calibrate`, or calibrate on the page."),
         )
     if misfits := CameraRig(store.folder).misfits(calibrations):
-        finding = f"The camera cannot scan with {', '.join(misfits)}."
+        finding = _("The camera cannot scan with %(objectives)s.") % {
+            "objectives": ", ".join(misfits)
+        }
         return Finding(Level.WARNING, finding, next(iter(misfits.values())))
-    scales = (f"{each.objective} at {each.um_per_px:.3f} µm per pixel" for each in calibrations)
+    scales = (
+        _("%(objective)s at %(scale).3f µm per pixel")
+        % {"objective": each.objective, "scale": each.um_per_px}
+        for each in calibrations
+    )
     return Finding(Level.OK, f"{'; '.join(scales)}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.base.errors import EdgeError
+from edge.base.i18n import _
 from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.bundle.interpreter import LITERT, RUNTIME, TfliteModel, interpreter_class
 from edge.store.installed_bundles import NAME_DIGITS, bundle_in_use, proven_bundle
@@ -21,7 +22,7 @@ def check_interpreter() -> Finding:
     try:
         release = version(RUNTIME)
     except PackageNotFoundError:
-        release = "of unknown version"
+        release = _("of unknown version")
     return Finding(
         Level.OK,
         f"{RUNTIME} {release}, NumPy {np.__version__}, Python {platform.python_version()}.",
@@ -33,11 +34,15 @@ def check_bundle(data: Path) -> Finding:
     try:
         name = proven_bundle(folder).identity[:NAME_DIGITS]
     except EdgeError as error:
-        remedy = "Run `edge-screen bundle install` with a good copy, or `edge-screen bundle reset`."
+        remedy = _(
+            "Run `edge-screen bundle install` with a good copy, or `edge-screen bundle reset`."
+        )
         if folder == DEFAULT_BUNDLE:
-            remedy = "Install edge-screen again."
+            remedy = _("Install edge-screen again.")
         return Finding(Level.FAILED, str(error), remedy)
-    return Finding(Level.OK, f"{name} matches its checksums and passes its self-tests.")
+    return Finding(
+        Level.OK, _("%(name)s matches its checksums and passes its self-tests.") % {"name": name}
+    )
 
 
 def check_xnnpack(data: Path) -> Finding:
@@ -46,14 +51,17 @@ def check_xnnpack(data: Path) -> Finding:
         networks = [spec for spec in (bundle.manifest.finder, *bundle.manifest.members) if spec]
         shares = {s.file: TfliteModel(bundle.files[s.file]).xnnpack_share() for s in networks}
     except EdgeError:
-        return Finding(Level.SKIPPED, "It needs a working interpreter and bundle.")
+        return Finding(Level.SKIPPED, _("It needs a working interpreter and bundle."))
     slow = [file for file, share in shares.items() if share < MIN_XNNPACK_SHARE]
     if not slow:
-        return Finding(Level.OK, f"It runs {min(shares.values()):.0%} or more of each network.")
+        detail = _("It runs %(share)s or more of each network.")
+        return Finding(Level.OK, detail % {"share": f"{min(shares.values()):.0%}"})
     return Finding(
         Level.WARNING,
-        f"It does not run {', '.join(slow)}, so screening is several times slower.",
-        "Convert the bundle again, from layers that XNNPACK supports."
+        _("It does not run %(files)s, so screening is several times slower.")
+        % {"files": ", ".join(slow)},
+        _("Convert the bundle again, from layers that XNNPACK supports.")
         if RUNTIME == LITERT
-        else f"Use 64-bit Raspberry Pi OS, where {LITERT} can be installed.",
+        else _("Use 64-bit Raspberry Pi OS, where %(litert)s can be installed.")
+        % {"litert": LITERT},
     )

@@ -131,10 +131,11 @@ def said_of(frame: Frame) -> str:
         said = _("A gap.")
         if frame.status is Status.SCREENED:  # The advice for a rejected one begins with its fault.
             said = _("A gap, %(fault)s.") % {"fault": _(wording.FAULTS[frame.fault])}
-        return f"{said} {_(frame.reason or '')} {_('Add a new picture of it to close the gap.')}"
+        remedy = _("Add a new picture of it to close the gap.")
+        return f"{said} {wording.reason_text(frame.reason)} {remedy}"
     if frame.fault is FrameFault.NOTHING_MORE:
         return _("Screened to its end.")
     status = _(wording.STATUSES[frame.status])
     if frame.fault is FrameFault.ALREADY_SEEN:  # Its usual advice is for someone at the stage.
         return f"{status}. {frame.detail or _('It counts once.')}"
-    return f"{status}. {_(frame.reason or '')}".strip()
+    return f"{status}. {wording.reason_text(frame.reason)}".strip()
