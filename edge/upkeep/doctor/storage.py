@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
 from edge.base.errors import StoreError
+from edge.base.i18n import N_, _
 from edge.imaging.field_pictures import BUDGET_MB
 from edge.store import room
 from edge.store.store import Store
@@ -22,7 +23,7 @@ IN_MEMORY = frozenset({"tmpfs", "ramfs", "devtmpfs"})
 OVERLAYS = frozenset({"overlay", "overlayfs", "aufs"})
 # The folders that systemd-tmpfiles empties.
 CLEANED = ("/tmp", "/var/tmp")
-MOVE_DATA = (
+MOVE_DATA = N_(
     "Set EDGE_SCREEN_DATA to a folder on a disk. On a rig, run `sudo edge-screen-admin read-only"
     " off`, reboot, and add a disk with `sudo edge-screen-admin data-partition DEVICE`."
 )
@@ -56,12 +57,15 @@ def check_space(store: Store) -> Finding:
     free_mb = shutil.disk_usage(_nearest_existing(store.folder.resolve())).free / 1e6
     with suppress(StoreError):
         free_mb = room.free_mb(store) if store.exists else free_mb
-    detail = (
-        f"{free_mb / 1000:.1f} GB are free, and a slide can take {LARGEST_SLIDE_MB / 1000:g} GB."
-    )
+    detail = _("%(free).1f GB are free, and a slide can take %(most)g GB.") % {
+        "free": free_mb / 1000,
+        "most": LARGEST_SLIDE_MB / 1000,
+    }
     if free_mb < LOW_SPACE_MB:
         level = Level.FAILED if free_mb < LARGEST_SLIDE_MB else Level.WARNING
-        return Finding(level, detail, "Archive signed slides, or move the data to a larger disk.")
+        return Finding(
+            level, detail, _("Archive signed slides, or move the data to a larger disk.")
+        )
     return Finding(Level.OK, detail)
 
 
@@ -74,11 +78,14 @@ def check_writing(data: Path) -> Finding:
     except OSError as error:
         return Finding(
             Level.FAILED,
-            f"{data} cannot be written ({error.strerror}).",
-            "Set EDGE_SCREEN_DATA to a folder that you can write to. A card that has turned"
-            " read-only is failing: copy the folder off it now.",
+            _("%(folder)s cannot be written (%(cause)s).")
+            % {"folder": data, "cause": error.strerror},
+            _(
+                "Set EDGE_SCREEN_DATA to a folder that you can write to. A card that has turned"
+                " read-only is failing: copy the folder off it now."
+            ),
         )
-    return Finding(Level.OK, f"{data} can be written.")
+    return Finding(Level.OK, _("%(folder)s can be written.") % {"folder": data})
 
 
 def check_persistence(data: Path, system: Path) -> Finding:
@@ -86,21 +93,25 @@ def check_persistence(data: Path, system: Path) -> Finding:
     folder = PurePosixPath(data.resolve().as_posix())
     mount = mount_of(folder, _text(system / "proc/self/mountinfo"))
     if mount is None:
-        return Finding(Level.SKIPPED, "This system does not say what the data folder is on.")
+        return Finding(Level.SKIPPED, _("This system does not say what the data folder is on."))
     if mount.kind in IN_MEMORY or mount.source.startswith(("/dev/zram", "/dev/ram")):
-        detail = "The data folder is in memory: every result vanishes at the next boot."
-        return Finding(Level.FAILED, detail, MOVE_DATA)
+        detail = _("The data folder is in memory: every result vanishes at the next boot.")
+        return Finding(Level.FAILED, detail, _(MOVE_DATA))
     if mount.kind in OVERLAYS:
-        detail = "The data folder is on an overlay: results vanish with it at the next boot."
-        return Finding(Level.FAILED, detail, MOVE_DATA)
+        detail = _("The data folder is on an overlay: results vanish with it at the next boot.")
+        return Finding(Level.FAILED, detail, _(MOVE_DATA))
     if any(folder.is_relative_to(place) for place in CLEANED):
-        detail = "The data folder is in a temporary folder, which the system empties."
-        return Finding(Level.FAILED, detail, "Set EDGE_SCREEN_DATA to a lasting folder.")
+        detail = _("The data folder is in a temporary folder, which the system empties.")
+        return Finding(Level.FAILED, detail, _("Set EDGE_SCREEN_DATA to a lasting folder."))
     overlay = re.search(r"overlayroot=tmpfs\S*", _text(system / "boot/firmware/cmdline.txt"))
     if overlay and ("recurse=0" not in overlay[0] or mount.point == PurePosixPath("/")):
-        detail = "From the next boot an overlay covers the data folder, and new results vanish."
-        return Finding(Level.FAILED, detail, MOVE_DATA)
-    return Finding(Level.OK, f"The data folder is on {mount.source} ({mount.kind}).")
+        detail = _("From the next boot an overlay covers the data folder, and new results vanish.")
+        return Finding(Level.FAILED, detail, _(MOVE_DATA))
+    return Finding(
+        Level.OK,
+        _("The data folder is on %(source)s (%(kind)s).")
+        % {"source": mount.source, "kind": mount.kind},
+    )
 
 
 def _text(path: Path) -> str:
