@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from edge.base.errors import CallError
 from edge.base.i18n import _
 
-SECRET_BYTES, CHECK_BYTES, ID_BYTES = 16, 4, 8
+SECRET_BYTES, CHECK_BYTES, ID_BYTES = 16, 3, 8
 SIGNS, GROUP = 32, 4
-MAX_TYPED = 200
+MAX_TYPED, LAST_GENERATION = 200, 255
 # Crockford's base 32, which has no I, L, O or U to mistake for another sign.
 _RFC_4648, _WRITTEN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _TO_WRITTEN = str.maketrans(_RFC_4648, _WRITTEN)
@@ -25,7 +25,10 @@ def _hash(purpose: bytes, secret: bytes, length: int) -> bytes:
 
 @dataclass(frozen=True)
 class ProgrammeKey:
+    """Its `generation` is above that of every key that was known where it was made."""
+
     secret: bytes = field(repr=False, default_factory=lambda: secrets.token_bytes(SECRET_BYTES))
+    generation: int = 0
 
     @property
     def id(self) -> bytes:
@@ -38,7 +41,8 @@ class ProgrammeKey:
 
     @property
     def text(self) -> str:
-        checked = self.secret + _hash(b"check", self.secret, CHECK_BYTES)
+        content = self.secret + bytes([self.generation])
+        checked = content + _hash(b"check", content, CHECK_BYTES)
         signs = base64.b32encode(checked).decode().translate(_TO_WRITTEN)
         return "-".join(signs[at : at + GROUP] for at in range(0, SIGNS, GROUP))
 
@@ -56,6 +60,6 @@ def typed_key(text: str) -> ProgrammeKey:
         raise CallError(message % {"count": SIGNS})
     if re.fullmatch(f"[{_WRITTEN}OIL]+", signs):
         checked = base64.b32decode(signs.translate(_FROM_WRITTEN))
-        if checked[SECRET_BYTES:] == _hash(b"check", checked[:SECRET_BYTES], CHECK_BYTES):
-            return ProgrammeKey(checked[:SECRET_BYTES])
+        if checked[-CHECK_BYTES:] == _hash(b"check", checked[:-CHECK_BYTES], CHECK_BYTES):
+            return ProgrammeKey(checked[:SECRET_BYTES], checked[SECRET_BYTES])
     raise CallError(_("That key has a typing mistake: check it against its recovery sheet."))

@@ -10,6 +10,7 @@ STAGES = {
     Stage.AGREES: N_("The second read agrees."),
     Stage.DISAGREES: N_("The second read disagrees, so there is no result until that is settled."),
     Stage.SETTLED: N_("The second read disagreed, and that has been settled."),
+    Stage.AMENDED_SINCE: N_("The second read agreed, but the result has been changed since."),
 }
 _DRAWS = {
     Why.RANDOM: N_("Drawn at random for a second read (%(when)s)."),

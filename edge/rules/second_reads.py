@@ -29,6 +29,7 @@ class Stage(StrEnum):
     AGREES = "agrees"
     DISAGREES = "disagrees"
     SETTLED = "settled"
+    AMENDED_SINCE = "amended-since"
 
 
 def _check(uid: str, at: str, by: str | None, of: str) -> None:
@@ -136,8 +137,16 @@ class Rereading:
             return Stage.DISAGREES
         if self.awaited(standing):
             return Stage.AWAITED
-        if not self.reads:
+        if not (reads := self.second_reads(standing)):
             return Stage.CALLED_OFF if self.call_offs and not self.open_draws else None
         history, current = standing.history, standing.current
-        agreed = all(read.agrees_with(read.read_against(history) or current) for read in self.reads)
-        return Stage.AGREES if agreed else Stage.SETTLED
+        if not all(read.agrees_with(read.read_against(history) or current) for read in reads):
+            return Stage.SETTLED
+        still = all(read.agrees_with(current) for read in reads)
+        return Stage.AGREES if still else Stage.AMENDED_SINCE
+
+    def second_reads(self, standing: Standing) -> tuple[BlindRead, ...]:
+        """Without the reads of a reference slide that was signed only after them."""
+        seen = {uid for signoff in standing.first for uid in signoff.evidence.second_reads}
+        later = (read for read in self.reads if read.signatures or read.uid not in seen)
+        return tuple(later) if standing.history else ()

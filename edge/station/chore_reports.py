@@ -23,6 +23,13 @@ def warnings_of(backup: WrittenBackup) -> Iterator[Step]:
             " Its disk is failing: back up to another."
         )
         yield Step(message, failed=True)
+    if backup.bare:
+        message = ngettext(
+            "%(num)d archived slide was written without its pictures. Guard its disk.",
+            "%(num)d archived slides were written without their pictures. Guard their disk.",
+            backup.bare,
+        )
+        yield Step(message % {"num": backup.bare}, notable=True)
     if backup.audit.problems or backup.loss:
         damaged = _("The data folder is damaged, and so is this copy of it.")
         yield Step(f"{backup.loss or damaged} {_('Keep the older backups.')}", failed=True)
@@ -37,7 +44,8 @@ def back_up(keeping: Safekeeping, out: Path, progress: Progress) -> Iterator[Ste
         "The backup on %(drive)s is up to date: %(num)d slides were added or changed.",
         backup.audit.slides,
     )
-    yield Step(message % {"drive": out.name, "num": backup.audit.slides})
+    if not backup.audit.problems:
+        yield Step(message % {"drive": out.name, "num": backup.audit.slides})
     yield Step(_("You can pull the stick out."))
 
 

@@ -28,7 +28,7 @@ class RecoverySheets:
 
     def begin(self, new: bool) -> str:
         """For a new key, or for the one in use."""
-        key = ProgrammeKey() if new else self._keys.ring().require_current()
+        key = self._keys.make() if new else self._keys.ring().require_current()
         self._sheets[token := secrets.token_urlsafe()] = Sheet(key, new, time.monotonic())
         return token
 

@@ -63,7 +63,8 @@ class Safekeeping:
                 free_mb=room.free_mb(store),
                 days_left=reminders.days_left(store),
                 done=done,
-                unsaved_work=store.changes.first_work_since(backed_up) is not None,
+                unsaved_work=store.changes.first_work_since(backed_up) is not None
+                or bool(backup and not backup.sound),
                 to_archive=len(self.due_for_archive()),
             )
 
@@ -75,7 +76,9 @@ class Safekeeping:
         backup = write_backup(self._store, Path(out), progress)
         if not backup.same_disk:
             place = Disk.holding(backup.folder).mount.name
-            reminders.note_done(self._store, Task.BACKUP, backup.head, place)
+            reminders.note_done(
+                self._store, Task.BACKUP, backup.head, place, not backup.audit.problems
+            )
         return backup
 
     def check_restorable(self, backup: PathName) -> None:

@@ -87,8 +87,18 @@ class SecondReading:
                 if draws := store.second_reads.of_slide(slide_id).open_draws:
                     made = CallOff(uuid.uuid4().hex, timestamp(), name, reason, draws)
                     store.second_reads.add(slide_id, Rereading(call_offs=(made,)))
+                    self._adopt_abnormal_marks(slide_id)
                     count += 1
         return count
+
+    def _adopt_abnormal_marks(self, slide_id: int) -> None:
+        """Those of an unfinished read, which nobody would otherwise ever see."""
+        slide, reviews = self._review.stored(slide_id), self._store.reviews
+        for reader in self._store.second_reads.readers_under_way(slide_id):
+            held = reviews.marks(slide_id)
+            for cell, label in self.marks(slide_id, reader).items():
+                if slide.grade_of(label) > slide.grade_of(held.get(cell)):
+                    reviews.mark(cell, label, reader)
 
     def begin(self, slide: SlideKey, reader: str, pin: str) -> str:
         """Check before the work that this reviewer may read it blind. Returns their name."""

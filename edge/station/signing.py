@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from edge.base.clock import clock_is_trusted, timestamp
@@ -14,7 +14,13 @@ from edge.bundle.files import Bundle
 from edge.capture.setup import Setup
 from edge.rules.bethesda import Adequacy, Statement
 from edge.rules.outcome import smear_percent
-from edge.rules.signing import LEAST_SMEAR_PERCENT, check_amendment, check_statement
+from edge.rules.signing import (
+    LEAST_SMEAR_PERCENT,
+    MarkedCellsError,
+    check_amendment,
+    check_statement,
+    is_milder,
+)
 from edge.rules.signoff import CellLabel, Evidence, Signoff
 from edge.scanning.scan import begin_scan
 from edge.station.catching_up import require_none_waiting
@@ -77,6 +83,26 @@ def check_signable(store: Store, slide: StoredSlide) -> None:
         raise CallError(message)
 
 
+def _check_settling(
+    store: Store,
+    slide: StoredSlide,
+    statement: Statement,
+    amended: Sequence[Signoff],
+    viewing: Viewing,
+) -> None:
+    """Nobody overrules a second reader without being shown the cells that they marked."""
+    reads = store.second_reads.of_slide(slide.id).unsettled(amended)
+    labels = store.reviews.local_labels(slide, [label for read in reads for label in read.labels])
+    graver = [cell for cell, label in labels.items() if is_milder(statement, label, slide.abnormal)]
+    if graver and not statement.glass_read:
+        store.archived.check_here(slide.id)
+    if graver and not viewing.despite_marks:
+        message = _(
+            "The result is milder than the second reader's marks: look at those cells again."
+        )
+        raise MarkedCellsError(message, graver, confirmable=True)
+
+
 def sign(
     store: Store, slide_id: int, statement: Statement, reviewer: str, viewing: Viewing
 ) -> Signoff:
@@ -98,6 +124,7 @@ def sign(
         check_statement(
             statement, evidence, marks, slide.abnormal, bool(amended), viewing.despite_marks
         )
+        _check_settling(store, slide, statement, amended, viewing)
         signoff = Signoff(
             uid=uuid.uuid4().hex,
             amends=tuple(earlier.uid for earlier in amended),

@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from edge.base import kit_layout
-from edge.base.errors import CallError
+from edge.base.errors import BundleError, CallError
 from edge.base.i18n import _
 from edge.bundle.files import DEFAULT_BUNDLE
 from edge.station.root_side import RootSide
@@ -136,7 +136,8 @@ class Software:
 
     def _keep_shipped_bundle(self) -> None:
         """Another release may ship another, and unfinished slides can go on only with their own."""
-        installed_bundles.keep(self._store.folder, DEFAULT_BUNDLE)
+        with suppress(BundleError):  # Another release is how a damaged one is mended.
+            installed_bundles.keep(self._store.folder, DEFAULT_BUNDLE)
 
     def _release(self, link: Path) -> str | None:
         """Its folder's name ends in a random suffix."""

@@ -7,6 +7,7 @@ enters their digest here in the same transaction, and `reading.py` compares befo
 import sqlite3
 from enum import StrEnum
 
+from edge.base.clock import timestamp
 from edge.store.digests import digest_of, filled
 
 NO_SLIDE = 0
@@ -43,6 +44,8 @@ class Kind(StrEnum):
 
 
 STORE_KINDS = (Kind.SCHEMA, Kind.LEARNED, Kind.IN_USE, Kind.LABORATORY)
+# What whoever was sent a slide's result must hear of.
+_NEWS = (Kind.SLIDE, Kind.MARK, Kind.SIGNOFF, Kind.CORRECTION, Kind.SECOND_READ)
 SLIDE_KINDS = tuple(kind for kind in Kind if kind not in STORE_KINDS)
 
 # The rows under one key. They have every column, so that a new one is covered unasked.
@@ -170,6 +173,9 @@ def enter(db: sqlite3.Connection, slide_id: int, kind: Kind, key: Key) -> None:
         db.execute(
             "INSERT INTO chain VALUES (?, ?, ?, ?, ?, ?)", (*entry, digest_of([link, *entry]))
         )
+        if kind in _NEWS:
+            when = f"{(now := timestamp())[:14]}{int(now[14:16]) // 15 * 15:02}:00Z"
+            db.execute("INSERT OR IGNORE INTO changed_slides VALUES (?, ?)", (when, slide_id))
 
 
 def first_break(db: sqlite3.Connection) -> int | None:

@@ -19,7 +19,8 @@ _WORKED_ON = (
     " UNION SELECT slide_id FROM (SELECT slide_id, json_extract(record, '$.signed_at') AS at"
     " FROM signoffs UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM corrections"
     " UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM second_reads"
-    " UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM cell_marks)"
+    " UNION ALL SELECT slide_id, json_extract(record, '$.at') FROM cell_marks"
+    " UNION ALL SELECT slide_id, at FROM changed_slides)"
     " WHERE at >= :start AND at < :end"
 )
 
@@ -66,6 +67,6 @@ class Changes(Part):
         return str(time[0]) if time else None
 
     def worked_on(self, start: str, end: str) -> set[int]:
-        """The slides that were begun, marked, signed or corrected from `start` until `end`."""
+        """The slides that were begun, marked, signed or corrected, or whose news came, then."""
         with self._reading() as db:
             return {n for (n,) in db.execute(_WORKED_ON, {"start": start, "end": end})}

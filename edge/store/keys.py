@@ -11,7 +11,7 @@ from edge.base.durable import make_folder, write_atomically
 from edge.base.errors import CallError, NoKeyError, StoreError
 from edge.base.i18n import _
 from edge.base.typed_json import from_json
-from edge.rules.programme_key import ProgrammeKey, key_name, typed_key
+from edge.rules.programme_key import LAST_GENERATION, ProgrammeKey, key_name, typed_key
 from edge.store.location import KEYS_FILE
 
 
@@ -32,6 +32,12 @@ class Keyring:
     def all(self) -> tuple[ProgrammeKey, ...]:
         return (*self.former, self.current) if self.current else self.former
 
+    @property
+    def no_newer(self) -> tuple[ProgrammeKey, ...]:
+        """What the current key may seal. If it was stolen, it must not give its successor away."""
+        most = self.current.generation if self.current else -1
+        return tuple(key for key in self.all if key.generation <= most)
+
     def require_current(self) -> ProgrammeKey:
         if self.current is None:
             message = _(
@@ -47,7 +53,7 @@ class Keyring:
             return key
         message = _(
             "It is sealed with key %(name)s, which is not here: enter that from its recovery sheet"
-            " with `edge-screen key use`."
+            " with `edge-screen key use`. Add --former if it is not the programme's latest."
         )
         raise NoKeyError(message % {"name": key_name(key_id)})
 
@@ -75,6 +81,14 @@ class Keys:
                 " `edge-screen key use`."
             )
             raise NoKeyError(message) from error
+
+    def make(self) -> ProgrammeKey:
+        """A new one, which is not yet in use or kept."""
+        known: tuple[ProgrammeKey, ...] = ()
+        with suppress(NoKeyError):
+            known = self.ring().all
+        latest = max((key.generation for key in known), default=-1)
+        return ProgrammeKey(generation=min(latest + 1, LAST_GENERATION))
 
     def use(self, key: ProgrammeKey) -> Keyring:
         """From now on it seals."""

@@ -73,6 +73,11 @@ class SecondReads(Part):
         with self._reading() as db:
             return [score for (score,) in db.execute(query, (Result.NILM, but, most))]
 
+    def readers_under_way(self, slide_id: int) -> list[str]:
+        with self._reading() as db:
+            query = "SELECT reader FROM blind_marks WHERE slide_id = ? ORDER BY 1"
+            return [reader for (reader,) in db.execute(query, (slide_id,))]
+
     def marks(self, slide_id: int, reader: str) -> dict[CellKey, str]:
         """Damaged ones are as if they had not been made."""
         query = "SELECT record FROM blind_marks WHERE slide_id = ? AND reader = ?"

@@ -29,3 +29,10 @@ CREATE TABLE settings (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL -- JSON
 ) STRICT;
+
+-- When each slide changed here, to the quarter of an hour. A signature may have been made long before.
+CREATE TABLE changed_slides (
+    at TEXT NOT NULL,
+    slide_id INTEGER NOT NULL,
+    PRIMARY KEY (at, slide_id)
+) STRICT, WITHOUT ROWID;

@@ -51,8 +51,15 @@ def _review_lines(summary: SlideSummary) -> Iterator[str]:
         yield from _statement_lines(signoff.statement)
         yield from (_replaces(each, signoff.statement) for each in summary.standing.superseded)
         for read in summary.second_reads:
-            said = {"reader": read.reader, "time": read.at}
-            yield _("Read a second time, blind, by %(reader)s at %(time)s.") % said
+            said = {
+                "reader": read.reader,
+                "time": read.at,
+                "result": bethesda_wording.headline(read.statement),
+            }
+            yield (
+                _("Read a second time, blind, by %(reader)s (%(time)s), who gave %(result)s.")
+                % said
+            )
         # FHIR has no way to mark `issued` as doubtful.
         if not signoff.clock_trusted:
             yield _("The clock may have been wrong.")

@@ -20,6 +20,7 @@ from edge.base.durable import flush_and_forget, sync_folder
 from edge.base.errors import DamageError, StoreError
 from edge.base.i18n import _
 from edge.bundle.files import MAX_BUNDLE_MB
+from edge.rules.programme_key import ProgrammeKey
 from edge.store.keys import Keyring
 from edge.store.slide_record import RECORD_VERSION, FrameRecord, SlideCopy, SlideRecord
 from edge.transfer.record_files import DAMAGE, RecordReader, RecordWriter
@@ -48,6 +49,7 @@ class SealedFolder:
     def __init__(self, path: Path, purpose: str, ring: Keyring) -> None:
         self.path, self._purpose, self.ring = path, purpose, ring
         self.written_names, self.read_names = set[str](), set[str]()
+        self.key: ProgrammeKey | None = None  # Of the file that was last read.
 
     def names(self) -> list[str]:
         files = self.path.rglob(f"[!.]*{SUFFIX}")
@@ -77,15 +79,15 @@ class SealedFolder:
             self.written_names.discard(path.relative_to(self.path).with_suffix("").as_posix())
 
     def read(self, name: str) -> io.BytesIO:
-        self.read_names.add(name)
         path, plain = self.path / f"{name}{SUFFIX}", io.BytesIO()
         try:
             if not path.is_file() or path.stat().st_size > MAX_FILE_MB * 1e6:
                 raise ValueError("it is missing, or too large")
             with path.open("rb") as file:
-                unseal(self.ring, f"{self._purpose}/{name}", file, plain)
+                self.key = unseal(self.ring, f"{self._purpose}/{name}", file, plain)
         except (OSError, *DAMAGE) as error:  # One bad block must not keep out the other slides.
             raise DamageError(_("%(file)s is missing or damaged.") % {"file": path}) from error
+        self.read_names.add(name)
         return plain
 
     def put(self, name: str, record: object) -> None:

@@ -55,7 +55,7 @@ class SlideSummary:
     @property
     def second_reads(self) -> tuple[BlindRead, ...]:
         """No report may give the blind reads of a reference slide."""
-        return self.rereading.reads if self.standing.history else ()
+        return self.rereading.second_reads(self.standing)
 
     @property
     def first_reads(self) -> list[Signoff]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from edge.base.clock import EARLIEST, timestamp
-from edge.base.errors import StoreError
+from edge.base.errors import NoKeyError, StoreError
 from edge.base.i18n import N_, _
 from edge.store import room
 from edge.store.changes import Head
@@ -31,18 +31,23 @@ class Task(StrEnum):
 
 @dataclass(frozen=True)
 class Done:
-    """`place` is what people call the disk. It was not `sound` if it found damage."""
+    """`place` is what people call the disk. It was not `sound` if it found damage.
+
+    `key` names the one that was in use.
+    """
 
     at: str
     head: Head
     place: str = ""
     sound: bool = True
+    key: str = ""
 
 
 class Reminder(StrEnum):
     DAMAGE = "damage"
     CLOCK = "clock"
     BACKUP = "backup"
+    NEW_KEY = "new-key"
     ARCHIVE = "archive"
     VERIFY = "verify"
 
@@ -52,9 +57,10 @@ class Reminder(StrEnum):
 
 
 _SENTENCES = {
-    Reminder.DAMAGE: N_("The last check found damage."),
+    Reminder.DAMAGE: N_("The last check or backup found damage."),
     Reminder.CLOCK: N_("The clock is wrong."),
     Reminder.BACKUP: N_("A backup is overdue."),
+    Reminder.NEW_KEY: N_("The key has changed: back up, and keep the old sheet until then."),
     Reminder.ARCHIVE: N_("The disk will soon be full: archive signed slides."),
     Reminder.VERIFY: N_("A check for damage is overdue."),
 }
@@ -68,9 +74,15 @@ def last_done(store: Store, task: Task) -> Done | None:
     return None
 
 
+def _key_name(store: Store) -> str:
+    with suppress(NoKeyError):
+        return store.keys.ring().require_current().name
+    return ""
+
+
 def note_done(store: Store, task: Task, head: Head, place: str = "", sound: bool = True) -> None:
     with suppress(StoreError):  # A full or read-only store is backed up and checked all the same.
-        store.settings.put(f"{OWN}{task}", Done(timestamp(), head, place, sound))
+        store.settings.put(f"{OWN}{task}", Done(timestamp(), head, place, sound, _key_name(store)))
 
 
 def _days_since(when: str | None) -> float:
@@ -98,9 +110,10 @@ def overdue(store: Store) -> list[Reminder]:
         left = days_left(store)
         unchecked = abs(_days_since(check.at)) > VERIFY_WITHIN_DAYS if check else None
         due = {
-            Reminder.DAMAGE: bool(check and not check.sound),
+            Reminder.DAMAGE: any(done and not done.sound for done in (check, backup)),
             Reminder.CLOCK: behind or timestamp() < EARLIEST,
             Reminder.BACKUP: _has_waited(store, backup, BACKUP_WITHIN_DAYS),
+            Reminder.NEW_KEY: bool(backup and backup.key != _key_name(store)),
             Reminder.ARCHIVE: left is not None and left < FEWEST_DAYS_LEFT,
             Reminder.VERIFY: unchecked if check else _has_waited(store, None, VERIFY_WITHIN_DAYS),
         }

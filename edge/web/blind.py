@@ -64,8 +64,12 @@ def veil() -> None:
         del session["unveiled"]
 
 
+def was_unveiled(slide_id: int) -> bool:
+    return session.get("unveiled") == slide_id
+
+
 def is_veiled(slide_id: int) -> bool:
-    if session.get("unveiled") == slide_id:
+    if was_unveiled(slide_id):
         return False
     if session.get("aside") == slide_id and station().review.summary(slide_id).reference:
         return True

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -38,15 +39,13 @@ def given_certificate(chain: Path, key: Path | None) -> Certificate:
 
 
 def own_certificate(data_folder: Path) -> Certificate:
-    """Made once, so that a browser that has accepted it goes on doing so."""
+    """Made once, so that a browser that has accepted it goes on doing so, and again if damaged."""
     path = data_folder / OWN_FILE
-    if not path.exists():
-        make_folder(data_folder)
-        write_atomically(path, _self_signed(), private=True)
-    try:
+    with suppress(FileNotFoundError, ssl.SSLError, ValueError):
         return _load(path, None)
-    except (OSError, ValueError) as error:
-        raise CallError(f"{path} is damaged: delete it, and a new one is made.") from error
+    make_folder(data_folder)
+    write_atomically(path, _self_signed(), private=True)
+    return _load(path, None)
 
 
 def _load(chain: Path, key: Path | None) -> Certificate:

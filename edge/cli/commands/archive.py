@@ -25,6 +25,7 @@ def command(slides: tuple[str, ...], to: Path) -> None:
     Results and reports stay here. `edge-screen recall` brings the pictures back.
     """
     keeping, moved, stayed = Station().safekeeping, [], 0
+    unsaved = keeping.status().unsaved_work
     with share_bar(hidden=False) as (show, _say):
         for each in keeping.archiving(to, slides, show):
             if each.archive:
@@ -37,6 +38,8 @@ def command(slides: tuple[str, ...], to: Path) -> None:
     click.echo(f"Slides archived: {len(moved)}. Freed: {freed_mb:.1f} MB.")
     if moved and (archive := moved[-1].archive):
         click.echo(printable(f"They are in {archive}. Write {label_of(archive)} on its disk."))
+        if unsaved:
+            note("Some work was in no backup on another disk, so its pictures have only this copy.")
         if keeping.shares_disk(archive):
             note(
                 "That is the data folder's own disk, which therefore has no more room than before."

@@ -27,6 +27,6 @@ def command(folder: Path) -> None:
     if not backup.audit.problems and station.scanning.catching_up.slide_ids():
         note("Captured fields that are still to be screened are not in it: back up again later.")
     for warning in (warnings := [*warnings_of(backup)]):
-        complain(warning.message)
-    if warnings:
+        (complain if warning.failed else note)(warning.message)
+    if any(warning.failed for warning in warnings):
         raise SystemExit(1)

@@ -18,7 +18,7 @@ def command() -> None:
 @command.command()
 def new() -> None:
     """Make a key, print it, and seal with it from now on. What earlier keys sealed still opens."""
-    keys, key = Station().keys, ProgrammeKey()
+    key = (keys := Station().keys).make()
     click.echo(key.text)
     note(f"This is key {key.name}. Write it on a recovery sheet: without it, no backup opens.")
     while sys.stdin.isatty() and sys.stdout.isatty() and not _is_typed_back(key):
@@ -63,5 +63,5 @@ def _announce(former: tuple[ProgrammeKey, ...]) -> None:
     if former:
         note(
             f"It takes the place of key {former[-1].name}, whose files still open here. Enter it on"
-            " the programme's other machines with `edge-screen key use`."
+            " the programme's other machines, and keep the old sheet until each has backed up."
         )

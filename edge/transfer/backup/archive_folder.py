@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from edge.base.clock import timestamp
+from edge.base.i18n import _
 from edge.store.keys import Keyring
 from edge.store.slide_record import SlideCopy
 from edge.transfer.backup.layout import RigSettings
@@ -72,6 +73,13 @@ class ArchiveFolder:
 
     def problems(self) -> list[str]:
         return []
+
+    def remarks(self) -> list[str]:
+        message = _(
+            "An archive has each slide as it was when it went there. Restore the latest backup as"
+            " well, since a result may have been amended since."
+        )
+        return [message]
 
     def _numbers(self, copies: list[Path]) -> range:
         self._found += copies

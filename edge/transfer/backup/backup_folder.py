@@ -4,14 +4,14 @@ import re
 import tempfile
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from edge.base.errors import DamageError, NoKeyError
 from edge.base.i18n import _
-from edge.rules.programme_key import ProgrammeKey
+from edge.rules.programme_key import typed_key
 from edge.store.keys import Keyring
 from edge.store.slide_record import FrameRecord, SlideCopy, SlideRecord
 from edge.transfer.backup import layout
@@ -29,8 +29,10 @@ class BackupFolder:
         self.folder, self.last = folder, max(layout.runs_in(folder), default=0)
         self._ring, self._runs = ring, dict[int, SealedFolder]()
         self._contents, self._outdated = dict[int, Contents | None](), set[int]()
-        if latest := self.contents(self.last):
-            self._ring = ring.with_former(map(ProgrammeKey, latest.settings.former_keys))
+        self.contents(self.last)  # If that needs another key, nothing can be said of it.
+        self.latest = next(filter(None, map(self.contents, range(self.last, 0, -1))), None)
+        if self.latest:
+            self._ring = ring.with_former(map(typed_key, self.latest.settings.former_keys))
             self._runs.clear()
 
     def run(self, run: int) -> SealedFolder:
@@ -42,7 +44,7 @@ class BackupFolder:
         """None if it is damaged."""
         if run not in self._contents:
             self._contents[run] = None
-            with suppress(DamageError, *DAMAGE):
+            with suppress(DamageError, *DAMAGE, *([NoKeyError] if run < self.last else [])):
                 self._contents[run] = self.run(run).get(Contents, CONTENTS)
         return self._contents[run]
 
@@ -51,18 +53,36 @@ class BackupFolder:
         runs = (run for run in range(1, self.last + 1) if self.contents(run) is None)
         return [message % {"name": layout.run_name(run)} for run in runs]
 
+    def remarks(self) -> list[str]:
+        said = []
+        if self.latest:
+            when = f"{self.latest.at[:10]} {self.latest.at[11:16]} UTC"
+            message = _("This backup is of %(time)s. Results that changed later are not in it.")
+            said.append(message % {"time": when})
+        if (self.folder / layout.run_name(self.last + 1)).exists():
+            said.append(_("A later backup to it was never finished, or has been lost."))
+        with suppress(DamageError):
+            (run := self.run(self.last)).read(CONTENTS)
+            if run.key and run.key != self._ring.current:
+                message = _(
+                    "It was sealed with key %(name)s, which is no longer the one in use here."
+                )
+                said.append(message % {"name": run.key.name})
+        return said
+
     @cached_property
     def _entries(self) -> dict[int, list[tuple[int, Entry]]]:
         """Each slide's, the latest run first."""
         found = defaultdict(list)
         for run in range(self.last, 0, -1):
-            contents = self.contents(run)
-            for entry in contents.entries if contents else self._entries_by_name(run):
+            for entry in self._entries_of(run):
                 found[entry.number].append((run, entry))
         return dict(sorted(found.items()))
 
-    def _entries_by_name(self, run: int) -> list[Entry]:
-        """The slides' own files may still be sound."""
+    def _entries_of(self, run: int) -> Sequence[Entry]:
+        """By the slides' own files, which may still be sound, if its contents are not."""
+        if contents := self.contents(run):
+            return contents.entries
         stems = filter(None, (re.fullmatch(r"\d+/(\d+)", name) for name in self.run(run).names()))
         return [Entry(int(stem[1]), "", f"#{stem[1]}", True) for stem in stems]
 
@@ -113,8 +133,8 @@ class BackupFolder:
         return SlideCopy(record, frame)
 
     def settings(self) -> RigSettings:
-        if latest := self.contents(self.last):
-            return latest.settings
+        if self.latest:
+            return self.latest.settings
         raise DamageError(_("Its calibrations and models cannot be read."))
 
     @contextmanager

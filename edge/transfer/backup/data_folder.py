@@ -34,7 +34,7 @@ def settings_of(store: Store) -> RigSettings:
         ),
         laboratory=_if_sound(lambda: store.laboratory.name) or "",
         choices=_if_sound(store.settings.choices),
-        former_keys=_if_sound(lambda: tuple(key.secret for key in store.keys.ring().all)) or (),
+        former_keys=_if_sound(lambda: tuple(key.text for key in store.keys.ring().no_newer)) or (),
     )
 
 
@@ -48,6 +48,9 @@ class DataFolder:
 
     def problems(self) -> list[str]:
         return [self._loss] if self._loss else []
+
+    def remarks(self) -> list[str]:
+        return []
 
     def slides(self) -> dict[int, str]:
         return {number: self._store.slides.name_of(number) for number in self._store.slides.ids()}

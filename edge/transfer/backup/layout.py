@@ -45,7 +45,7 @@ class RigSettings:
     bundle_in_use: str | None = None
     laboratory: str = ""
     choices: dict[str, str] | None = None
-    former_keys: tuple[bytes, ...] = ()
+    former_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Contents:
     """The store as it stood at its `head`, with the `problems` that it had.
 
     Its `unread` slides are tried again next time. Older files were last read again up to `reread`.
+    The ID of its `last_slide` helps people to tell one rig's backup from another's.
     """
 
     at: str
@@ -70,6 +71,8 @@ class Contents:
     problems: tuple[Problem, ...]
     settings: RigSettings
     reread: Place
+    slide_count: int
+    last_slide: str
 
 
 def run_name(run: int) -> str:

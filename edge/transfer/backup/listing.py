@@ -20,6 +20,8 @@ class Found:
     sealed: bool = True
     laboratory: str = ""
     at: str | None = None
+    slide_count: int = 0
+    last_slide: str = ""
 
 
 def _described(folder: Path, ring: Keyring) -> Found:
@@ -28,9 +30,9 @@ def _described(folder: Path, ring: Keyring) -> Found:
     if is_archive(folder):
         return Found(folder, label_of(folder))
     with suppress(EdgeError):
-        backup = BackupFolder(folder, ring)
-        if latest := backup.contents(backup.last):
-            return Found(folder, laboratory=latest.settings.laboratory, at=latest.at)
+        if latest := BackupFolder(folder, ring).latest:
+            slides = latest.slide_count, latest.last_slide
+            return Found(folder, None, True, latest.settings.laboratory, latest.at, *slides)
     return Found(folder)
 
 

@@ -33,6 +33,9 @@ class Backup(Protocol):
     def problems(self) -> list[str]:
         """Those that are no one slide's."""
 
+    def remarks(self) -> list[str]:
+        """What whoever restores it should know."""
+
     def slides(self) -> dict[int, str]:
         """What to call each, by number and in order."""
 

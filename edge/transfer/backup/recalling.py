@@ -48,7 +48,7 @@ def recall(store: Store, slide_id: int, folders: Sequence[Path], progress: Progr
         raise failure
     damaged = _(
         "Slide %(slide)s cannot be read from archive %(disk)s, which is damaged or was pulled out."
-        " Plug it in again, or plug in a backup from before %(day)s."
+        " Plug it in again, or plug in a backup that was made between its scan and %(day)s."
     )
     absent = _("Slide %(slide)s is not there: plug in archive %(disk)s.")
     details = {"slide": slide.barcode, "disk": slide.archived.disk, "day": slide.archived.at[:10]}

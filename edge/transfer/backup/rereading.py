@@ -1,6 +1,6 @@
 """Reading a little of a backup's older runs again each time, since a stick decays in silence."""
 
-from edge.base.errors import DamageError
+from edge.base.errors import DamageError, NoKeyError
 from edge.transfer.backup.backup_folder import BackupFolder
 from edge.transfer.backup.layout import Place, slide_stem
 from edge.transfer.record_files import DAMAGE
@@ -9,12 +9,13 @@ from edge.transfer.record_files import DAMAGE
 FEWEST_SLIDES, NEW_FOR_EACH = 8, 2
 
 
-def reread(backup: BackupFolder, start: Place, new_slides: int) -> tuple[Place, set[int]]:
-    """Where to go on next time, and the slides that were found damaged."""
+def reread(backup: BackupFolder, start: Place, new_slides: int) -> tuple[Place, set[int] | None]:
+    """Where to go on next time, and the slides that were found damaged, or None if any may be."""
     left, damaged = max(FEWEST_SLIDES, new_slides // NEW_FOR_EACH), set[int]()
     for run in range(start.run, backup.last + 1):
-        contents, first = backup.contents(run), start.entry if run == start.run else 0
-        for at, entry in [*enumerate(contents.entries if contents else ())][first:]:
+        if not (contents := backup.contents(run)):
+            return Place(), None
+        for at, entry in [*enumerate(contents.entries)][start.entry if run == start.run else 0 :]:
             if not left:
                 return Place(run, at), damaged
             left -= 1
@@ -28,6 +29,6 @@ def _is_sound(backup: BackupFolder, run: int, number: int) -> bool:
     try:
         for start in folder.filed(stem).starts or ():
             folder.read(f"{stem}-{start}")
-    except (DamageError, *DAMAGE):
+    except (DamageError, NoKeyError, *DAMAGE):
         return False
     return True

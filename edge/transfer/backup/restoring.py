@@ -22,6 +22,7 @@ def restore(
             refused += receipt.slide_id is None
             partial += bool(receipt.lost_pictures)
             yield Step(f"{receipt.barcode}: {receipt.message}", notable=receipt.needs_attention)
+        yield from (Step(remark, notable=True) for remark in backup.remarks())
         failures = backup.problems()
         if any(map(backup.doubts, backup.slides())):
             failures.append(_("Some of its slides are damaged: restore another backup as well."))

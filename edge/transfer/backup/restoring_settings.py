@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from edge.base.errors import DamageError
 from edge.base.i18n import _
-from edge.rules.programme_key import ProgrammeKey
+from edge.rules.programme_key import typed_key
 from edge.store import installed_bundles, room
 from edge.store.store import Store
 from edge.transfer.backup.layout import RigSettings
@@ -18,7 +18,7 @@ from edge.transfer.backup.reading import Backup
 
 def _keys(store: Store, backup: Backup, settings: RigSettings, same_rig: bool) -> Iterator[str]:
     """Whoever could put a key in an unsealed folder could then seal parcels with it."""
-    new = {*map(ProgrammeKey, settings.former_keys)} - {*store.keys.ring().all}
+    new = {*map(typed_key, settings.former_keys)} - {*store.keys.ring().all}
     if new and backup.is_sealed:
         store.keys.add_former(new)
         yield _("The programme's earlier keys are kept, to open what they sealed.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from edge.base.errors import DamageError, EdgeError, StoreError
+from edge.base.errors import DamageError, EdgeError, NoKeyError, StoreError
 from edge.base.i18n import N_, _
 from edge.bundle.files import load_bundle
 from edge.store import installed_bundles
@@ -87,7 +87,7 @@ def _audit_slides(backup: Backup, progress: Progress) -> Audit:
 
 def _with_the_rest(found: Audit, backup: BackupFolder) -> Audit:
     details, named = [], {problem.slide for problem in found.problems}
-    if latest := backup.contents(backup.last):
+    if latest := backup.latest:
         of_store = (each for each in latest.problems if not each.slide or each.slide not in named)
         found = replace(found, head=latest.head.link, problems=(*of_store, *found.problems))
         for name in latest.settings.bundles:
@@ -99,7 +99,7 @@ def _with_the_rest(found: Audit, backup: BackupFolder) -> Audit:
     for run, name in backup.unread_files():
         try:
             run.read(name)
-        except DamageError as error:
+        except (DamageError, NoKeyError) as error:
             details.append(str(error))
     return _with(found, details)
 

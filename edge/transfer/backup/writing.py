@@ -45,7 +45,8 @@ from edge.transfer.steps import Progress, part_of, unwatched
 class WrittenBackup:
     """`audit` counts what this run wrote. Its problems, and any `loss`, are the data folder's.
 
-    `decayed` slides were found damaged in an earlier run, and have been written again.
+    `decayed` slides were found damaged in an earlier run, and have been written again. `bare` ones
+    were written without their pictures, which are archived.
     """
 
     folder: Path
@@ -53,6 +54,7 @@ class WrittenBackup:
     loss: str | None
     head: Head
     decayed: int
+    bare: int
     same_disk: bool
 
 
@@ -76,6 +78,7 @@ def write_backup(store: Store, out: Path, progress: Progress = unwatched) -> Wri
             store.loss_warning(),
             run.head,
             run.decayed,
+            run.bare,
             shares_disk(store, folder),
         )
 
@@ -110,10 +113,11 @@ class _Run:
         self._number = earlier.last + 1 if earlier else 1
         self._problems = [Problem(None, text) for text in bundle_problems(store.folder, False)]
         self._entries, self._unread = list[Entry](), list[int]()
-        self._frames = self._signoffs = 0
+        self._frames = self._signoffs = self.bare = 0
         if earlier and last:
             self._due = store.changes.slides_since(last.head) | dict.fromkeys(last.unread, True)
             self._reread, decayed = reread(earlier, last.reread, sum(self._due.values()))
+            decayed = {*store.slides.ids()} if decayed is None else decayed
         else:
             self._due, self._reread, decayed = self._everything(), Place(), set()
         self._due, self.decayed = self._due | dict.fromkeys(decayed, True), len(decayed)
@@ -129,7 +133,7 @@ class _Run:
 
     @property
     def audit(self) -> Audit:
-        counts = len(self._entries), self._frames, self._signoffs
+        counts = len(self._entries) - len(self._unread), self._frames, self._signoffs
         return Audit(*counts, self.head.link, tuple(dict.fromkeys(self._problems)))
 
     def write(self, backup: Path, disk: Disk, progress: Progress) -> None:
@@ -169,6 +173,7 @@ class _Run:
                 run.put_record(slide_stem(number), copy.record)
             uid = copy.record.uid
             self._frames += len(copy.record.frames) * self._due[number]
+            self.bare += bool(self._due[number] and copy.record.archived)
             self._signoffs += len(copy.record.signoffs)
         except (DamageError, NotStoredError):
             run.discard(slide_stem(number))
@@ -198,6 +203,8 @@ class _Run:
             if lost and self._last:  # The first run's audit has found them.
                 self._problems.append(Problem(entry.barcode, lacks_pictures(lost)))
         found = tuple(self._entries), tuple(self._unread), self.audit.problems
-        run.put(CONTENTS, Contents(timestamp(), self.head, *found, settings, self._reread))
+        count = len(self._store.slides.ids())
+        slides = count, self._store.slides.name_of(count) if count else ""
+        run.put(CONTENTS, Contents(timestamp(), self.head, *found, settings, self._reread, *slides))
         for name in run.written_names - run.read_names:
             run.read(name)

@@ -23,6 +23,7 @@ _STAGES = {
     Stage.AGREES: N_("Agreed"),
     Stage.DISAGREES: N_("Disagreed, and not settled"),
     Stage.SETTLED: N_("Disagreed, and settled"),
+    Stage.AMENDED_SINCE: N_("Agreed, and changed since"),
 }
 # Each one's name and meaning, the least span of its plots, and how it is written.
 _MEASURES = {

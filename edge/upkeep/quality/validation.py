@@ -101,7 +101,10 @@ def _case(summary: SlideSummary, known: Result) -> Case:
     """An amendment may follow the diagnosis, so only first signatures and blind reads count."""
     first = [each for each in summary.standing.first if not each.evidence.diagnosis_known]
     said = [(each.reviewer, each.statement) for each in first]
-    said += [(read.reader, read.statement) for read in summary.rereading.reads]
+    told = [(entry.by, entry.at) for entry in summary.stored.known.entries]
+    for read in summary.rereading.reads:
+        if not any(by == read.reader and at <= read.at for by, at in told):  # They knew it.
+            said.append((read.reader, read.statement))
     readings = [Reading(name, s.result) for name, s in said if s.adequacy is not Adequacy.REJECTED]
     stored = summary.stored
     outcome = stored.slide.outcome if stored.frames else None

@@ -59,6 +59,15 @@ def _sheet() -> Sheet | None:
     return station().recovery_sheets.get(session.get("sheet", ""))
 
 
+@pages.before_app_request
+def _end_sheet_on_leaving() -> None:
+    """Or the next person at this screen could go back to it."""
+    opens_page = request.accept_mimetypes.best == "text/html"
+    stays = request.endpoint in ("keys.sheet", "keys.confirm", "keys.cancel", "static", None)
+    if opens_page and not stays and "sheet" in session:
+        station().recovery_sheets.end(session.pop("sheet"))
+
+
 def _without_sheet() -> ResponseReturnValue:
     message = _(
         "That sheet is no longer shown. If you wrote a new key down and did not confirm it, enter"

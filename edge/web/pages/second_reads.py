@@ -103,6 +103,11 @@ def start(slide_id: int) -> ResponseReturnValue:
 @pages.post(f"{_SLIDE}/start")
 def begin(slide_id: int) -> ResponseReturnValue:
     try:
+        if blind.was_unveiled(slide_id):
+            message = _(
+                "Its result was just shown here. If you did not see it, start from the list."
+            )
+            raise CallError(message)
         blind.begin(slide_id, station().second_reading.begin(slide_id, *_who()))
     except CallError as error:
         return refused("second_read_start.html", error, **_start_values(slide_id))

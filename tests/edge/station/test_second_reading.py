@@ -11,13 +11,15 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from edge.base.errors import CallError, DamageError
-from edge.rules.bethesda import Result
+from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.rules.corrections import Change
 from edge.rules.signing import MarkedCellsError
 from edge.rules.signoff import State
+from edge.station.review import Review
 from edge.store.worklist import Shelf
 from edge.transfer.receiving import receive
 from edge.transfer.summary import summary_of
+from edge.upkeep.quality.validation import validation_of
 from tests.support.pages import AWKWARD, PASSWORD, PIN, REVIEWER
 from tests.support.quality import SECOND, SECOND_PIN, read_again, reading_in, said, send
 from tests.support.stores import open_store, packed, sql
@@ -208,3 +210,36 @@ def test_all_stores_agree_whatever_the_order(folders, sign, steps, order):
         ]
         assert ends[0] == ends[1] == ends[2]
         assert order or ends[0][0] is State.DISAGREED, "an amendment that never saw it settles none"
+
+
+def test_calling_a_read_off_does_not_bury_its_abnormal_marks(drawn):
+    reading_in(drawn).mark(cell := drawn.frames.ranking(SLIDE)[0], "HSIL", SECOND)
+    reading_in(drawn).call_off([SLIDE], "No time", REVIEWER, PIN)
+    assert (told(drawn)[0].state, drawn.reviews.marks(SLIDE)) == (State.CONTESTED, {cell: "HSIL"})
+
+
+def test_nobody_overrules_a_second_reader_without_being_shown_the_cells(drawn, nilm):
+    reading_in(drawn).mark(cell := drawn.frames.ranking(SLIDE)[0], "HSIL", SECOND)
+    read_again(drawn, SLIDE, "HSIL")
+    review = Review(drawn)
+    statement = Statement(Adequacy.SATISFACTORY, Result.NILM, True, amendment_reason="Reactive")
+    with pytest.raises(MarkedCellsError) as refusal:
+        review.sign(SLIDE, statement, REVIEWER, PIN, review.version(SLIDE))
+    assert refusal.value.cells == (cell,)
+    nilm(amendment_reason="Reactive")
+    assert "who gave HSIL" in told(drawn)[2]["conclusion"]
+
+
+def test_a_read_does_not_vouch_for_a_result_that_was_changed_after_it(drawn, sign):
+    read_again(drawn, SLIDE, "NILM")
+    sign(drawn, SLIDE, Result.LSIL, amendment_reason="Looked again")
+    assert told(drawn)[1]["second_read"] == "amended-since"
+
+
+def test_a_reference_slides_read_is_no_second_read_of_a_later_signature(drawn, nilm):
+    drawn.diagnoses.record(3, Result.HSIL, SECOND)
+    read_again(drawn, 3, "HSIL")
+    assert validation_of(drawn).readers == {}, "its reader had entered the diagnosis"
+    reading_in(drawn).choose_percent(0)
+    nilm(3)
+    assert (told(drawn, 3)[1]["second_read"], "second time" in told(drawn, 3)[3]) == ("", False)

@@ -199,7 +199,7 @@ def test_every_table_is_vouched_for_or_holds_no_result(kept):
         tables = {row[0] for row in sql(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
     bare = {name for name in tables if f"SELECT * FROM {name} " not in queries}
     assert "slide_id, record FROM archived_slides" in queries  # All but a note of work in hand.
-    apart = {*ACCOUNTS, "chain", "checksums", "settings", "archived_slides"}
+    apart = {*ACCOUNTS, "chain", "checksums", "settings", "archived_slides", "changed_slides"}
     apart |= {"blind_marks", "second_reads_due"}
     assert bare - checksums.KEY_COLUMNS.keys() == apart
 

@@ -221,6 +221,7 @@ def test_a_nilm_that_it_let_stand_over_a_later_mark_is_back_on_the_worklist(rele
         record["statement"] |= {"result": "NILM", "glass_read": True}
         db.execute("INSERT INTO signoffs VALUES (9, 2, ?, ?, 0)", ("a" * 32, json.dumps(record)))
         db.execute("UPDATE worklist SET state = 'signed', awaiting = 0 WHERE slide_id = 2")
+        db.execute("CREATE TEMP TABLE changed_slides (at, slide_id)")  # That release had none.
         chain.enter(db, 2, chain.Kind.SIGNOFF, 9)
         chain.enter(db, 2, chain.Kind.SLIDE, 2)
     with open_store(released) as store:

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.base.errors import CallError
-from edge.base.periods import typed_day
+from edge.base.periods import Period, typed_day
 from edge.rules.bethesda import Result
 from edge.station.station import Station
-from tests.support.stores import KEPT, SCAN, open_store, sign_kept
+from tests.support.stores import KEPT, SCAN, copy_kept, open_store, sign_kept
 
 MARCH_24_NOON_S = 1932120000
 
@@ -59,3 +59,12 @@ def test_an_export_splits_itself_and_each_part_stands_alone(store, at, shown, tm
         assert part.stat().st_size < 1e6 or len(slides) == 1
     assert len(parts) > 1
     assert shown(tmp_path / "laptop") == shown(store.folder)
+
+
+def test_a_result_counts_for_the_day_on_which_it_arrived(kept, at, tmp_path, monkeypatch):
+    with open_store(laptop := copy_kept(tmp_path / "laptop")) as db:
+        sign_kept(db, 2, Result.HSIL)
+    at(laptop, "export", "--format=signatures", "--out", parcel := tmp_path / "a.parcel")
+    monkeypatch.setattr(time, "time", lambda: MARCH_24_NOON_S)
+    at(kept, "import", parcel)
+    assert Station(kept).transfer.chosen("csv", period=Period(date(2031, 3, 24))) == [2]

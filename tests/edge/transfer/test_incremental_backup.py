@@ -115,3 +115,26 @@ def test_the_laboratorys_name_and_choices_return_only_to_its_own_rig(kept, stick
             Station(new).laboratory.name,
             Station(new).settings.get("language", str),
         ) == expected
+
+
+def test_a_run_whose_contents_have_decayed_is_made_good(kept, stick, at, shown, tmp_path):
+    at(kept, "laboratory", "Kisumu")
+    at(kept, "backup", stick)
+    for name in ("contents.sealed", "0/1.sealed"):
+        flip(next(stick.glob(f"*/000001/{name}")), 100)
+    assert "disk is failing" in at(kept, "backup", stick).err
+    at(new := tmp_path / "new", "restore", stick)
+    assert shown(new) == shown(kept)
+
+
+def test_lost_pictures_of_an_archived_slide_are_not_called_mended(kept, stick, at, tmp_path):
+    at(kept, "archive", "--to", tmp_path / "archive")
+    flip(next(stick.glob("*/000001/0/1-0.sealed")), 900)
+    assert "without its pictures" in at(kept, "backup", stick).err
+    assert at(kept, "verify", stick).status == 1
+
+
+def test_a_restore_says_how_old_its_results_are(kept, stick, at, tmp_path):
+    (next(stick.iterdir()) / "000002").mkdir()
+    said = at(tmp_path / "new", "restore", stick).out
+    assert ("This backup is of 20" in said, "never finished" in said) == (True, True)

@@ -169,3 +169,28 @@ def test_damaged_keys_stop_sealing_until_one_is_entered(no_key, kept, at, use_ke
         Station(kept).safekeeping.back_up(tmp_path / "backup")
     assert use_key(kept, key).exit_code == 0
     assert (Station(kept).keys.ring(), dump(kept)) == (Keyring(typed_key(key)), before)
+
+
+def test_a_stolen_key_never_seals_its_successor(no_key, kept, at, use_key, tmp_path):
+    stolen, successor = (at(kept, "key", "new").out for _ in range(2))
+    use_key(kept, stolen)
+    at(kept, "backup", backup := tmp_path / "backup")
+    use_key(thief := tmp_path / "thief", stolen)
+    assert at(thief, "restore", backup).status == 0
+    assert Station(thief).keys.ring().all == (typed_key(stolen),)
+    use_key(kept, successor)
+    assert "no longer the one in use" in at(kept, "restore", backup).out
+
+
+def test_damage_to_the_last_run_does_not_lock_the_former_keys_away(
+    no_key, kept, at, use_key, shown, tmp_path
+):
+    for day in range(3):
+        if day < 2:
+            key = at(kept, "key", "new").out
+        at(kept, "laboratory", f"Day {day}")
+        at(kept, "backup", backup := tmp_path / "backup")
+    flip(backup / "000003/contents.sealed", 100)
+    use_key(new := tmp_path / "new", key)
+    assert at(new, "restore", "--same-rig", backup).status == 1
+    assert (shown(new), Station(new).laboratory.name) == (shown(kept), "Day 1")

@@ -82,7 +82,7 @@ def test_a_months_figures(may):
     assert month.asc_sil == Ratio(3, 3, 1.0)
     assert month.turnaround == Turnaround(10, 2, 7.5, 11.0, 12.0)
     reads = month.second_reads
-    assert [*reads.stages.values()] == [1, 0, 2, 1, 1]
+    assert [*reads.stages.values()] == [1, 0, 2, 1, 1, 0]
     rates = reads.agreement, reads.nilm_read_again, reads.nilm_called_abnormal
     assert counts(*rates) == [(2, 4), (3, 6), (2, 3)]
     bo, ann = month.readers

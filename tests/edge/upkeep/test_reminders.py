@@ -84,3 +84,16 @@ def test_days_left_follow_the_pace_of_scanning_whatever_is_archived(
     Station(data_folder).correcting.void("S0", Grounds("broken"))
     keeping.archive(tmp_path / "outside")
     assert keeping.status().days_left == pytest.approx(left, rel=0.15)
+
+
+def test_a_new_key_or_a_backup_that_left_a_slide_out_is_not_forgotten(
+    keeping, scan, data_folder, disk
+):
+    scan("S1")
+    keeping.back_up(disk.root)
+    (keys := Station(data_folder).keys).use(keys.make())
+    assert keeping.overdue() == [Reminder.NEW_KEY]
+    scan("S2")
+    tamper(data_folder, "UPDATE cells SET x = 0")
+    assert keeping.back_up(disk.root).audit.slides == 0
+    assert (keeping.overdue(), keeping.status().unsaved_work) == ([Reminder.DAMAGE], True)

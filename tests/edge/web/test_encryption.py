@@ -70,6 +70,12 @@ def test_the_hotspot_is_listened_on_before_it_is_up_and_no_other_network_is(data
     assert (here[0], hotspot) == ("127.0.0.1", ("192.0.2.1", here[1]))
 
 
+def test_a_damaged_certificate_does_not_stop_the_server(data_folder):
+    first = own_certificate(data_folder).fingerprint
+    (data_folder / OWN_FILE).write_bytes(b"")
+    assert own_certificate(data_folder).fingerprint != first
+
+
 def test_a_certificate_is_made_once_and_kept_private(data_folder):
     assert own_certificate(data_folder).fingerprint == own_certificate(data_folder).fingerprint
     if sys.platform != "win32":

@@ -179,7 +179,9 @@ def test_all_wording_can_be_translated(
     names += [*bundle.manifest.classes, *Result, *(m.name for m in bundle.manifest.members)]
     for path, page in crawl(visitor).items():
         labels = [a.get(name, "") for _, a in page.tags for name in ("aria-label", "alt", "title")]
-        text = re.sub("«([^«»]|«[^«»]*»)*»|void [0-9a-f]{6}", "", " ".join(page.texts + labels))
+        text = re.sub(
+            "«([^«»]|«[^«»]*»)*»|void [0-9a-f]{6}|[A-Z]\\w+/\\w+", "", " ".join(page.texts + labels)
+        )
         for name in sorted(names, key=len, reverse=True):
             text = text.replace(name, "")
         assert not re.findall("[A-Za-z]{3,}", text), path

@@ -171,3 +171,9 @@ def test_a_slide_for_a_second_read_is_not_archived_and_comes_back_blind(
     done(rig, "/slides/1/archived")
     page = rig.get("/slides/1/archived", follow_redirects=True)
     assert page.request.path == "/slides/1/second-read/start"
+
+
+def test_a_sheet_cannot_be_gone_back_to(rig):
+    rig.post("/upkeep/key", wanted="sheet", **AGREED)
+    rig.get("/", headers={"Accept": "text/html"})
+    assert "no longer shown" in said(rig.get("/upkeep/key/sheet", follow_redirects=True))
