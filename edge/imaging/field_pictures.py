@@ -1,19 +1,22 @@
-"""The picture of each screened field that is kept for the reviewer, within a budget per slide."""
+"""The picture of each field that is kept for the reviewer, within a budget per slide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edge.imaging.jpeg import jpeg_of
+from edge.imaging.jpeg import Steps, jpeg_of, steps_to_keep
+from edge.imaging.pixels import Pixels
+from edge.imaging.review_crops import sharp_um_per_px
 from edge.imaging.views import Views
 
-BUDGET_MB = 500
-# Field n may take 1 / (n + this) of what is left: 250 kB at first. However long a sweep goes
-# on, the budget is not used up, and the first thousand fields or so are kept at their best.
+BUDGET_MB = 1000
+# Field n may take 1 / (n + this) of what is left: 500 kB at first. However long a sweep goes
+# on, the budget is not used up, and the first few thousand fields are kept at their best.
 PACING_FIELDS = 2000
 # The finest micrometres per pixel and the JPEG quality, best first. The best is the frame's reduced
-# picture as it is, in which chromatin can still be read. Each cell's crop has the full detail.
+# picture as it is, in which chromatin can still be read.
 SETTINGS = (
     (0.25, 88),
     (0.25, 70),
@@ -24,6 +27,13 @@ SETTINGS = (
     (2.5, 35),
     (5.0, 30),
 )
+# A frame this coarse has so few pixels that all can be kept at the best setting's quality.
+COARSE_UM_PER_PX = 0.33
+# A picture with its cells inlaid takes about so much, and a larger one is too slow to show a cell.
+INLAID_BYTES_PER_PX, MOST_INLAID_PX = 0.11, 6_000_000
+
+Square = tuple[int, int, float]
+"""The pixel of the frame that it is centred on, and its side in µm."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +53,63 @@ class FieldCompressor:
         self._count, self._left_bytes = count, budget_mb * 1e6 - used_bytes
         self._setting = 0
 
-    def compress(self, views: Views) -> FieldPicture:
-        """The best picture that fits the field's allowance. A field is never dropped."""
-        allowance = self._left_bytes / (self._count + PACING_FIELDS)
+    def compress(self, views: Views, gap: bool = False) -> FieldPicture:
+        """The best reduced picture that fits the field's allowance. A field is never dropped."""
         # From just above where the last field ended, to save trying every setting each time.
         for setting in range(max(0, self._setting - 1), len(SETTINGS)):
-            self._setting, kept = setting, _encode(views, *SETTINGS[setting])
-            if len(kept.jpeg) <= allowance:
+            finest, quality = SETTINGS[setting]
+            chosen = quality if gap or setting else steps_to_keep(views.picture_um_per_px)
+            self._setting, kept = setting, _kept(views, _reduced(views, finest), chosen)
+            if len(kept.jpeg) <= self._allowance:
                 break
+        return self._counted(kept)
+
+    def inlay(self, views: Views, squares: Sequence[Square]) -> FieldPicture | None:
+        """The reduced picture, enlarged again and with the frame's full detail in these squares.
+
+        None if that would be too large.
+        """
+        um_per_px = sharp_um_per_px(views.um_per_px)
+        count = views.width * views.height * (views.um_per_px / um_per_px) ** 2
+        if count > min(MOST_INLAID_PX, self._allowance / INLAID_BYTES_PER_PX):
+            return None
+        quality = SETTINGS[0][1] if um_per_px >= COARSE_UM_PER_PX else steps_to_keep(um_per_px)
+        return self._counted(_kept(views, _inlaid(views, squares, um_per_px), quality))
+
+    @property
+    def _allowance(self) -> float:
+        return self._left_bytes / (self._count + PACING_FIELDS)
+
+    def _counted(self, kept: FieldPicture) -> FieldPicture:
         self._count += 1
         self._left_bytes -= len(kept.jpeg)
         return kept
 
 
-def _encode(views: Views, finest: float, quality: int) -> FieldPicture:
-    picture = views.picture
+def _reduced(views: Views, finest: float) -> Pixels:
     factor = min(1, views.picture_um_per_px / finest)
-    height, width = (max(1, round(side * factor)) for side in picture.shape[:2])
-    kept = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
-    jpeg = jpeg_of(np.asarray(kept), quality)
+    height, width = (max(1, round(side * factor)) for side in views.picture.shape[:2])
+    return np.asarray(cv2.resize(views.picture, (width, height), interpolation=cv2.INTER_AREA))
+
+
+def _inlaid(views: Views, squares: Sequence[Square], um_per_px: float) -> Pixels:
+    if views.picture_um_per_px <= um_per_px:
+        return views.picture
+    sharp = views.pixels if um_per_px == views.um_per_px else views.at(um_per_px)
+    (height, width), by = sharp.shape[:2], views.picture_um_per_px / um_per_px
+    size = np.maximum(np.multiply(views.picture.shape[1::-1], by).round(), (width, height))
+    enlarged = cv2.resize(views.picture, size.astype(int).tolist(), interpolation=cv2.INTER_CUBIC)
+    pixels, zoom = np.asarray(enlarged)[:height, :width], width / views.width
+    for x, y, side_um in squares:
+        half = side_um / um_per_px / 2
+        part = tuple(
+            slice(max(0, round(at * zoom - half)), round(at * zoom + half)) for at in (y, x)
+        )
+        pixels[part] = sharp[part]
+    return pixels
+
+
+def _kept(views: Views, pixels: Pixels, quality: int | Steps) -> FieldPicture:
+    height, width = pixels.shape[:2]
     scale = views.um_per_px * views.width / width
-    return FieldPicture(views.width, views.height, width, height, scale, jpeg)
+    return FieldPicture(views.width, views.height, width, height, scale, jpeg_of(pixels, quality))

@@ -1,6 +1,7 @@
 """Compressing a picture that is to be kept, and opening it again."""
 
 import io
+from dataclasses import dataclass
 
 import cv2
 from PIL import Image
@@ -8,12 +9,48 @@ from PIL import Image
 from edge.imaging.pixels import Pixels
 
 
-def jpeg_of(pixels: Pixels, quality: int) -> bytes:
-    """By OpenCV, which gives the same file as Pillow in half the time."""
-    turned = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", turned, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+@dataclass(frozen=True)
+class Steps:
+    """How coarsely brightness and colour are rounded, and by how much more at each finer frequency.
+
+    JPEG's usual tables round fine detail ten times as coarsely as broad shading, which suits
+    holiday photographs. Chromatin is fine detail, and more even steps keep it in fewer bytes.
+    """
+
+    brightness: float
+    colour: float
+    rise: float
+
+    @property
+    def tables(self) -> list[list[int]]:
+        factors = [1 + self.rise * (down + across) for down in range(8) for across in range(8)]
+        return [[round(step * f) for f in factors] for step in (self.brightness, self.colour)]
+
+
+def steps_to_keep(um_per_px: float) -> Steps:
+    """As true to a smear as quality 85, in three quarters of the bytes: see benchmarks/storage.py.
+
+    Pixels finer than an objective resolves are smooth, so that rounding shows more and saves less.
+    """
+    return Steps(7, 5, 0.1) if um_per_px < 0.2 else Steps(8.4, 6, 0.06)
+
+
+def jpeg_of(pixels: Pixels, quality: int | Steps) -> bytes:
+    if isinstance(quality, int):
+        turned = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", turned, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    # OpenCV takes no tables. Pillow is as quick only if it has no pixels to repack.
+    padded, file = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), io.BytesIO()
+    picture = Image.frombuffer("RGBX", pixels.shape[1::-1], padded, "raw", "RGBX", 0, 1)
+    picture.save(file, "JPEG", qtables=quality.tables, subsampling="4:2:0")
+    return file.getvalue()
 
 
 def picture_in(jpeg: bytes) -> Image.Image:
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
         return picture.convert("RGB")
+
+
+def width_of(jpeg: bytes) -> int:
+    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as picture:
+        return picture.width

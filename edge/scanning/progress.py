@@ -17,6 +17,7 @@ from edge.imaging.registration.footprint import Footprint
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.views import Views
 from edge.rules.tally import Effect, Tally
+from edge.scanning.kept_detail import FrameCells, KeptDetail
 from edge.scanning.slide_map import SlideMap
 from edge.store.records import StoredField
 from edge.store.slide_record import FrameKey, FrameRecord
@@ -43,6 +44,7 @@ class Progress:
         self.ledger = store.corrections.ledger(slide_id)
         self.ledger.tally = replace(record.tally, finished=False)
         self.compressor = FieldCompressor(*store.pictures.field_sizes(slide_id))
+        self.detail = KeptDetail(store.slides.stored(slide_id).abnormal, self.rule)
         self.frames: dict[int, FrameKey] = {}
         self.frame_ids: list[int] = []
         self.fields: list[int] = []
@@ -81,6 +83,9 @@ class Progress:
         if self.ledger.state(at).withdrawn:
             self.map.add(footprint, field.position, withdrawn=True)
             return
+        if record.frame.fault is None:
+            size = field.picture.source_width, field.picture.source_height
+            self.detail.add(FrameCells(record.frame.cells, *size, self.um_per_px))
         for replaced in (record.effect or Effect()).replaces:
             self._forget(self.fields.index(replaced.frame), replaced.cells)
         self.map.add(footprint, field.position)

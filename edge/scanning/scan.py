@@ -19,19 +19,19 @@ from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.positions import FieldPosition, MapPlace, placed_cells
-from edge.imaging.review_crops import review_crop
+from edge.imaging.review_crops import NO_CROP
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.corrections import Change
 from edge.rules.outcome import judged, unscanned
 from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
+from edge.scanning.kept_detail import FrameCells, kept_pictures
 from edge.scanning.new_cells import NucleusMatches
 from edge.scanning.preparer import Preparer, unreadable
 from edge.scanning.progress import Progress
 from edge.scanning.retakes import Retake, softer_fields
 from edge.scanning.steps import Findings, PlacedFrame, PreparedFrame
-from edge.scanning.whole_cells import with_whole_cells
 from edge.screening.screener import Detections, Screener
 from edge.store import room
 from edge.store.slide_record import FieldRecord, FrameRecord, ScanRecord
@@ -158,18 +158,18 @@ class Scan:
         findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
         new = nuclei.count(findings, progress.rule, fitted=bool(progress.tally.lines))
         position = self._position(prepared.position(placement.overlaps_found))
-        field = FieldRecord(
-            picture=progress.compressor.compress(views),
-            crops=with_whole_cells(new, views, screener.bundle.manifest.abnormal, progress.rule),
-            position=position,
-            footprint=placement.landmarks.footprint(new.sightings),
+        gap = detections.fault is FrameFault.WRONG_SCALE
+        whole = progress.detail.whole(
+            FrameCells(new.cells, views.width, views.height, views.um_per_px)
         )
+        picture, crops = kept_pictures(views, new.cells, whole, crop_um, progress.compressor, gap)
+        field = FieldRecord(picture, crops, position, placement.landmarks.footprint(new.sightings))
         effect = Effect(
             cells=new.effects,
             area_mm2=placement.new_share * views.area_mm2,
             oddities=detections.oddities,
             traits={name: round(value, 4) for name, value in detections.traits.items()},
-            gap=detections.fault is FrameFault.WRONG_SCALE,
+            gap=gap,
             covers=self._covers(views, detections.fault),
             replaces=retake.replaces if retake else (),
         )
@@ -245,14 +245,8 @@ class Scan:
     ) -> Findings:
         nuclei = list(wanted)
         cells = screener.judge(views, detections, nuclei, self.progress.site)
-        return Findings(
-            detections,
-            {
-                at: (cell, review_crop(views.pixels, cell, views.um_per_px))
-                for at, cell in zip(nuclei, cells, strict=True)
-                if cell
-            },
-        )
+        found = {at: (cell, NO_CROP) for at, cell in zip(nuclei, cells, strict=True) if cell}
+        return Findings(detections, found)
 
     def _position(self, position: FieldPosition) -> FieldPosition:
         """With its place as it is known now. The first field of a motorised scan has one too."""
@@ -267,7 +261,7 @@ class Scan:
         frame = Frame.set_aside(prepared.source, prepared.fault, prepared.detail)
         if prepared.views is None:
             return FrameRecord(frame, prepared.digest, None, Effect())
-        picture = self.progress.compressor.compress(prepared.views)
+        picture = self.progress.compressor.compress(prepared.views, gap=True)
         field = FieldRecord(picture, (), prepared.position(), None)
         effect = Effect(gap=True, covers=self._covers(prepared.views, prepared.fault))
         return FrameRecord(effect.shown_in(frame), prepared.digest, field, effect)

@@ -9,12 +9,9 @@ from edge.capture.source import SourceField
 from edge.imaging.pixels import Pixels
 from edge.imaging.review_crops import FINEST_UM_PER_PX
 from edge.imaging.shown_crops import restored_field
-from edge.imaging.views import WORKING_UM_PER_PX
+from edge.scanning.kept_detail import COARSE_UM_PER_PX
 from edge.store.records import StoredField, StoredSlide
 from edge.store.store import Store
-
-# Stored pictures are reduced by a whole number, so some just miss the working scale.
-COARSE_UM_PER_PX = 1.2 * WORKING_UM_PER_PX
 
 
 class StoredFields:

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from edge.imaging.jpeg import jpeg_of, picture_in
+from edge.imaging.jpeg import Steps, jpeg_of, picture_in
 from edge.imaging.review_crops import FINEST_UM_PER_PX, WHOLE_CELL_UM
-from edge.imaging.shown_crops import Patch, shown_crop, side_of_um
+from edge.imaging.shown_crops import Patch, shown_crop
 from edge.rules.marks import CellKey
 from edge.store.records import StoredCell, StoredField
 from edge.store.slide_record import KeptPicture
@@ -16,7 +16,8 @@ SURROUNDINGS_UM = 180.0
 # A picture from a coarser camera is enlarged to this, more smoothly than a browser would.
 COARSEST_UM_PER_PX = 0.3
 FIELD_PX = 640
-JPEG_QUALITY = 90
+# It adds less to what the stored picture has lost than quality 90 would, in as many bytes.
+JPEG_QUALITY = Steps(3.4, 2.6, 0.1)
 
 
 def cell_picture(store: Store, cell: CellKey, side_um: float = WHOLE_CELL_UM) -> bytes:
@@ -61,7 +62,7 @@ def cell_square(
         (found,) = store.frames.cells([cell])
         field, centre = store.frames.field(found.field_id), (found.cell.x, found.cell.y)
         patches = _patches(store, [found])
-        whole = any(side_of_um(crop) > side_um - field.um_per_px for *_at, crop in patches)
+        whole = any(crop.side_um > side_um - field.um_per_px for *_at, crop in patches)
         picture = None if whole else store.pictures.field(field.id)
         if not whole:
             patches[:0] = _patches(store, _neighbours(field, found, side_um))

@@ -29,7 +29,10 @@ UM_PER_PX = REVIEW_CROP_UM / REVIEW_CROP_PX
 
 def _png(store: Store, cell: CellKey, um_per_px: float) -> bytes:
     """Mirrored past the field's edge, as the models see a cell."""
-    if isinstance(cell, Spot) or store.archived.kept_picture(cell):
+    stored = None
+    if not (isinstance(cell, Spot) or store.archived.kept_picture(cell)):
+        stored = store.pictures.crop(cell)
+    if stored is None or stored.side_um < REVIEW_CROP_UM - stored.um_per_px:
         square = np.asarray(cell_square(store, cell, REVIEW_CROP_UM, um_per_px))
         (found,), half = store.frames.cells([cell]), len(square) // 2
         field, x, y = store.frames.field(found.field_id), found.cell.x, found.cell.y
@@ -40,8 +43,7 @@ def _png(store: Store, cell: CellKey, um_per_px: float) -> bytes:
         inside = square[top : max(bottom, top + 1), left : max(right, left + 1)]
         picture = Image.fromarray(window(inside, -left, -top, len(square), len(square)))
     else:
-        stored, side = store.pictures.crop(cell), round(REVIEW_CROP_UM / um_per_px)
-        crop = picture_in(stored.jpeg)
+        crop, side = picture_in(stored.jpeg), round(REVIEW_CROP_UM / um_per_px)
         rim = max(0, crop.width - REVIEW_CROP_UM / stored.um_per_px) / 2
         middle = rim, rim, crop.width - rim, crop.height - rim
         picture = crop.resize((side, side), Image.Resampling.LANCZOS, middle)

@@ -7,10 +7,11 @@ import numpy as np
 
 from edge.base.errors import DamageError
 from edge.imaging.crops import crop_nucleus
-from edge.imaging.jpeg import jpeg_of, picture_in
+from edge.imaging.jpeg import jpeg_of, steps_to_keep
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.move import Move
-from edge.imaging.review_crops import JPEG_QUALITY, WHOLE_CELL_UM
+from edge.imaging.review_crops import WHOLE_CELL_UM
+from edge.imaging.shown_crops import restored_field
 from edge.scanning.live.capturing import Capturing
 from edge.scanning.motor.bearings import Bearings
 from edge.scanning.scan import Scan
@@ -47,7 +48,7 @@ def take_focal_planes(scan: Scan, bearings: Bearings, capturing: Capturing) -> N
         for offset in OFFSETS_UM:
             if views := optics.frame(place, z + offset).views:
                 crop = crop_nucleus(np.rot90(views.pixels, turns), *found, WHOLE_CELL_UM, um_per_px)
-                jpeg = jpeg_of(np.ascontiguousarray(crop), JPEG_QUALITY)
+                jpeg = jpeg_of(np.ascontiguousarray(crop), steps_to_keep(um_per_px))
                 planes.append(FocalPlane(round(optics.carriage.z - z, 2), um_per_px, jpeg))
         if len({plane.offset_um for plane in planes}) == len(OFFSETS_UM):
             scan.store.focal_planes.add(scan.slide_id, cell_id, planes)
@@ -66,15 +67,14 @@ def _most_suspicious(
             continue
         at = move.apply(complex(found.cell.x, found.cell.y) * um_per_px)
         try:
-            crop = store.pictures.crop(found.id)
+            picture, crop = store.pictures.field(found.field_id), store.pictures.crop(found.id)
         except DamageError:
             continue
         if all(abs(at - other) > SAME_CELL_UM for other in taken):
             taken.append(at)
-            pixels, zoom = np.asarray(picture_in(crop.jpeg)), crop.um_per_px / um_per_px
-            pixels = np.asarray(cv2.resize(pixels, None, None, zoom, zoom))
-            middle = len(pixels) // 2
-            known = crop_nucleus(pixels, middle, middle, KNOWN_BY_UM, um_per_px)
+            x, y = found.cell.x, found.cell.y
+            pixels = np.asarray(restored_field(picture, [(x, y, crop)], 1, um_per_px))
+            known = crop_nucleus(pixels, x, y, KNOWN_BY_UM, um_per_px)
             yield found.id, at, round(np.angle(move.turn) / (np.pi / 2)), known
 
 

@@ -25,7 +25,7 @@ from edge.upkeep.learning.known_slide import KnownSlide
 
 # Of each slide: its most suspicious cells, and so many spread evenly over the rest.
 TOP_CELLS, OTHER_CELLS = 150, 250
-# A missed cell has no crop, only its field's picture. That serves if it shows chromatin.
+# A missed cell was given no detail. Its field's picture serves if it shows chromatin.
 COARSEST_UM_PER_PX = 0.5
 
 
@@ -47,15 +47,15 @@ def _afresh(
         field = np.asarray(picture_in(picture.jpeg))
         in_field = []
         for found in grouped:
-            if crop_um and isinstance(found.id, int):
-                kept = store.pictures.crop(found.id)
+            kept = store.pictures.crop(found.id) if crop_um and isinstance(found.id, int) else None
+            if kept and kept.side_um:
                 pixels = np.asarray(picture_in(kept.jpeg))
                 crops.append((found, crop_single_cell(pixels, crop_um, kept.um_per_px)))
-            elif not crop_um or picture.um_per_px <= COARSEST_UM_PER_PX:
+            elif kept or not crop_um or picture.um_per_px <= COARSEST_UM_PER_PX:
                 in_field.append(found)
         if in_field:
             zoom = picture.width / picture.source_width
-            places = (zoom * np.array([(f.cell.x, f.cell.y) for f in in_field])).astype(int)
+            places = (zoom * np.array([(f.cell.x, f.cell.y) for f in in_field])).round().astype(int)
             crops += zip(in_field, cut_out(field, places, picture.um_per_px, cut), strict=True)
         examined = ensemble.examine([crop for _, crop in crops], measure_stain(field))
         yield from zip((found for found, _ in crops), examined, strict=True)
