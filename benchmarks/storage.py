@@ -2,8 +2,8 @@
 
 python -m benchmarks.storage DATA [--against COMMIT]...
 
-Sharpness is the PSNR of a cell's picture against the source's pixels. Every commit's store is shown
-by this checkout's code, so that only what was stored is compared.
+Sharpness is the PSNR of a cell's picture against the source's pixels. Each commit's store is shown by
+this checkout's code, so that only what was stored is compared.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from PIL import Image
 
 from edge.imaging.jpeg import picture_in
 from edge.imaging.review_crops import WHOLE_CELL_UM
+from edge.rules.gallery import SCREEN_LENGTH, Suspicion
 from edge.rules.marks import CellKey
 from edge.station.review import Review
 from edge.station.station import Station
@@ -37,7 +38,7 @@ ZOOM = 0.97
 SHIFTS_PX = (-0.5, -0.25, 0, 0.25, 0.5)
 COLUMNS = (
     *("Slide", "Code", "MB per mm²", "Fields", "Crops", "Other rows", "Slack"),
-    *("Flagged cells, dB", "Their nuclei, dB", "Unflagged on the first screen, dB"),
+    *("Flagged cells, dB", "Their nuclei, dB", "Top unflagged tiles, dB"),
 )
 
 
@@ -60,6 +61,7 @@ def slides(data: Path, work: Path) -> Iterator[tuple[str, list[Path], float]]:
     yield "SIPaKMeD normal", sorted(data.glob("sipakmed/im_Superficial*/*/*.jpg")), 0.177
     yield "LBC normal", sorted(data.glob("lbc/NILM/slide0*/*.jpg")), 0.47
     yield "LBC high-grade", sorted(data.glob("lbc/HSIL/*/*.jpg")), 0.47
+    yield "LBC at full size, normal", sorted(data.glob("lbc-unaltered/NILM/*.jpg")), 0.16
     yield "LBC at full size", sorted(data.glob("lbc-unaltered/*/*.jpg")), 0.16
 
 
@@ -123,7 +125,8 @@ def sharpness(folder: Path) -> list[float]:
         review = station.review
         flagged = sorted(c.id for c in review.cells(review.ranking("S")) if c.cell.flagged)
         some = flagged[:: 1 + len(flagged) // FLAGGED_CELLS]
-        first = {tile.cells[0] for tile in review.gallery("S").first_screen} - {*flagged}
+        tiles = review.gallery("S").kinds.get(Suspicion.UNFLAGGED, [])[:SCREEN_LENGTH]
+        first = [tile.cells[0] for tile in tiles]
         of_flagged = np.mean([psnr(review, cell) for cell in some] or [(np.nan, np.nan)], axis=0)
         return [*of_flagged, np.mean([psnr(review, cell)[0] for cell in first] or [np.nan])]
 

@@ -73,7 +73,9 @@ class FieldCompressor:
         count = views.width * views.height * (views.um_per_px / um_per_px) ** 2
         if count > min(MOST_INLAID_PX, self._allowance / INLAID_BYTES_PER_PX):
             return None
-        quality = SETTINGS[0][1] if um_per_px >= COARSE_UM_PER_PX else steps_to_keep(um_per_px)
+        quality = (
+            SETTINGS[0][1] if um_per_px >= COARSE_UM_PER_PX else steps_to_keep(views.um_per_px)
+        )
         return self._counted(_kept(views, _inlaid(views, squares, um_per_px), quality))
 
     @property

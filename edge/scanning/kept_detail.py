@@ -31,7 +31,7 @@ SHARES_WITHIN_UM = 16
 NUCLEUS_UM = 24.0
 # Crops repeat the field and each other. Once they add up to this share of its area, one picture
 # with the cells inlaid takes fewer bytes.
-INLAID_ABOVE = 1 / 3
+INLAID_ABOVE = 0.4
 # Stored pictures are reduced by a whole number, so some just miss the working scale.
 COARSE_UM_PER_PX = 1.2 * WORKING_UM_PER_PX
 

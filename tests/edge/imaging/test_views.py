@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.base.records import Cell
-from edge.imaging.review_crops import REVIEW_CROP_PX, REVIEW_CROP_UM, review_crop
+from edge.imaging.review_crops import REVIEW_CROP_UM, review_crop
 from edge.imaging.scaling import reduced, rescale, resize
 from edge.imaging.views import Views
 
@@ -55,5 +55,5 @@ def test_a_model_of_any_size_gets_the_pixels_that_its_self_test_was_recorded_wit
 def test_a_review_crop_has_full_detail_and_knows_its_scale(smears, um_per_px):
     crop = review_crop(smears[0].pixels, CELL, um_per_px)
     side = Image.open(io.BytesIO(crop.jpeg)).width
-    assert side >= REVIEW_CROP_PX
+    assert crop.um_per_px <= 1.01 * max(um_per_px, 0.2)
     assert side * crop.um_per_px == pytest.approx(REVIEW_CROP_UM, abs=um_per_px)

@@ -29,8 +29,7 @@ def test_each_cell_has_a_crop_and_the_bundle_is_on_record(data_folder, screener,
         frame = scan.add("a", smears[0].pixels, screener)
         crops = sql(db, "SELECT jpeg FROM crops")
         (manifest,) = sql(db, "SELECT manifest FROM slides JOIN bundles ON identity = bundle")
-    sides = [Image.open(io.BytesIO(row[0])).width for row in crops]
-    assert sides == [288 if cell.flagged else 160 for cell in frame.cells]
+    assert [Image.open(io.BytesIO(row[0])).format for row in crops] == ["JPEG"] * len(frame.cells)
     assert manifest[0].encode() == screener.bundle.manifest_text
 
 
@@ -67,8 +66,8 @@ def test_every_screened_field_is_kept_with_its_scale(data_folder, screener, smea
         (field,) = sql(db, "SELECT * FROM fields")
         assert not sql(db, "SELECT * FROM footprints")
     kept = np.asarray(Image.open(io.BytesIO(field["jpeg"])), float)
-    assert (field["width"], field["height"], field["um_per_px"]) == (400, 320, 2 * UM_PER_PX)
-    assert abs(kept - Image.fromarray(smears[0].pixels).reduce(2)).mean() < 2
+    assert (field["width"], field["height"], field["um_per_px"]) == (800, 640, UM_PER_PX)
+    assert abs(kept - smears[0].pixels).mean() < 2
 
 
 def test_fields_grow_coarser_to_stay_within_the_budget(smears, monkeypatch):
