@@ -2,8 +2,8 @@
 
 python -m benchmarks.storage DATA [--against COMMIT]...
 
-Sharpness is the PSNR of a cell's picture against the source's pixels. Each commit's store is shown by
-this checkout's code, so that only what was stored is compared.
+Sharpness is the PSNR of a cell's picture against the source's pixels. Each commit's store is shown
+by this checkout's code, so that only what was stored is compared.
 """
 
 import argparse

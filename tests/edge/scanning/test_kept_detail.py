@@ -1,5 +1,6 @@
 """What is kept of a field is small, and as sharp as ever where a reviewer looks."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import cv2
@@ -20,7 +21,7 @@ from edge.scanning.kept_detail import TOP_TILES, FrameCells, KeptDetail, kept_pi
 
 SCALE, WIDTH, HEIGHT = 0.25, 1201, 901
 CLEARED = Cell("NILM", 0.001, False, {}, None, 1000, 700)
-DOUBTFUL = Cell("NILM", 0.1, False, {"a": {"NILM": 0.9, "HSIL": 0.1}}, None, 1000, 150)
+DOUBTFUL = Cell("NILM", 0.1, False, {"a": defaultdict(float, NILM=1)}, None, 1000, 150)
 FLAGGED = replace(DOUBTFUL, label="HSIL", abnormality=0.9, flagged=True, x=150, y=150)
 CROWD = [replace(FLAGGED, x=x, y=y) for x in (150, 400, 650) for y in (150, 450)]
 
