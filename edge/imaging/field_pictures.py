@@ -27,6 +27,10 @@ SETTINGS = (
     (2.5, 35),
     (5.0, 30),
 )
+# For a screened field at the best setting: as true as its quality, in a sixth fewer bytes.
+REDUCED_STEPS = Steps(9, 6, 0.06)
+# With its crops and rows, a slide whose fields take more than this nears 3 MB for each mm².
+THRIFTY_ABOVE_MB_PER_MM2 = 1.8
 # A frame this coarse has so few pixels that all can be kept at the best setting's quality.
 COARSE_UM_PER_PX = 0.33
 # A picture with its cells inlaid takes about so much, and a larger one is too slow to show a cell.
@@ -50,7 +54,7 @@ class FieldCompressor:
     """Compresses a slide's fields, of which `count` already take up `used_bytes`."""
 
     def __init__(self, count: int = 0, used_bytes: int = 0, budget_mb: float = BUDGET_MB) -> None:
-        self._count, self._left_bytes = count, budget_mb * 1e6 - used_bytes
+        self._count, self._used_bytes, self._budget_bytes = count, used_bytes, budget_mb * 1e6
         self._setting = 0
 
     def compress(self, views: Views, gap: bool = False) -> FieldPicture:
@@ -58,7 +62,7 @@ class FieldCompressor:
         # From just above where the last field ended, to save trying every setting each time.
         for setting in range(max(0, self._setting - 1), len(SETTINGS)):
             finest, quality = SETTINGS[setting]
-            chosen = quality if gap or setting else steps_to_keep(views.picture_um_per_px)
+            chosen = quality if gap or setting else REDUCED_STEPS
             self._setting, kept = setting, _kept(views, _reduced(views, finest), chosen)
             if len(kept.jpeg) <= self._allowance:
                 break
@@ -73,18 +77,18 @@ class FieldCompressor:
         count = views.width * views.height * (views.um_per_px / um_per_px) ** 2
         if count > min(MOST_INLAID_PX, self._allowance / INLAID_BYTES_PER_PX):
             return None
-        quality = (
-            SETTINGS[0][1] if um_per_px >= COARSE_UM_PER_PX else steps_to_keep(views.um_per_px)
-        )
+        thrifty = self._used_bytes > 1e6 * THRIFTY_ABOVE_MB_PER_MM2 * self._count * views.area_mm2
+        steps = steps_to_keep(views.um_per_px, thrifty)
+        quality = SETTINGS[0][1] if um_per_px >= COARSE_UM_PER_PX else steps
         return self._counted(_kept(views, _inlaid(views, squares, um_per_px), quality))
 
     @property
     def _allowance(self) -> float:
-        return self._left_bytes / (self._count + PACING_FIELDS)
+        return (self._budget_bytes - self._used_bytes) / (self._count + PACING_FIELDS)
 
     def _counted(self, kept: FieldPicture) -> FieldPicture:
         self._count += 1
-        self._left_bytes -= len(kept.jpeg)
+        self._used_bytes += len(kept.jpeg)
         return kept
 
 

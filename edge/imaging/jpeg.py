@@ -27,12 +27,14 @@ class Steps:
         return [[round(step * f) for f in factors] for step in (self.brightness, self.colour)]
 
 
-def steps_to_keep(um_per_px: float) -> Steps:
-    """As true to a smear as quality 85, in three quarters of the bytes: see benchmarks/storage.py.
+def steps_to_keep(um_per_px: float, thrifty: bool = False) -> Steps:
+    """As true to a smear as quality 85, in fewer bytes: see benchmarks/storage.py.
 
+    `thrifty` steps save a further eighth, and lose under 1 dB.
     Pixels finer than an objective resolves are smooth, so that rounding shows more and saves less.
     """
-    return Steps(7, 5, 0.1) if um_per_px < 0.2 else Steps(8.4, 6, 0.06)
+    by = 1.2 if thrifty else 1
+    return Steps(6.2 * by, 4.4 * by, 0.12) if um_per_px < 0.2 else Steps(7.5 * by, 5 * by, 0.06)
 
 
 def jpeg_of(pixels: Pixels, quality: int | Steps) -> bytes:

@@ -90,6 +90,13 @@ def test_every_nucleus_keeps_a_crop_where_the_budget_has_made_the_field_coarse(c
     assert crops[0].side_um == 24
 
 
+def test_a_slide_that_runs_large_is_thriftier_and_a_resumed_one_does_the_same(chromatin):
+    compressor = FieldCompressor()
+    first, second = (kept(chromatin, CROWD, compressor)[0] for _field in range(2))
+    assert len(second.jpeg) < 0.95 * len(first.jpeg)
+    assert kept(chromatin, CROWD, FieldCompressor(1, len(first.jpeg)))[0] == second
+
+
 def test_a_gap_keeps_the_usual_quality(chromatin):
     picture, _crops = kept(chromatin, CROWD, gap=True)
     assert picture.jpeg == jpeg_of(Views(chromatin, SCALE).picture, 88)
