@@ -128,7 +128,8 @@ def sharpness(folder: Path) -> list[float]:
         tiles = review.gallery("S").kinds.get(Suspicion.UNFLAGGED, [])[:SCREEN_LENGTH]
         first = [tile.cells[0] for tile in tiles]
         of_flagged = np.mean([psnr(review, cell) for cell in some] or [(np.nan, np.nan)], axis=0)
-        return [*of_flagged, np.mean([psnr(review, cell)[0] for cell in first] or [np.nan])]
+        of_first = np.mean([psnr(review, cell)[0] for cell in first] or [np.nan])
+        return [*of_flagged, float(of_first)]
 
 
 def main() -> None:

@@ -105,7 +105,7 @@ def _inlaid(views: Views, squares: Sequence[Square], um_per_px: float) -> Pixels
     (height, width), by = sharp.shape[:2], views.picture_um_per_px / um_per_px
     size = np.maximum(np.multiply(views.picture.shape[1::-1], by).round(), (width, height))
     enlarged = cv2.resize(views.picture, size.astype(int).tolist(), interpolation=cv2.INTER_CUBIC)
-    pixels, zoom = np.asarray(enlarged)[:height, :width], width / views.width
+    pixels, zoom = np.asarray(enlarged, np.uint8)[:height, :width], width / views.width
     for x, y, side_um in squares:
         half = side_um / um_per_px / 2
         part = tuple(

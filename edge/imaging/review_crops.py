@@ -41,7 +41,7 @@ def _one_pixel() -> bytes:
     return file.getvalue()
 
 
-NO_CROP = ReviewCrop(_one_pixel(), 1.0)
+NO_CROP = ReviewCrop(_one_pixel(), FINEST_UM_PER_PX)
 """Of a cell that is shown from its field's picture."""
 
 

@@ -1,11 +1,8 @@
 """A stored cell's picture, as the pages and the reports show it."""
 
-from contextlib import suppress
-
 import numpy as np
 from PIL import Image
 
-from edge.base.errors import DamageError
 from edge.imaging.jpeg import Steps, jpeg_of, picture_in
 from edge.imaging.review_crops import FINEST_UM_PER_PX, WHOLE_CELL_UM
 from edge.imaging.shown_crops import Patch, shown_crop
@@ -68,9 +65,7 @@ def cell_square(
         whole = any(crop.side_um > side_um - field.um_per_px for *_at, crop in patches)
         picture = None if whole else store.pictures.field(field.id)
         if not whole:
-            for other in reversed(_neighbours(field, found, side_um)):
-                with suppress(DamageError):  # The field's picture shows that part too.
-                    patches[:0] = _patches(store, [other])
+            patches[:0] = _patches(store, _neighbours(field, found, side_um))
     scale = um_per_px or min(max(field.um_per_px, FINEST_UM_PER_PX), COARSEST_UM_PER_PX)
     size, side_px = (field.width, field.height), round(side_um / scale)
     return shown_crop(size, picture, patches, centre, side_px, field.um_per_px / scale, scale)
