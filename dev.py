@@ -62,11 +62,27 @@ def translations(*new: str) -> None:
     where = "--domain=edge-screen", "--output-dir=edge/locale"
     with tempfile.TemporaryDirectory() as folder:
         messages = f"{folder}/messages.pot"
-        options = "-F", "pyproject.toml", "--project=edge-screen", "--add-location=file"
+        options: tuple[str, ...] = (
+            "-F",
+            "pyproject.toml",
+            "--project=edge-screen",
+            "--add-location=file",
+        )
+        options += ("--add-comments=Translators:", "--msgid-bugs-address=")
         call(*babel, "extract", *options, "-o", messages, "edge")
         for code in new:
             call(*babel, "init", *where, "-i", messages, "-l", code)
-        call(*babel, "update", *where, "-i", messages, "--ignore-obsolete", "--no-wrap", "-N")
+        call(
+            *babel,
+            "update",
+            *where,
+            "-i",
+            messages,
+            "--ignore-obsolete",
+            "--no-wrap",
+            "-N",
+            "--ignore-pot-creation-date",
+        )
     call(*babel, "compile", where[0], "--directory=edge/locale")
 
 

@@ -35,7 +35,7 @@ from edge.bundle.files import DEFAULT_BUNDLE, load_bundle
 from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.jpeg import jpeg_of
 from edge.imaging.registration.positions import FieldPosition
-from edge.imaging.review_crops import whole_cell_crop
+from edge.imaging.review_crops import WHOLE_CELL_UM, review_crop
 from edge.imaging.synthetic import UM_PER_PX, draw_smear
 from edge.rules.bethesda import Adequacy, Result, Statement
 from edge.rules.outcome import unscanned
@@ -61,7 +61,7 @@ def drawn_frame() -> FrameRecord:
     )
     cell = cell_of(BUNDLE, middle.x, middle.y, BUNDLE.manifest.abnormal[0], 0.9)
     picture = FieldPicture(SIDE_PX, SIDE_PX, SIDE_PX, SIDE_PX, UM_PER_PX, jpeg_of(smear.pixels, 90))
-    crops = (whole_cell_crop(smear.pixels, cell, UM_PER_PX),)
+    crops = (review_crop(smear.pixels, cell, UM_PER_PX, WHOLE_CELL_UM),)
     field = FieldRecord(picture, crops, FieldPosition(), None)
     area_mm2 = (SIDE_PX * UM_PER_PX / 1000) ** 2
     return FrameRecord(Frame("a", Status.SCREENED, (cell,)), None, field, Effect(area_mm2=area_mm2))

@@ -14,6 +14,7 @@ from edge.base.records import Outcome, Slide
 from edge.imaging.folders import images_in
 from edge.screening.screener import Screener
 from edge.store.store import scratch_store
+from edge.transfer.cell_pictures import cell_picture
 
 
 def screened(
@@ -26,7 +27,7 @@ def screened(
             top = store.frames.ranking(store.slides.id_of(sample.name))[: album.CELLS]
             scores = [found.cell.abnormality for found in store.frames.cells(top)]
             title = f"{sample.name}: {slide.outcome}, score {slide.score:.2f}"
-            album.add(title, [store.pictures.crop(cell).jpeg for cell in top], scores)
+            album.add(title, [cell_picture(store, cell) for cell in top], scores)
             yield slide, max(scores, default=0)
 
 

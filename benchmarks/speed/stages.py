@@ -24,8 +24,7 @@ STAGES = {
     ],
     "Finder": ["screening.screener:Screener.locate"],
     "Members and FMMN": ["screening.screener:Screener.judge"],
-    "Review crops": ["scanning.scan:review_crop", "scanning.scan:with_whole_cells"],
-    "Field picture": ["imaging.field_pictures:FieldCompressor.compress"],
+    "Pictures to keep": ["scanning.scan:kept_pictures"],
     "Store": ["store.frames:Frames.add", "store.slides:Slides.update"],
     "JSON": ["cli.json_lines:print_frame"],
 }

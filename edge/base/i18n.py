@@ -26,12 +26,13 @@ class Language:
     @property
     def name(self) -> str:
         """In its own words."""
-        usual = "English" if self.code == SOURCE_LANGUAGE else self.code
-        return self.catalogue.info().get("x-language-name", usual)
+        # Translators: the name of your own language, in that language.
+        name = self.catalogue.gettext("English")
+        return self.code if name == "English" and self.code != SOURCE_LANGUAGE else name
 
     @property
     def by_machine(self) -> bool:
-        return self.catalogue.info().get("x-machine-translated") == "yes"
+        return self.catalogue.info().get("last-translator") == "Machine translation"
 
 
 _usual = Language()

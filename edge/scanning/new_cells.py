@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.base.records import Cell
-from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
 from edge.rules.ledger import cell_effect
 from edge.rules.outcome import SlideRule
@@ -20,7 +19,6 @@ class NewCells:
     """`effects` is what each cell adds to the counts. `sightings` includes the repeats."""
 
     cells: tuple[Cell, ...]
-    crops: tuple[ReviewCrop, ...]
     effects: tuple[int, ...]
     sightings: np.ndarray
 
@@ -50,13 +48,12 @@ class NucleusMatches:
 
     def count(self, findings: Findings, rule: SlideRule, fitted: bool) -> NewCells:
         """A repeat is listed again only if it looks worse than it did."""
-        sightings, cells, crops, effects = self._sightings.copy(), [], [], []
+        sightings, cells, effects = self._sightings.copy(), [], []
         for at in filter(findings.cells.__contains__, self.wanted):
-            cell, crop = findings.cells[at]
+            cell = findings.cells[at]
             added = rule.tally_bits(cell, fitted) & ~int(sightings["tally_bits"][at])
             sightings["tally_bits"][at] |= added
             if added or not self._repeats[at]:
                 cells.append(replace(cell, second_look=bool(self._repeats[at])))
-                crops.append(crop)
                 effects.append(cell_effect(cells[-1], added, rule))
-        return NewCells(tuple(cells), tuple(crops), tuple(effects), sightings)
+        return NewCells(tuple(cells), tuple(effects), sightings)

@@ -19,7 +19,6 @@ from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.positions import FieldPosition, MapPlace, placed_cells
-from edge.imaging.review_crops import NO_CROP
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.corrections import Change
@@ -205,6 +204,7 @@ class Scan:
                 self.add_unreadable(source, NOT_ARRIVED)
             slide = self._update_slide(replace(self.progress.tally, finished=True))
         self.slide = slide
+        self.store.space.trim()
         return slide
 
     def note_smear(self, smear_mm2: float | None) -> None:
@@ -245,7 +245,7 @@ class Scan:
     ) -> Findings:
         nuclei = list(wanted)
         cells = screener.judge(views, detections, nuclei, self.progress.site)
-        found = {at: (cell, NO_CROP) for at, cell in zip(nuclei, cells, strict=True) if cell}
+        found = {at: cell for at, cell in zip(nuclei, cells, strict=True) if cell}
         return Findings(detections, found)
 
     def _position(self, position: FieldPosition) -> FieldPosition:

@@ -9,7 +9,6 @@ from edge.imaging.frame_checks import focus_of
 from edge.imaging.pixels import Region
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import FieldPosition, Overlap, Tracked
-from edge.imaging.review_crops import ReviewCrop
 from edge.imaging.views import Views
 from edge.rules.familiarity import FOCUS, MEASURED
 from edge.scanning.field_map import Placement
@@ -63,4 +62,4 @@ class Findings:
     """What the networks make of a frame. `cells` is by nucleus, and leaves debris out."""
 
     detections: Detections
-    cells: Mapping[int, tuple[Cell, ReviewCrop]]
+    cells: Mapping[int, Cell]

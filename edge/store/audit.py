@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from edge.base.errors import DamageError
+from edge.base.i18n import N_, _
 from edge.store import chain, checksums
 from edge.store.archived import KEPT
 from edge.store.chain import NO_SLIDE, Kind
@@ -15,29 +16,29 @@ from edge.store.reading import checked_large_row, name_of, slide_ids
 from edge.store.slides import KEEPS_FOOTPRINTS
 
 _PARTS = {
-    Kind.SETUP: "its bundle or calibration",
-    Kind.FRAME: "its frames or cells",
-    Kind.RANKS: "the ranking of its cells",
-    Kind.MARK: "its marks",
-    Kind.RELEASED_MARK: "its marks",
-    Kind.CONTEST: "its sign-offs",
-    Kind.FURTHER: "how far it was scanned elsewhere",
-    Kind.SIGNOFF: "its sign-offs",
-    Kind.SECOND_READ: "its second reads",
-    Kind.TAUGHT: "what was learnt from it",
-    Kind.RIG: "which rig scanned it",
-    Kind.CORRECTION: "its corrections",
-    Kind.DIAGNOSIS: "its known diagnosis",
-    Kind.RESCREEN: "what other bundles made of it",
-    Kind.STATE: "its gaps or withdrawn frames",
-    Kind.CHOSEN: "the files chosen for it",
-    Kind.PICTURES: "the pictures that came later",
-    Kind.ARCHIVED: "where it is archived",
-    Kind.SLIDE: "its outcome or state",
-    Kind.SCHEMA: "the layout of the tables",
-    Kind.LEARNED: "what the site has learnt",
-    Kind.IN_USE: "which learnt version is in use",
-    Kind.LABORATORY: "the laboratory's name",
+    Kind.SETUP: N_("its bundle or calibration"),
+    Kind.FRAME: N_("its frames or cells"),
+    Kind.RANKS: N_("the ranking of its cells"),
+    Kind.MARK: N_("its marks"),
+    Kind.RELEASED_MARK: N_("its marks"),
+    Kind.CONTEST: N_("its sign-offs"),
+    Kind.FURTHER: N_("how far it was scanned elsewhere"),
+    Kind.SIGNOFF: N_("its sign-offs"),
+    Kind.SECOND_READ: N_("its second reads"),
+    Kind.TAUGHT: N_("what was learnt from it"),
+    Kind.RIG: N_("which rig scanned it"),
+    Kind.CORRECTION: N_("its corrections"),
+    Kind.DIAGNOSIS: N_("its known diagnosis"),
+    Kind.RESCREEN: N_("what other bundles made of it"),
+    Kind.STATE: N_("its gaps or withdrawn frames"),
+    Kind.CHOSEN: N_("the files chosen for it"),
+    Kind.PICTURES: N_("the pictures that came later"),
+    Kind.ARCHIVED: N_("where it is archived"),
+    Kind.SLIDE: N_("its outcome or state"),
+    Kind.SCHEMA: N_("the layout of the tables"),
+    Kind.LEARNED: N_("what the site has learnt"),
+    Kind.IN_USE: N_("which learnt version is in use"),
+    Kind.LABORATORY: N_("the laboratory's name"),
 }
 _FIELDS = "SELECT id FROM frames WHERE slide_id = ? AND status = 'screened' ORDER BY id"
 _PICTURES = {
@@ -48,7 +49,12 @@ _PICTURES = {
     " WHERE slide_id = ? ORDER BY 1",
     "focal_planes": CELLS_WITH_PLANES,
 }
-_NAMES = {"focal_planes": "sets of focal planes", KEPT: "pictures for the report"}
+_NAMES = {
+    "fields": N_("fields"),
+    "crops": N_("crops"),
+    "focal_planes": N_("sets of focal planes"),
+    KEPT: N_("pictures for the report"),
+}
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,7 @@ def audit(db: sqlite3.Connection, progress: Callable[[float], None] | None = Non
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        return Audit(0, 0, 0, "", (*problems, Problem(None, "The slides cannot be listed.")))
+        return Audit(0, 0, 0, "", (*problems, Problem(None, _("The slides cannot be listed."))))
     for at, number in enumerate(numbers):
         if progress:
             progress(at / len(numbers))
@@ -107,7 +113,7 @@ def _tried(
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
-        yield "Part of it cannot be read."
+        yield _("Part of it cannot be read.")
 
 
 def _structure(db: sqlite3.Connection) -> Iterator[str]:
@@ -119,10 +125,10 @@ def _structure(db: sqlite3.Connection) -> Iterator[str]:
 
 def _links(db: sqlite3.Connection) -> Iterator[str]:
     if number := chain.first_break(db):
-        yield f"The hash chain is broken at entry {number}."
+        yield _("The hash chain is broken at entry %(number)d.") % {"number": number}
     known = {NO_SLIDE, *slide_ids(db)}
     if any(row[0] not in known for row in db.execute("SELECT DISTINCT slide_id FROM chain")):
-        yield "The hash chain names a slide that is gone."
+        yield _("The hash chain names a slide that is gone.")
 
 
 def _calibrations(db: sqlite3.Connection) -> Iterator[str]:
@@ -140,7 +146,7 @@ def _calibrations(db: sqlite3.Connection) -> Iterator[str]:
 def _entries(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
     for kind in chain.STORE_KINDS if slide_id == NO_SLIDE else chain.SLIDE_KINDS:
         if not chain.all_hold(db, slide_id, kind):
-            yield f"The hash chain does not match {_PARTS[kind]}."
+            yield _("The hash chain does not match %(part)s.") % {"part": _(_PARTS[kind])}
 
 
 def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
@@ -153,4 +159,5 @@ def _pictures(db: sqlite3.Connection, slide_id: int) -> Iterator[str]:
     for table, query in queries.items():
         keys = db.execute(query, (slide_id,)).fetchall()
         if count := sum(not checksums.is_sound(db, table, key) for (key,) in keys):
-            yield f"Damaged or missing: {count} of its {len(keys)} {_NAMES.get(table, table)}."
+            said = {"count": count, "all": len(keys), "pictures": _(_NAMES.get(table, table))}
+            yield _("Damaged or missing: %(count)d of its %(all)d %(pictures)s.") % said

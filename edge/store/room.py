@@ -8,8 +8,8 @@ from edge.base.errors import NoRoomError, StoreError
 from edge.base.i18n import _
 from edge.store.store import Store
 
-# A field's picture of 250 kB, and 25 cells with their crops.
-FRAME_MB = 0.45
+# A field of 0.1 mm² that is crowded with flagged cells: see benchmarks/storage.py.
+FRAME_MB = 0.3
 # A sweep's length is not known beforehand. An adequate smear takes about so many fields.
 SWEEP_FRAMES = 350
 # No scan, parcel or backup uses this, so that on a full disk slides can still be marked, signed

@@ -2,8 +2,10 @@
 
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from edge.base.errors import StoreError
 from edge.store.database import Database, Part
 from edge.store.settings import OWN, Settings
 
@@ -84,6 +86,16 @@ class Space(Part):
                 return None
             grown = self.used_bytes() - readings[0].stored_bytes
         return grown / max(1, (time.time() - readings[0].at_s) / DAY_S) if grown > 0 else None
+
+    def trim(self) -> None:
+        """Give back a little spare room, such as a finished scan's footprints leave.
+
+        More would keep a person waiting, and the next slide uses it anyway.
+        """
+        with suppress(StoreError):
+            spare = self._pragma("freelist_count")
+            if 0 < spare <= PAGES_AT_ONCE and self._pragma("auto_vacuum") == _INCREMENTAL:
+                self._database.outside_transaction("PRAGMA incremental_vacuum")
 
     def give_back(self) -> None:
         """Shorten the file by its spare room.

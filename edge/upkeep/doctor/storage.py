@@ -15,8 +15,8 @@ from edge.store import room
 from edge.store.store import Store
 from edge.upkeep.doctor.finding import Finding, Level
 
-# A slide's field pictures take up to their budget, and its cells' crops about as much again.
-LARGEST_SLIDE_MB = 2 * BUDGET_MB
+# A slide's field pictures take up to their budget, and its crops and rows half as much again.
+LARGEST_SLIDE_MB = 1.5 * BUDGET_MB
 # Room for a few more slides, which is time enough to find a larger disk.
 LOW_SPACE_MB = 5 * LARGEST_SLIDE_MB
 IN_MEMORY = frozenset({"tmpfs", "ramfs", "devtmpfs"})
