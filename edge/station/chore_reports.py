@@ -32,7 +32,7 @@ def warnings_of(backup: WrittenBackup) -> Iterator[Step]:
         yield Step(message % {"num": backup.bare}, notable=True)
     if backup.audit.problems or backup.loss:
         damaged = _("The data folder is damaged, and so is this copy of it.")
-        yield Step(f"{backup.loss or damaged} {_('Keep the older backups.')}", failed=True)
+        yield Step(f"{backup.loss or damaged} " + _("Keep the older backups."), failed=True)
 
 
 def back_up(keeping: Safekeeping, out: Path, progress: Progress) -> Iterator[Step]:

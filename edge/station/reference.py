@@ -89,7 +89,7 @@ class Reference:
             if not plan.problems and plan.changes:
                 if version not in (None, plan.version):
                     message = _("Its slides have changed since you saw them: choose it again.")
-                    raise CallError(f"{_('Nothing was changed.')} {message}")
+                    raise CallError(_("Nothing was changed.") + " " + message)
                 self._record(plan.slides, by)
         return plan
 

@@ -135,7 +135,7 @@ def _check_agrees(barcode: str, result: Result | None, line: int, earlier: Resul
 
 def _some(items: Sequence[object]) -> str:
     named, more = ", ".join(map(str, items[:_LINES_NAMED])), len(items) - _LINES_NAMED
-    return f"{named} {_('and %(count)d more') % {'count': more}}" if more > 0 else named
+    return named + " " + _("and %(count)d more") % {"count": more} if more > 0 else named
 
 
 def _notes(blank: list[int], unknown: list[int], padded: list[str]) -> list[str]:

@@ -40,7 +40,7 @@ def _explanation(error: sqlite3.Error, path: Path) -> StoreError:
             "%(path)s is damaged (%(why)s): keep it, and restore a backup into a new data folder."
         )
         return DamageError(message % details)
-    return StoreError(f"{message % details} {_('What was stored before is kept.')}")
+    return StoreError(message % details + " " + _("What was stored before is kept."))
 
 
 @contextmanager

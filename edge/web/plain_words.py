@@ -25,4 +25,4 @@ def plain(message: str) -> str:
     _log_once(message)
     ends = [end.start() for end in _BEFORE_REMEDY.finditer(message, 0, command.start())]
     wrong = f"{message[: ends[-1]]}." if ends else _("That cannot be done here.")
-    return f"{wrong} {_('Tell the laboratory lead.')}"
+    return wrong + " " + _("Tell the laboratory lead.")

@@ -91,7 +91,7 @@ def _restore(store: Store, copy: SlideCopy, same_rig: bool, news: list[str]) -> 
     news += take_corrections(store, slide_id, record)
     slide = store.slides.stored(slide_id)
     news += take_review(store, slide, record, from_backup=True)
-    lacking = f"{lacks_pictures(lost)} {_('Restore another one as well.')}"
+    lacking = lacks_pictures(lost) + " " + _("Restore another one as well.")
     renamed = slide.barcode != record.barcode and (not known or has_mark(slide))
     receipt = receipt_for(store, slide, before, news, renamed, [lacking] if lost else [])
     return replace(receipt, lost_pictures=lost)

@@ -106,5 +106,5 @@ def enter_table() -> ResponseReturnValue:
         return _shown(plan)
     count = len(plan.changes)
     message = ngettext("%(num)d slide was changed.", "%(num)d slides were changed.", count)
-    flash(f"{_('The table is entered.')} {message % {'num': count}}")
+    flash(_("The table is entered.") + " " + message % {"num": count})
     return {"next": url_for("learning.show")}

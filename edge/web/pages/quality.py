@@ -81,7 +81,7 @@ def _stick(path: Path) -> Disk:
     drives = plugged_in(settings().drive_roots)
     if not any(each.path == path and each.state is DriveState.WRITABLE for each in drives):
         message = _("%(disk)s is no longer plugged in. Plug it in and try again.")
-        raise CallError(f"{_('Nothing was saved.')} {message % {'disk': stick_name(path)}}")
+        raise CallError(_("Nothing was saved.") + " " + message % {"disk": stick_name(path)})
     return Disk.stick(path)
 
 

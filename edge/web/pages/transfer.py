@@ -132,7 +132,7 @@ def _onto_drive(export: Export, sent: str) -> ResponseReturnValue:
     try:
         disk = Disk.stick(stick_at(Path(sent)).path)
     except CallError as error:
-        raise CallError(f"{_('Nothing was saved.')} {error}") from error
+        raise CallError(_("Nothing was saved.") + f" {error}") from error
     saved = []
     try:
         for part in export.parts:
