@@ -14,7 +14,7 @@ from edge.cli.main import main
 
 # None of these calls another.
 STAGES = {
-    "Reading and decoding": ["capture.files:read_image"],
+    "Reading and decoding": ["capture.files:read_with_jpeg"],
     "Hashing": ["scanning.preparer:pixel_digest"],
     "Reducing": ["screening.preparing:Views"],
     "Frame checks": ["screening.preparing:check_frame", "screening.preparing:is_greyscale"],
@@ -24,7 +24,7 @@ STAGES = {
     ],
     "Finder": ["screening.screener:Screener.locate"],
     "Members and FMMN": ["screening.screener:Screener.judge"],
-    "Pictures to keep": ["scanning.scan:kept_pictures"],
+    "Pictures to keep": ["scanning.scan:Scan._pictures"],
     "Store": ["store.frames:Frames.add", "store.slides:Slides.update"],
     "JSON": ["cli.json_lines:print_frame"],
 }

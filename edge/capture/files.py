@@ -5,19 +5,19 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from edge.base.errors import CallError, ImageError
 from edge.base.i18n import _
 from edge.base.records import Origin
 from edge.capture.source import SourceField
-from edge.imaging.decoding import Header, header_of, read_image
+from edge.imaging.decoding import Header, header_of, read_with_jpeg
 from edge.imaging.folders import PICTURE_SUFFIXES, images_in, visible_in
 from edge.imaging.formats.picture import Kind
 from edge.imaging.formats.scanners import SCANNER_SUFFIXES
 from edge.imaging.formats.videos import VIDEO_SUFFIXES
-from edge.imaging.pixels import too_large_for_a_frame
+from edge.imaging.pixels import Pixels, too_large_for_a_frame
 from edge.imaging.scaling import SCALE_TOLERANCE
 
 PathName = str | os.PathLike[str]
@@ -58,8 +58,21 @@ class SourceFile:
 
     def as_field(self, um_per_px: float | None) -> SourceField:
         """Given the scale, a file that does not fit it is refused from its header."""
-        read = partial(read_image, self.path, um_per_px, self.name)
-        return SourceField(self.name, read, self.header.megapixels)
+        return SourceField(self.name, FileReader(self, um_per_px), self.header.megapixels)
+
+
+@dataclass(frozen=True)
+class FileReader:
+    """A field's `read`, which can also give the file's own JPEG."""
+
+    file: SourceFile
+    um_per_px: float | None
+
+    def __call__(self) -> Pixels:
+        return self.with_jpeg(0)[0]
+
+    def with_jpeg(self, most_bytes_per_px: float) -> tuple[Pixels, bytes | None]:
+        return read_with_jpeg(self.file.path, self.um_per_px, self.file.name, most_bytes_per_px)
 
 
 class FileSource:

@@ -126,10 +126,19 @@ def read_image(path: str | Path, um_per_px: float | None = None, name: str | Non
 
     One that is too large, or does not fit the scale, is refused from its header.
     """
+    return read_with_jpeg(path, um_per_px, name, 0)[0]
+
+
+def read_with_jpeg(
+    path: str | Path, um_per_px: float | None, name: str | None, most_bytes_per_px: float
+) -> tuple[Pixels, bytes | None]:
+    """As `read_image`, and the JPEG that holds just those pixels if the file is one so small."""
     with opened(path, um_per_px, name) as picture, refusing(picture.name):
         if why := too_large_for_a_frame(picture.width, picture.height, um_per_px):
             raise UnfitError(why)
-        return picture.whole()
+        most_bytes = most_bytes_per_px * picture.width * picture.height
+        jpeg = picture.jpeg(most_bytes) if most_bytes else None
+        return picture.whole(), jpeg
 
 
 def read_colour_image(path: str | Path, um_per_px: float | None = None) -> Pixels:

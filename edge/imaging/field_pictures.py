@@ -68,6 +68,13 @@ class FieldCompressor:
                 break
         return self._counted(kept)
 
+    def as_it_came(self, views: Views, jpeg: bytes) -> FieldPicture | None:
+        """The frame's own JPEG, which loses nothing and costs no time. None if it is too large."""
+        size = views.width, views.height
+        if len(jpeg) > self._allowance or views.width * views.height > MOST_INLAID_PX:
+            return None
+        return self._counted(FieldPicture(*size, *size, views.um_per_px, jpeg))
+
     def inlay(self, views: Views, squares: Sequence[Square]) -> FieldPicture | None:
         """The reduced picture, enlarged again and with the frame's full detail in these squares.
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from edge.base.faults import FrameFault, Oddity
 from edge.base.records import Cell, Origin, Outcome, Slide, Specimen
@@ -19,8 +20,9 @@ HIGH_GRADE_SIGN = "high-grade"
 def evidence(classes: Sequence[str], cell: Cell) -> float:
     """The members' mean belief in any of `classes`, times the finder's that there is a nucleus."""
     votes = cell.members.values()
-    belief = sum(vote[name] for vote in votes for name in classes) / max(1, len(votes))
-    return belief * cell.certainty
+    if not votes:
+        return 0.0
+    return sum([vote[name] for vote in votes for name in classes]) / len(votes) * cell.certainty
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,11 @@ class SlideRule:
 
     def follows_site(self, sign: Sign) -> bool:
         """Whether it is of any abnormal class, so that a cell's abnormality is evidence for it."""
-        return len(sign.classes) == max(len(other.classes) for other in self.signs)
+        return len(sign.classes) == self._most_classes
+
+    @cached_property
+    def _most_classes(self) -> int:
+        return max(len(sign.classes) for sign in self.signs)
 
     def tally_bits(self, cell: Cell, fitted: bool = False) -> int:
         """What a cell adds to the counts, as bits: the lowest for its flag, then one a sign.

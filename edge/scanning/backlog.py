@@ -5,16 +5,20 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from edge.base.errors import DamageError
 from edge.base.records import Frame
 from edge.imaging.jpeg import jpeg_of, picture_in
+from edge.imaging.registration.positions import Tracked
 from edge.imaging.views import Views
 from edge.scanning.preparer import ready, unreadable
 from edge.scanning.scan import Scan
-from edge.scanning.steps import PreparedFrame
+from edge.scanning.steps import Findings, PreparedFrame
+from edge.scanning.workers import FRAMES_PER_WORKER, MAX_WORKERS, Workers, worker_count
 from edge.screening.screener import Screener
 from edge.store import room
 from edge.store.waiting import Captured
@@ -25,10 +29,17 @@ IN_HAND = 2
 
 
 class Backlog:
-    """For a scan that has been entered. One thread may `add` while that one screens."""
+    """For a scan that has been entered. One thread may `add` while that one screens.
+
+    Whenever several frames wait, the screener's threads become workers, which run the networks on
+    the next ones. They stay until it is closed.
+    """
 
     def __init__(self, scan: Scan) -> None:
         self._scan, self._queue = scan, scan.queue
+        self._workers: Workers[tuple[PreparedFrame, Findings | None]] | None = None
+        self._megapixels = 0.0
+        self._places: dict[int, Tracked] = {}
         self._in_hand: dict[int, PreparedFrame] = {}
         self.changed = threading.Condition()
         # A frame's number is its place in the slide. So a file that a power cut has brought back is
@@ -69,8 +80,14 @@ class Backlog:
 
     def screen_next(self, screener: Screener) -> Frame:
         number = self._numbers[0]
-        prepared = self._in_hand.pop(number) if number in self._in_hand else self._read(number)
-        frame = self._scan.add_prepared(prepared, screener)
+        try:
+            prepared, findings = self._next(screener)
+            frame = self._scan.add_prepared(prepared, screener, findings)
+        except BaseException:
+            self.close()  # The frame still waits, and the workers' next result is not its own.
+            raise
+        if views := prepared.views:
+            self._megapixels = views.width * views.height / 1e6
         self._queue.remove(number)
         with self.changed:
             self._numbers.popleft()
@@ -83,6 +100,38 @@ class Backlog:
             if self._queue.ends_slide:
                 self._scan.finish()
             self._queue.tidy()
+
+    def close(self) -> None:
+        if self._workers is not None:
+            self._workers.close()
+        self._workers = None
+
+    def _next(self, screener: Screener) -> tuple[PreparedFrame, Findings | None]:
+        with self.changed:
+            numbers = list(islice(self._numbers, MAX_WORKERS * FRAMES_PER_WORKER))
+        is_behind, megapixels = len(numbers) > IN_HAND, self._megapixels
+        if self._workers is None and is_behind and megapixels:
+            count = worker_count(screener.bundle, screener.threads, megapixels)
+            self._workers = (
+                Workers([screener.another() for _ in range(count)]) if count > 1 else None
+            )
+        if (workers := self._workers) is None or not (workers or is_behind):
+            return self._taken(numbers[0]), None
+        for number in numbers[len(workers) :]:
+            if workers.has_room(megapixels):
+                workers.give(megapixels, partial(self._examined, number))
+        return workers.take()
+
+    def _examined(self, number: int, screener: Screener) -> tuple[PreparedFrame, Findings | None]:
+        prepared = self._taken(number)
+        earlier = (at for n, at in self._places.copy().items() if n < number)
+        return prepared, self._scan.examine_ahead(prepared, screener, earlier)
+
+    def _taken(self, number: int) -> PreparedFrame:
+        prepared = self._in_hand.pop(number, None) or self._read(number)
+        if prepared.tracked and not prepared.fault:
+            self._places[number] = prepared.tracked
+        return prepared
 
     def _read(self, number: int) -> PreparedFrame:
         with suppress(DamageError):

@@ -55,25 +55,32 @@ class KeptDetail:
 
     def add(self, frame: FrameCells) -> None:
         """Once it is stored."""
-        ranks = (rank for rank, _at in self._tiles(frame))
+        ranks = (rank for rank, _at in self._tiles(frame, self._candidates(frame)))
         self._top = heapq.nlargest(TOP_TILES, [*self._top, *ranks])
 
     def whole(self, frame: FrameCells) -> list[int]:
         """Its flagged cells and those among the slide's top tiles so far, the gravest first."""
-        tiles = list(self._tiles(frame))
+        candidates = self._candidates(frame)
+        tiles = list(self._tiles(frame, candidates))
         best = heapq.nlargest(TOP_TILES, [*self._top, *(rank for rank, _at in tiles)])
         # Among equals the gallery shows the earlier.
         beaten = self._top[-1:] if len(self._top) == TOP_TILES else []
         top = {at for rank, at in tiles if rank >= best[-1] and rank not in beaten}
-        in_order = sorted(self._candidates(frame), key=lambda each: each.order)
+        in_order = sorted(candidates, key=lambda each: each.order)
         return [each.id for each in in_order if frame.cells[each.id].flagged or each.id in top]
 
-    def _tiles(self, frame: FrameCells) -> Iterator[tuple[tuple[bool, bool, float], int]]:
+    def _tiles(
+        self, frame: FrameCells, candidates: Sequence[Candidate]
+    ) -> Iterator[tuple[tuple[bool, bool, float], int]]:
         """The rank of each tile that the frame would have on its own, and the cell pictured."""
-        candidates = self._candidates(frame)
+        if not any(self._may_lead(cell) for cell in frame.cells):
+            return
         for at in (tile.cells[0] for tile in tiles_of(candidates)):
             cell = frame.cells[at]
             yield (cell.flagged, cell.flagged or not candidates[at].cut, cell.abnormality), at
+
+    def _may_lead(self, cell: Cell) -> bool:
+        return len(self._top) < TOP_TILES or (cell.flagged, True, cell.abnormality) > self._top[-1]
 
     def _candidates(self, frame: FrameCells) -> list[Candidate]:
         return [

@@ -8,9 +8,11 @@ import numpy as np
 
 from edge.base.faults import FrameFault
 from edge.base.names import storable
+from edge.capture.files import FileReader
 from edge.capture.setup import Setup
 from edge.capture.source import SourceField
 from edge.imaging.calibration import Calibration, FlatField, check_phone_size
+from edge.imaging.field_pictures import THRIFTY_ABOVE_MB_PER_MM2
 from edge.imaging.pixels import Pixels, require_pixels
 from edge.imaging.registration.footprint import FrameLandmarks
 from edge.imaging.registration.positions import Tracked
@@ -81,9 +83,13 @@ class Preparer:
         return self._prepared(source, raw, pixel_digest(raw), skew, self._parts)
 
     def prepare_field(self, field: SourceField) -> PreparedFrame:
-        raw, tracked = require_pixels(field.read()), field.tracked
+        read, most = field.read, THRIFTY_ABOVE_MB_PER_MM2 * self.setup.um_per_px**2
+        given, jpeg = read.with_jpeg(most) if isinstance(read, FileReader) else (read(), None)
+        raw, tracked = require_pixels(given), field.tracked
         digest = pixel_digest(raw, tracked)
         prepared = self._prepared(field.name, raw, digest, UPRIGHT, tracked is not None)
+        if prepared.views and prepared.views.pixels is given:
+            prepared = replace(prepared, jpeg=jpeg)
         return replace(prepared, position_um=field.position_um, tracked=tracked, core=field.core)
 
     def _prepared(

@@ -2,7 +2,7 @@
 
 import uuid
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
@@ -12,13 +12,15 @@ from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError
 from edge.base.faults import FrameFault
 from edge.base.names import checked_barcode
-from edge.base.records import Frame, Slide, Status
+from edge.base.records import Cell, Frame, Slide, Status
 from edge.bundle.files import Bundle
 from edge.bundle.manifest import slide_rule_in
 from edge.capture.setup import Setup
 from edge.imaging.calibration import Calibration
+from edge.imaging.field_pictures import FieldPicture
 from edge.imaging.pixels import Pixels
-from edge.imaging.registration.positions import FieldPosition, MapPlace, placed_cells
+from edge.imaging.registration.positions import FieldPosition, MapPlace, Tracked, placed_cells
+from edge.imaging.review_crops import NO_CROP, ReviewCrop
 from edge.imaging.views import Views
 from edge.rules.chosen_files import NOT_ARRIVED, FileState
 from edge.rules.corrections import Change
@@ -26,7 +28,7 @@ from edge.rules.outcome import judged, unscanned
 from edge.rules.tally import Cover, Effect, Tally
 from edge.scanning.gaps import Gaps
 from edge.scanning.kept_detail import FrameCells, kept_pictures
-from edge.scanning.new_cells import NucleusMatches
+from edge.scanning.new_cells import NucleusMatches, likely_new
 from edge.scanning.preparer import Preparer, unreadable
 from edge.scanning.progress import Progress
 from edge.scanning.retakes import Retake, softer_fields
@@ -154,14 +156,11 @@ class Scan:
         )
         outdated = retake.outdates if retake else None
         nuclei = NucleusMatches(progress.map, placement, detections, views, crop_um, outdated)
-        findings = ahead or self._examine(views, screener, detections, nuclei.wanted)
+        findings = self._examine(views, screener, ahead or Findings(detections, {}), nuclei.wanted)
         new = nuclei.count(findings, progress.rule, fitted=bool(progress.tally.lines))
         position = self._position(prepared.position(placement.overlaps_found))
         gap = detections.fault is FrameFault.WRONG_SCALE
-        whole = progress.detail.whole(
-            FrameCells(new.cells, views.width, views.height, views.um_per_px)
-        )
-        picture, crops = kept_pictures(views, new.cells, whole, crop_um, progress.compressor, gap)
+        picture, crops = self._pictures(prepared, new.cells, crop_um, gap)
         field = FieldRecord(picture, crops, position, placement.landmarks.footprint(new.sightings))
         effect = Effect(
             cells=new.effects,
@@ -225,12 +224,18 @@ class Scan:
     def stored_frame(self, frame_id: int) -> Frame:
         return self.store.frames.get(self.slide_id, frame_id)
 
-    def examine_ahead(self, prepared: PreparedFrame, screener: Screener) -> Findings | None:
-        """Every nucleus, for a frame that is not placed yet. Any thread may do this."""
+    def examine_ahead(
+        self, prepared: PreparedFrame, screener: Screener, earlier: Iterable[Tracked] = ()
+    ) -> Findings | None:
+        """For a frame that is not placed yet. Any thread may do this.
+
+        Nuclei that frames at the `earlier` places showed whole are left, as they are seldom wanted.
+        """
         if prepared.fault or (views := prepared.views) is None:
             return None
-        detections = _locate(prepared, screener)
-        return self._examine(views, screener, detections, range(len(detections.nuclei)))
+        found = Findings(_locate(prepared, screener), {})
+        nuclei = likely_new(found.detections, views, prepared.tracked, earlier, screener.crop_um)
+        return self._examine(views, screener, found, nuclei)
 
     def check_bundle(self, bundle: Bundle) -> None:
         if self.slide.bundle != bundle.identity:
@@ -241,12 +246,23 @@ class Scan:
             )
 
     def _examine(
-        self, views: Views, screener: Screener, detections: Detections, wanted: Iterable[int]
+        self, views: Views, screener: Screener, so_far: Findings, wanted: Iterable[int]
     ) -> Findings:
-        nuclei = list(wanted)
-        cells = screener.judge(views, detections, nuclei, self.progress.site)
-        found = {at: cell for at, cell in zip(nuclei, cells, strict=True) if cell}
-        return Findings(detections, found)
+        if not (nuclei := [at for at in wanted if at not in so_far.cells]):
+            return so_far
+        cells = screener.judge(views, so_far.detections, nuclei, self.progress.site)
+        return replace(so_far, cells={**so_far.cells, **dict(zip(nuclei, cells, strict=True))})
+
+    def _pictures(
+        self, prepared: PreparedFrame, cells: Sequence[Cell], crop_um: float, gap: bool
+    ) -> tuple[FieldPicture, tuple[ReviewCrop, ...]]:
+        views, compressor = prepared.views, self.progress.compressor
+        assert views is not None
+        if prepared.jpeg and not gap and (picture := compressor.as_it_came(views, prepared.jpeg)):
+            return picture, (NO_CROP,) * len(cells)
+        frame = FrameCells(cells, views.width, views.height, views.um_per_px)
+        whole = self.progress.detail.whole(frame)
+        return kept_pictures(views, cells, whole, crop_um, compressor, gap)
 
     def _position(self, position: FieldPosition) -> FieldPosition:
         """With its place as it is known now. The first field of a motorised scan has one too."""

@@ -19,7 +19,8 @@ from edge.screening.screener import Detections
 class PreparedFrame:
     """It has either a `fault` or `landmarks`. With a fault and `views`, it is a gap.
 
-    `digest` is of its raw pixels. Only the nuclei in a tile's `core` are its own.
+    `digest` is of its raw pixels. Only the nuclei in a tile's `core` are its own. A `jpeg` that
+    it came as holds the very pixels of its views.
     """
 
     source: str
@@ -31,6 +32,7 @@ class PreparedFrame:
     position_um: tuple[float, float] | None = None
     tracked: Tracked | None = None
     core: Region | None = None
+    jpeg: bytes | None = None
 
     def named(self, source: str) -> "PreparedFrame":
         return replace(self, source=source)
@@ -59,7 +61,7 @@ class PlacedFrame:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What the networks make of a frame. `cells` is by nucleus, and leaves debris out."""
+    """What the networks make of a frame. `cells` has the judged nuclei, and None for debris."""
 
     detections: Detections
-    cells: Mapping[int, Cell]
+    cells: Mapping[int, Cell | None]

@@ -138,7 +138,7 @@ class Sweep:
     ) -> Slide:
         """Sweep an open camera. `on_frame` gets each frame once it is durable."""
         self._on_frame = on_frame
-        with closing(self._capturing.map):
+        with closing(self._capturing.map), closing(self._backlog):
             try:
                 self._capturing.map_the_backlog(self._backlog.frames(), self._controls.ended.is_set)
                 if self._feed.camera.free_running:

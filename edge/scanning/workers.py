@@ -4,8 +4,10 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from edge.bundle.files import Bundle
 from edge.capture.files import FileSource
@@ -27,6 +29,13 @@ FRAMES_PER_WORKER = 3
 TILED_UM_PER_PX = 0.225
 
 
+def worker_count(bundle: Bundle, threads: int, megapixels: float) -> int:
+    """So many as there are threads, and room for their frames and their models."""
+    frames = MAX_MEGAPIXELS_IN_HAND / max(megapixels, 0.1)
+    copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
+    return max(1, int(min(threads, MAX_WORKERS, frames, copies)))
+
+
 def screeners_for(
     source: FiniteSource, bundle: Bundle, threads: int, all_models: bool = False
 ) -> list[Screener]:
@@ -34,10 +43,49 @@ def screeners_for(
     megapixels, fields = next((field.megapixels for field in source), 0), len(source)
     if isinstance(source, FileSource) and not is_one_field(source.files[0].header, TILED_UM_PER_PX):
         megapixels, fields = min(megapixels, (SIDE_UM / TILED_UM_PER_PX) ** 2 / 1e6), MAX_WORKERS
-    frames = MAX_MEGAPIXELS_IN_HAND / max(megapixels, 0.1)
-    copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
-    workers = max(1, int(min(threads, MAX_WORKERS, fields, frames, copies)))
+    workers = worker_count(bundle, min(threads, max(1, fields)), megapixels)
     return [Screener(bundle, threads // workers, all_models) for _ in range(workers)]
+
+
+class Workers(Generic[T]):
+    """Each piece of work gets a screener to itself. Results are taken in the order it was given."""
+
+    def __init__(self, screeners: Sequence[Screener]) -> None:
+        self._idle: SimpleQueue[Screener] = SimpleQueue()
+        for screener in screeners:
+            self._idle.put(screener)
+        self._most_frames = FRAMES_PER_WORKER * len(screeners)
+        self._in_hand: deque[tuple[float, Future[T]]] = deque()
+        self._threads = ThreadPoolExecutor(len(screeners), "worker")
+
+    def __len__(self) -> int:
+        return len(self._in_hand)
+
+    @property
+    def has_result(self) -> bool:
+        return bool(self._in_hand) and self._in_hand[0][1].done()
+
+    def has_room(self, megapixels: float) -> bool:
+        fits = megapixels + sum(size for size, _ in self._in_hand) <= MAX_MEGAPIXELS_IN_HAND
+        return not self._in_hand or (fits and len(self) < self._most_frames)
+
+    def give(self, megapixels: float, work: Callable[[Screener], T]) -> None:
+        self._in_hand.append((megapixels, self._threads.submit(self._with_screener, work)))
+
+    def take(self) -> T:
+        return self._in_hand.popleft()[1].result()
+
+    def close(self) -> None:
+        """What is in hand is dropped, and no thread is left."""
+        self._threads.shutdown(cancel_futures=True)
+        self._in_hand.clear()
+
+    def _with_screener(self, work: Callable[[Screener], T]) -> T:
+        screener = self._idle.get()
+        try:
+            return work(screener)
+        finally:
+            self._idle.put(screener)
 
 
 def worked_ahead(
@@ -49,31 +97,11 @@ def worked_ahead(
     if len(screeners) == 1:
         yield from (work(field, screeners[0]) for field in source)
         return
-    idle: SimpleQueue[Screener] = SimpleQueue()
-    for screener in screeners:
-        idle.put(screener)
-    in_hand: deque[tuple[float, Future[T]]] = deque()
-
-    def work_on(field: SourceField) -> T:
-        screener = idle.get()
-        try:
-            return work(field, screener)
-        finally:
-            idle.put(screener)
-
-    def has_room(megapixels: float) -> bool:
-        fits = megapixels + sum(size for size, _ in in_hand) <= MAX_MEGAPIXELS_IN_HAND
-        return fits and len(in_hand) < FRAMES_PER_WORKER * len(screeners)
-
-    workers = ThreadPoolExecutor(len(screeners), "worker")
     # The filter that `refusing` sets is the whole process's, so one worker would lift another's.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            for field in source:
-                while in_hand and (in_hand[0][1].done() or not has_room(field.megapixels)):
-                    yield in_hand.popleft()[1].result()
-                in_hand.append((field.megapixels, workers.submit(work_on, field)))
-            while in_hand:
-                yield in_hand.popleft()[1].result()
-        finally:
-            workers.shutdown(cancel_futures=True)
+    with warnings.catch_warnings(action="ignore"), closing(Workers[T](screeners)) as workers:
+        for field in source:
+            while workers.has_result or not workers.has_room(field.megapixels):
+                yield workers.take()
+            workers.give(field.megapixels, partial(work, field))
+        while workers:
+            yield workers.take()

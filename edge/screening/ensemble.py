@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress
 
 import numpy as np
 
@@ -81,36 +80,41 @@ class Ensemble:
         may_be_debris: Sequence[bool],
     ) -> dict[int, Examined]:
         """By their places, without each crop that `may_be_debris` and is."""
+        if not crops:
+            return {}
         source, shifts = self._manifest.fmmn.member, np.zeros(len(crops))
         fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
-        votes: dict[int, dict[str, np.ndarray]] = {at: {} for at in range(len(crops))}
-        pending, features, opinions = list(votes), np.empty(0), {}
-        like_debris = np.zeros(len(crops), bool)
+        votes: dict[str, np.ndarray] = {}
+        pending, like_debris = np.arange(len(crops)), np.zeros(len(crops), bool)
+        fused = dict[int, tuple[Verdict, float]]()
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
         for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
-            if self._shortcut and pending and ran == len(self._members) - 1 > 1:
-                so_far = np.stack([[*votes[at].values()] for at in pending], axis=1)
-                pending = list(compress(pending, ~self._is_settled(so_far, shifts[pending])))
-            if not pending:
+            if self._shortcut and ran == len(self._members) - 1 > 1:
+                so_far = np.array([*votes.values()])[:, pending]
+                is_settled = self._is_settled(so_far, shifts[pending])
+                fused |= self._fused(votes, pending[is_settled])
+                pending = pending[~is_settled]
+            if not len(pending):
                 break
             model = self._members[name]
-            outputs = run_member(model, [fitted(at, model.input_shape) for at in pending])
-            for at, vote in zip(pending, softmax(outputs["logits"]).round(DECIMALS), strict=True):
-                votes[at][name] = vote
+            outputs = run_member(model, [fitted(at, model.input_shape) for at in pending.tolist()])
+            votes[name] = np.zeros((len(crops), len(self._manifest.classes)))
+            votes[name][pending] = softmax(outputs["logits"]).round(DECIMALS)
             if name == source:
                 features = outputs["features"]
                 if "debris" in outputs:
                     like_debris = outputs["debris"][:, 0] > 0
-                pending = list(compress(pending, ~(self._is_debris(outputs) & may_be_debris)))
-                opinions = {at: self._opinion(features[at]) for at in pending}
-                if site and pending:
+                pending = pending[~(self._is_debris(outputs) & may_be_debris)]
+                opinions = {at: self._opinion(features[at]) for at in pending.tolist()}
+                if site and opinions:
                     memberships = np.array([opinion.membership for opinion in opinions.values()])
                     shifts[pending] = site.shifts(features[pending], memberships)
+        fused |= self._fused(votes, pending)
         cells = {}
         for at, opinion in opinions.items():
-            verdict, least = self._fused(votes[at], opinion)
-            moved = self._moved(verdict, least, shifts[at])
+            verdict, least = fused[at]
+            moved = self._moved(replace(verdict, fmmn=opinion), least, shifts[at])
             cells[at] = Examined(features[at], moved, least, bool(like_debris[at]))
         return cells
 
@@ -140,22 +144,26 @@ class Ensemble:
         best = round(float(memberships.max()), DECIMALS)
         return FmmnOpinion(self._manifest.classes[memberships.argmax()], best)
 
-    def _fused(self, votes: dict[str, np.ndarray], opinion: FmmnOpinion) -> tuple[Verdict, float]:
-        """The bundle's own verdict, and its least score."""
-        classes, names = self._manifest.classes, [name for name in self._members if name in votes]
-        probabilities = np.array([votes[name] for name in names])
-        score = round(float(abnormality(probabilities, self._manifest.is_abnormal)), DECIMALS)
-        verdict = Verdict(
-            label=classes[int(winners(probabilities))],
-            abnormality=score,
-            flagged=score >= self._manifest.flag_threshold,
-            members={
-                name: dict(zip(classes, row, strict=True))
-                for name, row in zip(names, probabilities.tolist(), strict=True)
-            },
-            fmmn=opinion,
+    def _fused(
+        self, votes: dict[str, np.ndarray], places: np.ndarray
+    ) -> dict[int, tuple[Verdict, float]]:
+        """For each of those crops, the members' own verdict and its least score."""
+        manifest, names = self._manifest, [name for name in self._members if name in votes]
+        probabilities, classes = np.array([votes[name][places] for name in names]), manifest.classes
+        columns = (
+            places,
+            winners(probabilities),
+            abnormality(probabilities, manifest.is_abnormal),
+            least_score(probabilities, manifest),
+            probabilities.swapaxes(0, 1),
         )
-        return verdict, least_score(probabilities, self._manifest)
+        fused = {}
+        for at, winner, exact, least, rows in zip(*(c.tolist() for c in columns), strict=True):
+            score, voted = round(exact, DECIMALS), zip(names, rows, strict=True)
+            members = {name: dict(zip(classes, row, strict=True)) for name, row in voted}
+            flagged = score >= manifest.flag_threshold
+            fused[at] = Verdict(classes[winner], score, flagged, members, None), least
+        return fused
 
     def _moved(self, verdict: Verdict, least: float, shift: np.ndarray) -> Verdict:
         if not shift:

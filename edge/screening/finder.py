@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from itertools import pairwise, product
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edge.imaging.crops import window
 from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels
+from edge.imaging.registration.texture import Texture
 from edge.rules.fusion import sigmoid
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
@@ -30,6 +31,9 @@ SHARPENING = 4.0
 # In cells. A peak nearer than this to the frame's edge is a sliver of a nucleus, and mirrored
 # into a whole one it would mislead the members.
 EDGE_MARGIN = 0.75
+# Of 11,000 nuclei that it found in four laboratories' fields, the palest had a texture of 5.
+BARE_DEPTH = 3
+NOTHING_HERE = -30.0
 
 
 def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
@@ -42,19 +46,40 @@ def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
 
 
 def maps_of(
-    network: Network, tile_shape: tuple[int, ...], scaled: Pixels | Enlarged
+    network: Network,
+    tile_shape: tuple[int, ...],
+    scaled: Pixels | Enlarged,
+    texture: Texture | None = None,
 ) -> NDArray[np.float32]:
-    """The network's maps, (rows, columns, maps), of a frame at the finder's scale."""
+    """The network's maps, (rows, columns, maps), of a frame at the finder's scale.
+
+    Given the frame's `texture`, the network is spared the tiles that are bare glass.
+    """
     rows, columns = (math.ceil(side / CELL_PX) for side in scaled.shape[:2])
-    across, maps = _tile_spans(columns * CELL_PX, tile_shape[1]), np.empty(0, np.float32)
-    for top, *used_rows in _tile_spans(rows * CELL_PX, tile_shape[0]):
-        for left, *used in across:
-            tile = network(window(scaled, left, top, tile_shape[1], tile_shape[0]))["logits"]
-            if not maps.size:
-                maps = np.empty((rows, columns, tile.shape[2]), np.float32)
-            part = tile[_cells(used_rows, top), _cells(used, left)]
-            maps[_cells(used_rows, 0), _cells(used, 0)] = part
+    height, width = tile_shape[:2]
+    tiles = list(
+        product(_tile_spans(rows * CELL_PX, height), _tile_spans(columns * CELL_PX, width))
+    )
+    if texture is not None and len(tiles) > 1:
+        by = len(texture) / scaled.shape[0]
+        stained = [(y, x) for y, x in tiles if not _is_bare(texture, by, y[0], x[0], tile_shape)]
+        tiles = stained or tiles[:1]
+    maps = np.empty(0, np.float32)
+    for (top, *used_rows), (left, *used) in tiles:
+        tile = network(window(scaled, left, top, width, height))["logits"]
+        if not maps.size:
+            maps = np.full((rows, columns, tile.shape[2]), NOTHING_HERE, np.float32)
+        part = tile[_cells(used_rows, top), _cells(used, left)]
+        maps[_cells(used_rows, 0), _cells(used, 0)] = part
     return maps
+
+
+def _is_bare(texture: Texture, by: float, top: int, left: int, shape: tuple[int, ...]) -> bool:
+    rows, columns = (
+        slice(int(start * by), math.ceil((start + side) * by))
+        for start, side in ((top, shape[0]), (left, shape[1]))
+    )
+    return bool(abs(texture[rows, columns].astype(np.int16)).max(initial=0) <= BARE_DEPTH)
 
 
 def heat_of(maps: np.ndarray) -> np.ndarray:

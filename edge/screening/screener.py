@@ -89,11 +89,15 @@ class Screener:
                     " frames: use it with `edge-screen classify`."
                 )
             )
-        self.bundle, self._all_models = bundle, all_models
+        self.bundle, self.threads, self._all_models = bundle, threads, all_models
         self.finder_spec, self._cut = manifest.finder, manifest.cut
         self.crop_um = manifest.crop_um or NUCLEUS_SURROUNDINGS_UM
         self.finder = tested_model(bundle, manifest.finder.file, threads)
         self._ensemble = Ensemble(bundle, threads, shortcut=not all_models)
+
+    def another(self) -> "Screener":
+        """One that judges alike, for another thread."""
+        return Screener(self.bundle, 1, self._all_models)
 
     def screen(
         self,
@@ -177,6 +181,7 @@ class Screener:
             lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
             self.finder.input_shape,
             scaled,
+            views.texture,
         )
         return maps, stain
 

@@ -75,15 +75,15 @@ def shifted(scores: np.ndarray | float, shifts: np.ndarray) -> np.ndarray:
     return np.where(shifts == 0, scores, odds / np.maximum(odds + (1 - scores), 1e-30))
 
 
-def least_score(probabilities: np.ndarray, manifest: Manifest) -> float:
-    """What no site may lower a cell past, given the members' votes (members, classes).
+def least_score(probabilities: np.ndarray, manifest: Manifest) -> np.ndarray:
+    """What no site may lower each cell past, given the members' votes (members, ..., classes).
 
     A strongly high-grade cell keeps its flag: one whose votes could show the high-grade sign.
     """
-    score = float(abnormality(probabilities, manifest.is_abnormal))
+    score = abnormality(probabilities, manifest.is_abnormal)
     if sign := manifest.slide_rule and manifest.slide_rule.high_grade:
         belief = abnormality(probabilities, [name in sign.classes for name in manifest.classes])
-        strong = bool(belief >= sign.at_least)
+        strong = belief >= sign.at_least
     else:
         strong = score >= SURE_ABOVE
-    return min(score, manifest.flag_threshold) if strong else 0.0
+    return np.minimum(score, manifest.flag_threshold) * strong

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from edge.base import locks
 from edge.base.errors import CallError, EdgeError
@@ -56,10 +56,9 @@ class CatchingUp:
         go_on: Callable[[], bool] = lambda: True,
     ) -> Slide:
         """In this thread. The slide is then finished, if that had been asked for."""
-        with Scan(self._store, slide_id) as scan:
+        with Scan(self._store, slide_id) as scan, closing(Backlog(scan)) as backlog:
             # A screener of its own, since a sweep may be using the station's.
             screener = Screener(self._models.bundle_named(scan.slide.bundle), threads)
-            backlog = Backlog(scan)
             while backlog and go_on():
                 frame = backlog.screen_next(screener)
                 if on_frame:

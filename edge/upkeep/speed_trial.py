@@ -14,7 +14,7 @@ from edge.base.records import Frame, Specimen, Status
 from edge.capture.setup import Setup
 from edge.capture.source import FiniteSource
 from edge.imaging.synthetic import draw_smear
-from edge.rules.outcome import ADEQUATE_CELLS
+from edge.rules.outcome import ADEQUATE_CELLS, SMEAR_MM2
 from edge.scanning.finite import scan_fields
 from edge.scanning.scan import begin_scan
 from edge.screening.screener import Screener
@@ -38,10 +38,20 @@ class Speed:
     cells: int
     cleared: int
     seconds: float
+    area_mm2: float
 
     @property
     def fields_per_second(self) -> float:
         return self.fields / self.seconds
+
+    @property
+    def mm2_per_minute(self) -> float:
+        return 60 * self.area_mm2 / self.seconds
+
+    @property
+    def minutes_per_whole_slide(self) -> dict[Specimen, float]:
+        """If all of its smear were as crowded as these fields."""
+        return {specimen: mm2 / self.mm2_per_minute for specimen, mm2 in SMEAR_MM2.items()}
 
     @property
     def minutes_per_slide(self) -> float:
@@ -84,11 +94,11 @@ def time_fields(
         cells, cleared = cells + len(new), cleared + sum(not cell.members for cell in new)
 
     with (store := Store(folder)).connected():
-        start = time.perf_counter()
+        start, area_mm2 = time.perf_counter(), 0.0
         while not frames or time.perf_counter() - start < at_least_s:
             with begin_scan(store, f"from frame {frames}", setup, screeners[0].bundle) as scan:
                 scan_fields(scan, source, screeners, count)
-                scan.finish()
+                area_mm2 += scan.finish().area_mm2
             if not cells:
                 raise CallError("No cell was found to time: give sharp fields of a stained smear.")
-        return Speed(fields, frames - fields, cells, cleared, time.perf_counter() - start)
+        return Speed(fields, frames - fields, cells, cleared, time.perf_counter() - start, area_mm2)

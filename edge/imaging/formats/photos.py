@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from edge.imaging.formats.bare_jpeg import bare_jpeg
 from edge.imaging.formats.picture import CMYK, SEVERAL, Picture, UnfitError, library
 from edge.imaging.formats.stitched import Stitched
 from edge.imaging.formats.zeroed import require_no_zeroed_rows
@@ -17,6 +18,8 @@ HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 # Pillow keeps the upper byte of 16 bits. Data of 14 bits or fewer never brings that up to 64.
 _LEAST_PEAK_OF_16_BITS = 64
 _BAND_ROWS = 16
+# Room for a camera's settings, preview and profile, ahead of its picture.
+_NOTES_BYTES = 200_000
 # Up to this size the copies are small, and bands would take a third longer.
 _WHOLE_UP_TO_PX = 1_500_000
 
@@ -94,6 +97,15 @@ class Photo(Picture):
             )
         return require_no_zeroed_rows(pixels) if self._is_raw else pixels
 
+    def jpeg(self, most_bytes: float) -> bytes | None:
+        image, file = self._image, getattr(self._image, "fp", None)
+        if not (file and image.format in ("JPEG", "MPO") and _is_upright(image)):
+            return None
+        # Through the handle that is decoded, since a name may meanwhile be another picture's.
+        file.seek(0)
+        bare = bare_jpeg(file.read(int(most_bytes) + _NOTES_BYTES))
+        return bare if bare and len(bare) <= most_bytes else None
+
     def prepare_for_tiles(self, scratch: Path) -> None:
         self._pixels = self.whole()
         self.height, self.width = self._pixels.shape[:2]
@@ -106,9 +118,13 @@ class Photo(Picture):
         self._image.close()
 
 
+def _is_upright(image: Image.Image) -> bool:
+    return bool(image.getexif().get(ExifTags.Base.Orientation, 1) == 1)
+
+
 def _upright(image: Image.Image) -> Image.Image:
     image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+    if _is_upright(image):
         return image
     turned = ImageOps.exif_transpose(image)
     image.close()

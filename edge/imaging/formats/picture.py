@@ -98,6 +98,10 @@ class Picture(ABC):
     def whole(self) -> Pixels:
         return self.region(Region(0, 0, self.width, self.height))
 
+    def jpeg(self, most_bytes: float) -> bytes | None:
+        """The file as `whole` will give it, if it is a plain JPEG of no more bytes. Ask first."""
+        return None
+
     def prepare_for_tiles(self, scratch: Path) -> None:  # noqa: B027
         """Regions will be asked for row by row. A folder on a disk is there for what must wait."""
 

@@ -1,5 +1,6 @@
 import shutil
 import threading
+from contextlib import closing
 from itertools import repeat
 
 import pytest
@@ -9,6 +10,8 @@ from edge.capture.simulator import Pose, by_hand, raster
 from edge.imaging.synthetic import draw_smear
 from edge.rules.bethesda import Adequacy, Statement
 from edge.scanning import advice
+from edge.scanning.backlog import Backlog
+from edge.scanning.scan import Scan
 from edge.scanning.sweep import SCREENED_AFTER_STOP
 from edge.screening.screener import Screener
 from edge.store import room
@@ -83,6 +86,37 @@ def test_fields_that_waited_through_a_power_cut_are_screened_with_no_camera(
     assert is_like(Station(cut_off).scanning.finish("S1"), whole)
     assert not list((cut_off / "waiting").iterdir())
     assert "No fields" in edge_screen("catch-up").err
+
+
+def test_workers_store_the_same_and_judge_few_cells_twice(cut_off, tmp_path, monkeypatch):
+    judged, judge, results = [], Screener.judge, []
+
+    def noted(screener, views, detections, wanted, site):
+        judged[-1] += [threading.current_thread().name] * len(wanted)
+        return judge(screener, views, detections, wanted, site)
+
+    monkeypatch.setattr(Screener, "judge", noted)
+    before = set(threading.enumerate())
+    for threads in (1, 3):
+        station, frames = Station(shutil.copytree(cut_off, tmp_path / str(threads))), []
+        judged.append([])
+        results.append((station.scanning.catching_up.screen(1, threads, frames.append), frames))
+    assert results[0] == results[1]
+    alone, shared = judged
+    assert len(alone) <= len(shared) < 1.1 * len(alone)
+    assert sum(name.startswith("worker") for name in shared) > len(shared) / 2
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_frame_that_fails_among_workers_keeps_its_turn(cut_off, bundle, monkeypatch):
+    with Scan(Store(cut_off), 1) as scan, closing(Backlog(scan)) as backlog:
+        screener, waiting = Screener(bundle, 2), [frame.source for frame in backlog.frames()]
+        sources = [backlog.screen_next(screener).source for _ in range(2)]
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+            patch.setattr(room, "check_reserve", lambda *_: 1 / 0)
+            backlog.screen_next(screener)
+        sources += [backlog.screen_next(screener).source for _ in range(len(backlog))]
+    assert sources == waiting
 
 
 def test_a_file_that_a_power_cut_brings_back_is_not_screened_twice(cut_off, edge_screen, tmp_path):

@@ -61,8 +61,10 @@ def test_frames_are_read_only_so_far_ahead(
 ):
     monkeypatch.setattr(workers, "MAX_MEGAPIXELS_IN_HAND", megapixels)
     monkeypatch.setattr(workers, "FRAMES_PER_WORKER", 1)
-    read, read_image, ahead = [], files.read_image, []
-    monkeypatch.setattr(files, "read_image", lambda *given: read.append(1) or read_image(*given))
+    read, read_image, ahead = [], files.read_with_jpeg, []
+    monkeypatch.setattr(
+        files, "read_with_jpeg", lambda *given: read.append(1) or read_image(*given)
+    )
     with open_store(data_folder) as db, scan_of(db, screeners[0], "S1", SETUP) as scan:
         scan_fields(
             scan,
@@ -81,12 +83,12 @@ def test_large_frames_get_one_worker(tmp_path, bundle):
 def test_a_failure_in_a_worker_comes_in_its_turn_and_ends_all(
     data_folder, paths, screeners, monkeypatch
 ):
-    def read(path, _scale, _name, read_image=files.read_image):
+    def read(path, *more, read_image=files.read_with_jpeg):
         if path == paths[2]:
             raise MemoryError
-        return read_image(path)
+        return read_image(path, *more)
 
-    monkeypatch.setattr(files, "read_image", read)
+    monkeypatch.setattr(files, "read_with_jpeg", read)
     reported, before = [], set(threading.enumerate())
     with open_store(data_folder) as db, scan_of(db, screeners[0], "S1", SETUP) as scan:
         with pytest.raises(MemoryError):

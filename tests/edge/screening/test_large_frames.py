@@ -8,12 +8,14 @@ from PIL import Image
 
 from edge.base.errors import ImageError
 from edge.base.faults import FrameFault
+from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import window
 from edge.imaging.decoding import read_image
 from edge.imaging.enlarged import Enlarged
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
+from edge.screening import finder
 from edge.screening import screener as screening
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
@@ -56,3 +58,18 @@ def test_too_much_slide_is_refused_from_the_header(screener, tmp_path):
         frame = screener.screen(image, 2)
         assert frame.fault is FrameFault.UNREADABLE
         assert "one frame may show 12" in frame.reason
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (1100, 1700), (1500, 300)])
+def test_the_finder_is_spared_bare_glass_and_finds_the_same(screener, smears, corner, monkeypatch):
+    patch, pixels = smears[0].pixels[:400, :400], np.empty((2000, 2400, 3), np.uint8)
+    pixels[:] = np.quantile(patch, 0.9, axis=(0, 1))
+    pixels[corner[0] :, corner[1] :][:400, :400] = patch
+    views, tiles, network = Views(pixels, UM_PER_PX), [], TfliteModel.__call__
+    monkeypatch.setattr(TfliteModel, "__call__", lambda *given: tiles.append(1) or network(*given))
+    spared, spared_tiles = screener.locate(views), len(tiles)
+    monkeypatch.setattr(finder, "BARE_DEPTH", -1)
+    whole = screener.locate(views)
+    assert spared.nuclei.tolist() == whole.nuclei.tolist() != []
+    assert (spared.oddities, abs(spared.traits["zoom"]) < 0.15) == (whole.oddities, True)
+    assert spared_tiles < len(tiles) - spared_tiles

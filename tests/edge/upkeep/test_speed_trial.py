@@ -21,6 +21,12 @@ def test_bench_counts_what_a_run_does_and_keeps_nothing(edge_screen, frames, dat
     assert line["fields_per_second"] * line["seconds"] == pytest.approx(2, rel=0.05)
     cells_per_minute = line["cells"] / line["seconds"] * 60
     assert line["minutes_per_slide"] * cells_per_minute == pytest.approx(8000, rel=0.05)
+    assert line["area_mm2"] == pytest.approx(slide["area_mm2"], abs=1e-3)
+    minutes_for_a_mm2 = line["seconds"] / 60 / slide["area_mm2"]
+    assert 1 / line["mm2_per_minute"] == pytest.approx(minutes_for_a_mm2, rel=0.05)
+    assert line["minutes_per_whole_slide"] == pytest.approx(
+        {"liquid-based": 314 * minutes_for_a_mm2, "conventional": 800 * minutes_for_a_mm2}, rel=0.05
+    )
     assert {path: path.is_file() and path.read_bytes() for path in data_folder.rglob("*")} == before
 
 
