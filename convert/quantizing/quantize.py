@@ -2,21 +2,19 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from convert.networks.float_model import FloatModel
-from convert.networks.tflite import exporter
+from convert.networks.tflite import Export, exporter
+from convert.quantizing.corrected import corrected_int8
 from convert.quantizing.trials import Check, SchemeTrial
 from edge.base.errors import ConversionError
 from edge.bundle.interpreter import TfliteModel
 
 log = logging.getLogger(__name__)
-
-# Fastest first. The order is fixed because the workstation's timings are not the rig's.
-SCHEMES = ("int8", "dynamic-range", "float16")
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,17 @@ def latency_ms(model: TfliteModel, sample: np.ndarray) -> float:
     return round(1000 * min(times), 2)
 
 
+def _candidates(export: Export, calibration: Sequence[np.ndarray]) -> Iterator[tuple[str, bytes]]:
+    """Fastest first. By the graphs, since the workstation's timings are not the rig's."""
+    yield "int8", export("int8")
+    yield "int8-corrected", corrected_int8(export("float32"), calibration)
+    ranged, halved = export("dynamic-range"), export("float16")
+    # XNNPACK has no depthwise convolution for it, and those then cost more than the rest saves.
+    if TfliteModel(ranged).xnnpack_share() >= TfliteModel(halved).xnnpack_share():
+        yield "dynamic-range", ranged
+    yield "float16", halved
+
+
 def quantize(
     model: FloatModel,
     calibration: Sequence[np.ndarray],
@@ -50,8 +59,7 @@ def quantize(
     """The converter says nothing when it ruins a model, so only `check` can accept a scheme."""
     name, trials = model.name, []
     with exporter(name, model.graph, model.shape, calibration) as export:
-        for scheme in SCHEMES:
-            content = export(scheme)
+        for scheme, content in _candidates(export, calibration):
             candidate = TfliteModel(content)
             result = check(candidate)
             size_mb = round(len(content) / 1e6, 2)

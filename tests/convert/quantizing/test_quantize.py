@@ -10,6 +10,7 @@ from convert.quantizing.trials import Check
 from edge.base.errors import ConversionError
 from edge.bundle.interpreter import TfliteModel
 from edge.rules.fmmn import fit_fmmn
+from edge.screening.ensemble import run_member
 
 CROPS = list(np.random.default_rng(0).integers(0, 256, (200, 8, 8, 3), np.uint8))
 
@@ -42,10 +43,44 @@ def test_int8_is_kept_where_it_is_faithful():
 
 
 def test_a_ruined_int8_model_is_refused_and_the_next_scheme_taken():
-    ruined, kept = export_member(red_or_green(1000), CROPS, CROPS, [True, False]).trials
+    ruined, _corrected, kept = export_member(red_or_green(1000), CROPS, CROPS, [True, False]).trials
     assert (ruined.scheme, ruined.check.passed) == ("int8", False)
     assert ruined.check.agreement < 0.8
     assert (kept.scheme, kept.check.passed) == ("dynamic-range", True)
+
+
+def mobile(outlier=1.0):
+    """With a depthwise layer, whose one large weight has the others rounded badly."""
+    rng = np.random.default_rng(0)
+    first, last = (rng.normal(size=s).astype(np.float32) for s in ((1, 1, 3, 128), (128, 2)))
+    depthwise = np.full((3, 3, 128, 1), 0.4, np.float32)
+    depthwise[0, 0] = outlier
+
+    def graph(pixels):
+        wide = tf.nn.relu(tf.nn.conv2d(pixels / 255, first, 1, "VALID") + 1)
+        mixed = tf.nn.depthwise_conv2d(wide, depthwise, [1] * 4, "VALID") + 0.1
+        return {"logits": tf.reduce_mean(tf.nn.relu(mixed), (1, 2)) @ last}
+
+    return FloatModel("member", graph, (8, 8, 3))
+
+
+def test_corrected_int8_takes_off_what_rounding_has_added():
+    model, errors, unseen = mobile(outlier=127), [], CROPS[100:]
+    original = model.run(unseen, "logits")
+
+    def check(quantized):
+        errors.append(abs(run_member(quantized, unseen)["logits"] - original).mean())
+        return Check(1.0, len(errors) == 2, "")
+
+    kept = quantize(model, CROPS[:100], check)
+    assert (kept.scheme, kept.model.xnnpack_share()) == ("int8-corrected", 1)
+    assert errors[1] < errors[0] / 5
+
+
+def test_a_scheme_that_xnnpack_cannot_run_is_passed_over():
+    verdicts = iter([False, False, True])
+    kept = quantize(mobile(), CROPS[:2], lambda _: Check(1.0, next(verdicts), ""))
+    assert (kept.scheme, kept.model.xnnpack_share()) == ("float16", 1)
 
 
 def test_when_no_scheme_passes_the_error_says_why():
