@@ -23,6 +23,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks.released import checkout
 from edge.imaging.jpeg import picture_in
 from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules.gallery import SCREEN_LENGTH, Suspicion
@@ -63,13 +64,6 @@ def slides(data: Path, work: Path) -> Iterator[tuple[str, list[Path], float]]:
     yield "LBC high-grade", sorted(data.glob("lbc/HSIL/*/*.jpg")), 0.47
     yield "LBC at full size, normal", sorted(data.glob("lbc-unaltered/NILM/*.jpg")), 0.16
     yield "LBC at full size", sorted(data.glob("lbc-unaltered/*/*.jpg")), 0.16
-
-
-def _checkout(commit: str, folder: Path) -> Path:
-    folder.mkdir()
-    files = subprocess.check_output(["git", "archive", commit, "edge"], cwd=ROOT)
-    subprocess.run(["tar", "-x"], input=files, cwd=folder, check=True)
-    return folder
 
 
 def _run(code: Path, folder: Path, images: Sequence[Path], um_per_px: float) -> None:
@@ -140,7 +134,7 @@ def main() -> None:
     print("|", " | ".join(COLUMNS), "|\n|" + " --- |" * len(COLUMNS))
     with TemporaryDirectory() as temporary:
         work = Path(temporary)
-        codes = {c: _checkout(c, work / str(n)) for n, c in enumerate(options.against)}
+        codes = {c: checkout(c, work / str(n)) for n, c in enumerate(options.against)}
         for slide, images, um_per_px in slides(options.data.resolve(), work):
             for name, code in (codes | {"This": ROOT}).items():
                 with TemporaryDirectory() as folder:

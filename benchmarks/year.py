@@ -132,9 +132,12 @@ class Clinic:
         )
 
     def page_s(self, address: str) -> float:
+        """Its `month` is that of a week ago, which is a whole one in either clinic."""
         with self.today():
+            month = time.strftime("%Y-%m", time.gmtime(time.time() - 7 * DAY_S))
+            address = address.format(new=self._unsigned[0], month=month)
             began = time.perf_counter()
-            status = self.pages.get(address.format(new=self._unsigned[0])).status_code
+            status = self.pages.get(address).status_code
         if status != 200:
             sys.exit(f"{address} gives {status}.")
         return time.perf_counter() - began
@@ -176,7 +179,8 @@ def main() -> None:
         print(f"Least free: {clinic.least_free_mb:.0f} MB.")
         print(f"{'ms':28}{'first month':>12}{'last day':>12}{'ratio':>8}")
         addresses = ["/", "/?shelf=signed", "/?q=9-1", "/slides/{new}", "/slides/{new}/sign"]
-        addresses += ["/slides/1/report", "/scan", "/transfer", "/upkeep", "/learning", "/quality"]
+        addresses += ["/slides/1/report", "/scan", "/transfer", "/upkeep", "/learning"]
+        addresses.append("/quality?month={month}")
         ratios = [
             _ratio(address, 3 * options.repeats, *(partial(c.page_s, address) for c in clinics))
             for address in addresses

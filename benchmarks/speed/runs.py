@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -50,12 +51,19 @@ class Job:
     threads: int = 1
     all_models: bool = False
     python: str = sys.executable
+    checkout: Path = ROOT
 
     def run(self, module: str = "edge") -> Run:
         command = [self.python, "-m", module, "run", *(str(p.resolve()) for p in self.sources)]
         command += ["--slide", "benchmark", "--um-per-px", str(self.um_per_px), "--json"]
         command += ["--bundle", str(self.bundle.resolve()), "--threads", str(self.threads)]
-        return _watch(command + ["--all-models"] * self.all_models)
+        return _watch(command + ["--all-models"] * self.all_models, self.checkout)
+
+
+def catch_up(waiting: Path, threads: int) -> Run:
+    """`edge-screen catch-up`, on a copy of that data folder."""
+    command = [sys.executable, "-m", "edge", "catch-up", "--json", "--threads", str(threads)]
+    return _watch(command, ROOT, waiting)
 
 
 def scratch() -> TemporaryDirectory[str]:
@@ -72,13 +80,15 @@ def _moment(pid: int, start: float) -> Moment:
     return Moment(seconds, cpu_seconds, int(peak_kb[0]) * 1024 / 1e6)
 
 
-def _watch(command: Sequence[str]) -> Run:
+def _watch(command: Sequence[str], checkout: Path, data: Path | None = None) -> Run:
     with scratch() as folder, open(Path(folder, "stderr"), "w+") as stderr:
+        if data:
+            shutil.copytree(data, folder, dirs_exist_ok=True)
         # An installed package has its bytecode, so a checkout may keep its own.
         environment = os.environ | {"EDGE_SCREEN_DATA": folder, "PYTHONDONTWRITEBYTECODE": ""}
         start = time.perf_counter()
         with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=stderr, cwd=ROOT, env=environment
+            command, stdout=subprocess.PIPE, stderr=stderr, cwd=checkout, env=environment
         ) as process:
             lines = [(line, _moment(process.pid, start)) for line in process.stdout or ()]
         seconds = time.perf_counter() - start
