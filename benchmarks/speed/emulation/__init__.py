@@ -1,0 +1,1 @@
+"""Counting the instructions that an Arm program executes, under qemu."""
