@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.released import KEY
 from edge.base.faults import FrameFault, Oddity
 from edge.base.names import MAX_NAME_LENGTH
 from edge.rules.bethesda import (
@@ -102,7 +103,11 @@ def test_a_slide_is_scanned_reviewed_signed_and_exported(serve, new_page):
     assert page.inner_text("article") == report
 
 
-def test_uploaded_images_travel_to_a_laptop_and_back_signed(serve, new_page, frames, tmp_path):
+def test_uploaded_images_travel_to_a_laptop_and_back_signed(
+    no_key, serve, new_page, frames, data_folder, tmp_path
+):
+    for folder in (data_folder, tmp_path / "laptop"):
+        Station(folder).keys.use(KEY)
     (_, rig), (_, laptop) = serve(), serve(EDGE_SCREEN_DATA=str(tmp_path / "laptop"))
     (page := new_page()).goto(f"{rig}/scan")
     page.fill("[name=slide]", AWKWARD[3])

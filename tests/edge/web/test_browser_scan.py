@@ -175,7 +175,7 @@ def test_a_motorised_scan_is_stopped_survives_a_fault_and_leads_on(open_pages, s
 
     stage.plugged_in = False
     tap(page, "Resume")
-    expect(page.get_by_role("alert")).to_contain_text("not answering: plug it in")
+    expect(page.get_by_role("alert").first).to_contain_text("not answering: plug it in")
     tap(page, "Stage")
     stage.plugged_in = True
     tap(page, "Back")

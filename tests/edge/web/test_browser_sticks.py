@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
+from edge.station import transfer
 from edge.station.station import Station
-from edge.transfer import checked_writing, receiving
+from edge.transfer import checked_writing
 from tests.support.browser import PHONE, TOUCH_SCREEN, tap
 
 SLIDES = ["S1", "<script>alert(1)</script>", "open"]
@@ -82,19 +83,18 @@ def test_a_double_tap_and_a_reload_save_one_file(store, open_transfer, new_stick
 
 
 @on_both_screens
-def test_taking_in_goes_on_after_the_stick_is_put_back(
+def test_a_parcel_comes_in_once_its_pulled_stick_is_put_back(
     stocked_store, open_transfer, new_stick, once_after, screen
 ):
     stick = new_stick()
     parcel = Station(stocked_store).transfer.export("slides", stick.path, SLIDES)
     page = open_transfer(screen=screen)
-    once_after(receiving, "_take", stick.pull_out)
+    once_after(transfer, "ParcelFile", stick.pull_out)
     tap(page, f"CLINIC / {parcel.name}")
     shows(page, "because USB stick CLINIC was pulled out")
-    expect(page.locator(".log .failed bdi")).to_have_text(SLIDES[1:])
     stick.plug_in_again()
-    tap(page, "Take it in again")
-    shows(page, "Nothing new")
+    page.get_by_role("link", name="Transfer").tap()
+    tap(page, f"CLINIC / {parcel.name}")
     expect(page.locator(".log a")).to_have_count(3)
     page.reload()
     expect(page.get_by_role("heading", name="Export")).to_be_visible()
