@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -117,10 +116,7 @@ def compare(
     scaled = [resize(crop, side, side) / 255 for crop in crops]
     cache.mkdir(parents=True, exist_ok=True)
     baseline.prepare(cache, scaled)
-    if has_peer := find_spec("onnxruntime") and find_spec("tf2onnx"):
-        peer.prepare(cache, bundle)
-    else:
-        click.echo('The peer is left out: `pip install ".[convert,peer]"` adds it.', err=True)
+    peer.prepare(cache, bundle)
     if prepare:
         return
 
@@ -159,19 +155,6 @@ def compare(
         ["Interpreter", "Threads", "First result, s", "Importing NumPy, s", "Ratio"],
         _start_rows(_on(job, _evenly(everything, 3)), pythons),
     )
-    if has_peer:
-        print_table(
-            "The members, in ms a cell",
-            [
-                "Member",
-                "Threads",
-                RUNTIME,
-                "ONNX Runtime",
-                "Ratio",
-                "Gap in logits",
-                "Its best form",
-            ],
-            (row for threads in THREADS for row in peer.rows(cache, bundle, crops, threads)),
-        )
+    peer.print_peers(cache, bundle, crops)
     drift = baseline.time_baseline(cache, "float32", 1, scaled) / floats[1] - 1
     click.echo(f"\nTimed again at the end, the baseline differs by {drift:+.1%}.")
