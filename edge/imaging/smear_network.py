@@ -70,7 +70,7 @@ def appearance_of(pixels: Pixels, um_per_px: float, texture: Texture, stain: Sta
     by = max(1, round(PATCH_UM_PER_PX / um_per_px))
     side, size = PATCH_PX * by, np.array(pixels.shape[1::-1])
     grid = np.maximum(np.rint(size / side), 1).astype(int)
-    depth = abs(texture.astype(np.float32))
+    depth = np.abs(texture, dtype=np.float32)
     detail = cv2.resize(depth, grid.tolist(), interpolation=cv2.INTER_AREA).ravel()
     busiest = np.argsort(-detail, kind="stable")[:MAX_PATCHES]
     places = np.column_stack(np.divmod(busiest, grid[0])[::-1])

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge.base.faults import FrameFault
+from edge.base.memory import give_back_after
 from edge.base.names import storable
 from edge.capture.files import FileReader
 from edge.capture.setup import Setup
@@ -99,5 +100,6 @@ class Preparer:
         if self._is_screened(digest):
             return PreparedFrame(source, digest, FrameFault.ALREADY_SEEN)
         raw, um_per_px = self.at_slide_scale(raw), self.setup.um_per_px
+        give_back_after(raw.size // 3)
         checked = checked_frame(source, raw, um_per_px, self._flat_field, skew, is_part)
         return ready(source, digest, checked.fault, checked.views)

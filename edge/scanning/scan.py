@@ -11,6 +11,7 @@ from edge.base import locks
 from edge.base.clock import clock_is_trusted, timestamp
 from edge.base.errors import CallError
 from edge.base.faults import FrameFault
+from edge.base.memory import give_back_after
 from edge.base.names import checked_barcode
 from edge.base.records import Cell, Frame, Slide, Status
 from edge.bundle.files import Bundle
@@ -62,6 +63,7 @@ def begin_scan(store: Store, barcode: str, setup: Setup, bundle: Bundle) -> "Sca
 
 def _locate(prepared: PreparedFrame, screener: Screener) -> Detections:
     assert prepared.views is not None
+    give_back_after(prepared.views.pixels.size // 3)
     detections = screener.locate(prepared.views)
     return detections.within(prepared.core) if prepared.core else detections
 

@@ -1,6 +1,7 @@
 """Judging cell crops: each member in turn, fuzzy-rank fusion, and the FMMN's opinion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -18,6 +19,7 @@ from edge.screening.site import AnySite, least_score, shifted
 
 # Labels and flags are decided on the rounded figures, so anyone can redo them from the record.
 DECIMALS = 6
+MAX_COPIES_MB = 40
 
 
 def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndarray]:
@@ -25,6 +27,21 @@ def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndar
     height, width = model.input_shape[:2]
     answers = [model(resize(crop, width, height)) for crop in crops]
     return {name: np.array([answer[name] for answer in answers]) for name in answers[0]}
+
+
+def _shared_out(
+    copies: Sequence[TfliteModel], places: np.ndarray, crop: Callable[..., Pixels]
+) -> dict[str, np.ndarray]:
+    """As `run_member`, with a thread for each copy. `crop` gives a place's, in a given shape."""
+
+    def run(model: TfliteModel, share: np.ndarray) -> dict[str, np.ndarray]:
+        return run_member(model, [crop(at, model.input_shape) for at in share.tolist()])
+
+    if (count := min(len(copies), len(places))) == 1:
+        return run(copies[0], places)
+    with ThreadPoolExecutor(count, "member") as threads:
+        parts = list(threads.map(run, copies, np.array_split(places, count)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def debris_chance(
@@ -53,11 +70,15 @@ class Ensemble:
 
     def __init__(self, bundle: Bundle, threads: int = 1, shortcut: bool = False) -> None:
         manifest = self._manifest = bundle.manifest
+        # A small model is over too soon to be shared among threads, so each gets a copy instead.
+        size_mb = sum(len(bundle.files[spec.file]) for spec in manifest.members) / 1e6
+        copies = threads if size_mb * threads <= MAX_COPIES_MB else 1
         self._members = {
-            spec.name: tested_model(bundle, spec.file, threads) for spec in manifest.members
+            spec.name: [tested_model(bundle, spec.file, threads // copies) for _ in range(copies)]
+            for spec in manifest.members
         }
-        self._fmmn = tested_model(bundle, manifest.fmmn.file, threads)
-        features = self._members[manifest.fmmn.member].output_shapes.get("features")
+        self._fmmn = tested_model(bundle, manifest.fmmn.file, 1)
+        features = self._members[manifest.fmmn.member][0].output_shapes.get("features")
         require_fit(self._fmmn.input_shape == features, manifest.fmmn.file)
         self._shortcut, self.feature_count = shortcut, self._fmmn.input_shape[-1]
 
@@ -97,8 +118,7 @@ class Ensemble:
                 pending = pending[~is_settled]
             if not len(pending):
                 break
-            model = self._members[name]
-            outputs = run_member(model, [fitted(at, model.input_shape) for at in pending.tolist()])
+            outputs = _shared_out(self._members[name], pending, fitted)
             votes[name] = np.zeros((len(crops), len(self._manifest.classes)))
             votes[name][pending] = softmax(outputs["logits"]).round(DECIMALS)
             if name == source:

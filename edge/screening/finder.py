@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edge.imaging.crops import window
 from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels
-from edge.imaging.registration.texture import Texture
+from edge.imaging.registration.texture import ROWS_AT_ONCE, Texture
 from edge.rules.fusion import sigmoid
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
@@ -84,7 +84,11 @@ def _is_bare(texture: Texture, by: float, top: int, left: int, shape: tuple[int,
 
 def heat_of(maps: np.ndarray) -> np.ndarray:
     """Nucleus heat and abnormal heat from 0 to 1, (rows, columns, 2)."""
-    return sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
+    heat = np.empty((*maps.shape[:2], 2), maps.dtype)
+    for top in range(0, len(maps), ROWS_AT_ONCE):
+        rows = slice(top, top + ROWS_AT_ONCE)
+        heat[rows] = sigmoid(maps[rows, :, [NUCLEUS, ABNORMAL]])
+    return heat
 
 
 def zoom_of(maps: np.ndarray) -> tuple[float, float]:

@@ -41,7 +41,7 @@ class FrameLandmarks:
     def __init__(self, texture: Texture, masked: bool = False) -> None:
         self.texture, self.masked = texture, masked
         self.landmarks, self.probes = find_landmarks(texture)
-        self._jpeg, levels = io.BytesIO(), (texture.astype(np.int16) + 128).astype(np.uint8)
+        self._jpeg, levels = io.BytesIO(), texture.view(np.uint8) ^ np.uint8(128)
         Image.fromarray(levels).save(self._jpeg, "JPEG", quality=TEXTURE_QUALITY)
 
     def footprint(self, sightings: np.ndarray) -> Footprint:

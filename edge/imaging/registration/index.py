@@ -25,6 +25,8 @@ FIRST_CAPACITY = 1 << 21
 _STEPS_PER_PX = 3
 # Dust gives every frame the same key. Only the latest entries of a chain are looked at.
 MAX_CHAIN_STEPS = 24
+# To spare memory. A camera's field has a tenth of this.
+KEYS_AT_ONCE = 200_000
 VOTE_BIN_PX = 4
 # A turn of three degrees spreads the votes of one overlap over so many pixels.
 VOTE_REACH_PX = 10
@@ -80,7 +82,11 @@ class LandmarkIndex:
 
     def candidates(self, landmarks: np.ndarray, probes: np.ndarray) -> Iterator[Candidate]:
         """Those with most votes first, and among equals the unturned and the latest."""
-        queries, entries = self._look_up(probes.ravel())
+        keys = probes.ravel()
+        starts = range(0, max(1, len(keys)), KEYS_AT_ONCE)
+        found = [(at, *self._look_up(keys[at : at + KEYS_AT_ONCE])) for at in starts]
+        queries = np.concatenate([at + some for at, some, _ in found])
+        entries = np.concatenate([some for *_, some in found])
         rows, columns = np.divmod(queries, len(PROBE_TURNS))
         here, there = landmarks["at"][rows], _places(self._xy[entries])
         turns = PROBE_TURNS[columns]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.imaging.registration.move import QUARTER_TURNS, as_places
-from edge.imaging.registration.texture import Texture
+from edge.imaging.registration.texture import ROWS_AT_ONCE, Texture
 
 LANDMARK = np.dtype([("key", "<u4"), ("at", "<c8")])
 
@@ -22,6 +22,7 @@ STEP_PX = 3
 SQUARE, UPRIGHT, FLAT = (6, 6), (12, 3), (3, 12)
 RIM_PX = 22
 KEY_BITS = 24
+_SMOOTH = np.array([1, 2, 1]) / 4
 # A lookup tries both values of the bits that noise most easily flips: fewer for each quarter
 # turn, which is rare.
 DOUBTFUL_BITS = (5, 3, 3, 3)
@@ -49,9 +50,13 @@ def _turned_cosines(grid: tuple[int, int]) -> np.ndarray:
 
 def _dark_spots(depth: np.ndarray) -> np.ndarray:
     """The x, y of each, (n, 2), to a fraction of a pixel."""
-    deepest = cv2.dilate(depth, np.ones((2 * REACH_PX + 1, 2 * REACH_PX + 1), np.uint8))
-    inside = (depth == np.maximum(deepest, MIN_DEPTH))[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
-    y, x = np.add(np.nonzero(inside), REACH_PX)
+    window, spots = np.ones((2 * REACH_PX + 1,) * 2, np.uint8), [np.empty((2, 0), int)]
+    for top in range(0, len(depth) - 2 * REACH_PX, ROWS_AT_ONCE):
+        band = depth[top : top + ROWS_AT_ONCE + 2 * REACH_PX]
+        is_spot = band == np.maximum(cv2.dilate(band, window), MIN_DEPTH)
+        inside = is_spot[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
+        spots.append(np.add(np.nonzero(inside), [[top + REACH_PX], [REACH_PX]]))
+    y, x = np.hstack(spots)
     darkest = np.argsort(-depth[y, x], kind="stable")[: depth.size // PX_PER_LANDMARK]
     y, x = y[darkest], x[darkest]
 
@@ -79,7 +84,7 @@ def _keys(weights: np.ndarray, doubtful_bits: int) -> np.ndarray:
     keys = ((weights > 0) @ (1 << np.arange(KEY_BITS)))[:, None]
     for bit in np.argsort(abs(weights), axis=1).T[:doubtful_bits]:
         keys = np.concatenate([keys, keys ^ (1 << bit)[:, None]], axis=1)
-    return np.asarray(keys)
+    return np.asarray(keys, np.uint32)
 
 
 def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +93,7 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
     `PROBE_TURNS` gives the quarter turns that each column of those keys stands for.
     """
     # Smoothed, because the whole numbers of a texture give a spot a flat top.
-    depth = cv2.GaussianBlur(texture.astype(np.float32), (3, 3), 0)
+    depth = cv2.sepFilter2D(texture.astype(np.int16), cv2.CV_32F, _SMOOTH, _SMOOTH)
     spots, size = _dark_spots(depth), np.array(depth.shape[::-1])
     to_edge = np.minimum(spots, size - 1 - spots)
     places, weights = [], []

@@ -17,6 +17,8 @@ TEXTURE_UM_PER_PX = 1.0
 FINE_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 COARSE_KERNEL = np.convolve(FINE_KERNEL, [1, 0, 2, 1, 2, 3, 2, 4, 2, 4, 2, 3, 2, 1, 2, 0, 1]) / 32
 _DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
+# To spare memory.
+ROWS_AT_ONCE = 400
 
 BLOCK_PX = 12
 MIN_STRIP_PX = 5
@@ -44,10 +46,16 @@ def _blurred(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
 
 
 def texture_of(grey: Plane, um_per_px: float) -> Texture:
-    density = cv2.LUT(shrink(grey, um_per_px / texture_scale(um_per_px)), _DENSITY)
-    band = _blurred(density, FINE_KERNEL)
-    band -= _blurred(density, COARSE_KERNEL)
-    return np.asarray(np.rint(band, out=band).clip(-128, 127, out=band), np.int8)
+    levels, reach = shrink(grey, um_per_px / texture_scale(um_per_px)), len(COARSE_KERNEL) // 2
+    texture = np.empty(levels.shape, np.int8)
+    for top in range(0, len(levels), ROWS_AT_ONCE):
+        above = min(top, reach)
+        density = cv2.LUT(levels[top - above : top + ROWS_AT_ONCE + reach], _DENSITY)
+        band = _blurred(density, FINE_KERNEL)
+        band -= _blurred(density, COARSE_KERNEL)
+        np.rint(band, out=band).clip(-128, 127, out=band)
+        texture[top : top + ROWS_AT_ONCE] = band[above : above + ROWS_AT_ONCE]
+    return texture
 
 
 def shown_part(texture: np.ndarray) -> np.ndarray:

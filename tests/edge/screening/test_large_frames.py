@@ -12,10 +12,11 @@ from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import window
 from edge.imaging.decoding import read_image
 from edge.imaging.enlarged import Enlarged
+from edge.imaging.registration import landmarks, texture
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
-from edge.screening import finder
+from edge.screening import ensemble, finder
 from edge.screening import screener as screening
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
@@ -46,6 +47,31 @@ def test_batches_give_the_same_cells(screener, smears, monkeypatch):
     monkeypatch.setattr(screening, "BATCH", 2)
     assert screener.screen(smears[0].pixels, UM_PER_PX) == whole
     assert len(whole.cells) > 2
+
+
+@pytest.mark.parametrize("most_mb", [0, 1000])
+def test_more_threads_give_the_same_cells(screener, smears, monkeypatch, most_mb):
+    monkeypatch.setattr(ensemble, "MAX_COPIES_MB", most_mb)
+    judged = [
+        screening.Screener(screener.bundle, threads, all_models=True).screen(
+            smears[0].pixels, UM_PER_PX
+        )
+        for threads in (1, 3)
+    ]
+    assert judged[0] == judged[1]
+    assert len(judged[0].cells) > 3
+
+
+@given(st.integers(1, 70), st.integers(1, 30))
+def test_a_frame_in_bands_has_the_same_texture_and_landmarks(height, rows):
+    grey = np.random.default_rng(height).integers(0, 256, (height, 90), np.uint8)
+    whole = texture.texture_of(grey, 1)
+    marks = landmarks.find_landmarks(whole)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (texture, landmarks):
+            patch.setattr(module, "ROWS_AT_ONCE", rows)
+        np.testing.assert_array_equal(texture.texture_of(grey, 1), whole)
+        np.testing.assert_equal(landmarks.find_landmarks(whole), marks)
 
 
 def test_too_much_slide_is_refused_from_the_header(screener, tmp_path):
