@@ -18,8 +18,7 @@ from edge.screening.screener import Screener
 T = TypeVar("T")
 
 # Frames in hand take up to ten bytes a pixel, and each worker has its own copy of the models, some
-# 60 MB in all. These keep a run under 250 MB, unless a frame is so coarse that it shows thousands
-# of cells. A larger frame or bundle is worked on alone.
+# 60 MB in all. A larger frame or bundle is worked on alone.
 MAX_MEGAPIXELS_IN_HAND = 9
 MAX_MODELS_MB = 40
 MAX_WORKERS = 2
