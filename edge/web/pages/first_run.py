@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.base.errors import CallError, EdgeError
-from edge.base.i18n import _
-from edge.store.laboratory import MAX_NAME_LENGTH
+from edge.base.errors import EdgeError
 from edge.web.context import station
-from edge.web.forms import refused
+from edge.web.laboratory_name import name_laboratory
 from edge.web.pages.upkeep import key_in_use
 
 pages = Blueprint("first_run", __name__)
@@ -53,13 +51,4 @@ def show() -> ResponseReturnValue:
 
 @pages.route("/first-run/name", methods=["GET", "POST"])
 def name() -> ResponseReturnValue:
-    back = url_for(".show" if first_steps().unfinished else "upkeep.show")
-    values = {"name": station().laboratory.name, "most": MAX_NAME_LENGTH, "back": back}
-    if request.method == "GET":
-        return render_template("laboratory.html", **values)
-    try:
-        station().laboratory.rename(request.form["name"])
-    except CallError as error:
-        return refused("laboratory.html", error, **values)
-    flash(_("Saved."))
-    return redirect(back, 303)
+    return name_laboratory(url_for(".show" if first_steps().unfinished else "upkeep.show"))

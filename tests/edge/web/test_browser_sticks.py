@@ -93,9 +93,11 @@ def test_a_parcel_comes_in_once_its_pulled_stick_is_put_back(
     tap(page, f"CLINIC / {parcel.name}")
     shows(page, "because USB stick CLINIC was pulled out")
     stick.plug_in_again()
-    page.get_by_role("link", name="Transfer").tap()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Transfer").tap()
     tap(page, f"CLINIC / {parcel.name}")
     expect(page.locator(".log a")).to_have_count(3)
+    page.wait_for_load_state()
     page.reload()
     expect(page.get_by_role("heading", name="Export")).to_be_visible()
 
