@@ -43,6 +43,12 @@ class _Moving:
     velocity: complex
 
 
+def _between(before: complex, after: complex) -> complex:
+    """The velocity at a frame. Unlike a mean, it is 0 where the stage stops or sets off."""
+    speeds = abs(before) + abs(after)
+    return (before * abs(after) + after * abs(before)) / speeds if speeds else 0j
+
+
 class HandSweep:
     """Nobody can be told to go back over a `recorded` sweep, so what it misses is kept as gaps."""
 
@@ -152,8 +158,10 @@ class HandSweep:
 
     def _velocity(self) -> complex:
         *earlier, (now_s, here) = self._way or [(0, 0)]
-        far_enough = [each for each in earlier if abs(here - each[1]) >= SPEED_OVER_UM]
-        then_s, there = far_enough[-1] if far_enough else [*earlier, (now_s, here)][0]
+        then_s, there = earlier.pop() if earlier else (now_s, here)
+        # Never back over a long step, or a stage that has just stopped would seem to move on.
+        while earlier and max(abs(here - there), abs(there - earlier[-1][1])) < SPEED_OVER_UM:
+            then_s, there = earlier.pop()
         return (here - there) / (now_s - then_s) if now_s > then_s else 0j
 
     def _passing(self, taken: TrackedShot, seen: LiveView, sharp: bool) -> Passing[TrackedShot]:
@@ -166,7 +174,7 @@ class HandSweep:
         if (last := self._last) is None:
             return
         self._last, seen, shot, size = None, last.seen, last.taken.shot, last.taken.size
-        velocity = (last.velocity + velocity_since) / 2
+        velocity = _between(last.velocity, velocity_since)
         taken = replace(last.taken, skew=Skew.of(velocity, shot.readout_s, size.imag))
         sharp = seen.in_focus and abs(velocity) * shot.exposure_s <= MAX_BLUR_UM
         here, checked = taken.tracked.at, self._checked_at
