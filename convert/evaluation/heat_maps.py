@@ -8,7 +8,8 @@ import numpy as np
 from convert.data.datasets import Field
 from convert.data.matching import f1, match
 from edge.imaging.scaling import rescale
-from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
+from edge.screening.finder import heat_of, nuclei_in
+from edge.screening.tiling import Network, maps_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from convert.quantizing.quantize import Quantized, quantize
 from convert.quantizing.trials import Check
 from edge.imaging.crops import window
 from edge.imaging.scaling import rescale
-from edge.screening.finder import Network
+from edge.screening.tiling import Network
 
 CALIBRATION_TILES = 20
 # F1 of the quantized finder's nuclei against the original's. Faint ones flicker at the threshold.

@@ -19,7 +19,8 @@ from convert.training.spots import LARGE_UM, SMALL_UM, clear_of, unlabelled_spot
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
-from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
+from edge.screening.finder import heat_of, nuclei_in
+from edge.screening.tiling import Network, maps_of
 
 # Of nucleus heat. It is well under the threshold at which the default finder counts a cell.
 MAY_BE_A_NUCLEUS = 0.35

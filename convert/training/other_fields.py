@@ -20,7 +20,8 @@ from convert.training.pools import Lesson, Pool
 from edge.imaging.crops import crop_nucleus
 from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import rescale
-from edge.screening.finder import Network, heat_of, maps_of, nuclei_in
+from edge.screening.finder import heat_of, nuclei_in
+from edge.screening.tiling import Network, maps_of
 
 # Of nucleus heat and abnormal heat together. The finder has learnt from these very fields, so its
 # faint picks in them stand for the mistakes that it will make in others.

@@ -13,6 +13,7 @@ from edge.imaging.scaling import resize
 from edge.rules.triage import Triage
 from edge.screening import finder
 from edge.screening.screener import Screener
+from edge.screening.tiling import maps_of
 
 # Half of the 1% of abnormal cells that triage may lose, to allow for sampling.
 LOST_SHARE = 0.005
@@ -39,8 +40,8 @@ def _of_images(
             field[top : top + side, left : left + side] = resize(
                 cells[at].crop(crop_um), side, side
             )
-        maps = finder.maps_of(network, network.input_shape, field)
-        logits[chosen] = finder.suspicions_at(maps, corners + side // 2, 1)
+        maps = maps_of(network, network.input_shape, field)
+        logits[chosen] = finder.values_at(maps, corners + side // 2, 1)[:, finder.TRIAGE]
     return logits
 
 

@@ -10,7 +10,6 @@ from edge.base.i18n import _
 from edge.bundle.files import Bundle
 from edge.bundle.interpreter import RUNTIME, TfliteModel
 from edge.bundle.manifest import Manifest
-from edge.imaging.scaling import resize
 
 PICTURE = "selftest.png"
 _VALUES_KEPT = 32
@@ -18,11 +17,12 @@ _VALUES_KEPT = 32
 
 def response(model: TfliteModel, output: str, picture: bytes) -> np.ndarray:
     """A sample of one output for the test picture. The FMMN takes its pixels as features."""
-    pixels = np.asarray(Image.open(io.BytesIO(picture), formats=["PNG"]))
+    image = Image.open(io.BytesIO(picture), formats=["PNG"])
     if len(model.input_shape) == 1:
-        sample: np.ndarray = np.resize(pixels / 255, model.input_shape)
+        sample: np.ndarray = np.resize(np.asarray(image) / 255, model.input_shape)
     else:
-        sample = resize(pixels, model.input_shape[1], model.input_shape[0])
+        height, width = model.input_shape[:2]
+        sample = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
     values = model(sample)[output].ravel()
     kept = np.linspace(0, len(values) - 1, min(len(values), _VALUES_KEPT)).astype(int)
     return np.asarray(values[kept])

@@ -16,8 +16,9 @@ from edge.imaging.pixels import Pixels, Region, too_large_for_a_frame
 from edge.imaging.scaling import reduced
 from edge.imaging.views import Views
 
-# With its margins. Two such tiles of a 40× scan fit in the memory that the workers may hold.
-SIDE_UM, MAX_SIDE_PX = 470.0, 2400
+# With its margins. The shipped finder covers it in four of its own tiles, and two of a 40× scan
+# fit in the memory that the workers may hold.
+SIDE_UM, MAX_SIDE_PX = 420.0, 2400
 # Around its core, a tile shows at least so much, in which the reviewer sees a border's cells whole.
 MARGIN_UM = 24.0
 # The finder may place a nucleus so differently in two tiles. Both take those that are as near to

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -46,6 +47,7 @@ SAMPLES = 80_000
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 _DENSITY = np.log(271 / (np.arange(256) + 16)).astype(np.float32)
+_THIRDS = np.full(3, 1 / 3, np.float32)
 _MEASURED: WeakKeyDictionary[Views, list[float]] = WeakKeyDictionary()
 
 
@@ -53,9 +55,13 @@ def _density(levels: np.ndarray) -> np.ndarray:
     return cv2.LUT(levels, _DENSITY)
 
 
+def _stride(values: np.ndarray, samples: int) -> int:
+    return max(1, round(math.sqrt(values.size / samples)))
+
+
 def _grid(values: np.ndarray, rim: int, samples: int) -> Callable[[int, int], np.ndarray]:
     """An even grid of about so many samples, that can be moved down and across by up to `rim`."""
-    stride = max(1, round(math.sqrt(values.size / samples)))
+    stride = _stride(values, samples)
     bottom, right = (side - rim for side in values.shape)
     return lambda y, x: values[rim + y : bottom + y : stride, rim + x : right + x : stride]
 
@@ -71,26 +77,37 @@ def sharpness(grey: np.ndarray) -> float:
 def _sharpness_each_way(grey: np.ndarray) -> list[float]:
     if min(grey.shape) <= 8:
         return [0.0]
-    at = _grid(grey, 4, SAMPLES)
+    stride = _stride(grey, SAMPLES)
+    rows, columns = (len(range(4, side - 4, stride)) for side in grey.shape)
+    # Grids that are a whole number of strides apart have the same samples.
+    samples = cache(lambda y, x: _density(grey[y::stride, x::stride]))
+
+    def at(down: int, across: int) -> np.ndarray:
+        (top, y), (left, x) = divmod(4 + down, stride), divmod(4 + across, stride)
+        return np.asarray(samples(y, x)[top : top + rows, left : left + columns])
 
     def step(down: int, across: int) -> np.ndarray:
-        rise = _density(at(down, across)) - _density(at(-down, -across))
-        return np.ravel(np.square(rise, out=rise))
+        return np.ravel(cv2.absdiff(at(down, across), at(-down, -across)))
 
     ratios = []
     for down, across in _DIRECTIONS:
         wide = step(4 * down, 4 * across)
+        steep = wide[wide > wide.max() / 2]
         # The steepest half percent, or fewer in a sparse field, where the rest would be noise.
-        count = max(1, min(len(wide) // 200, int(np.count_nonzero(wide > wide.max() / 4))))
-        fine, coarse = (_sum_of_greatest(steps, count) for steps in (step(down, across), wide))
+        count = max(1, min(len(wide) // 200, len(steep)))
+        fine, coarse = (
+            _energy(s, count) for s in (step(down, across), steep if steep.size else wide)
+        )
         ratios.append(math.sqrt(fine / (coarse + 1e-9)))
     return ratios
 
 
-def _sum_of_greatest(values: np.ndarray, count: int) -> float:
+def _energy(steps: np.ndarray, count: int) -> float:
+    """The sum of the squares of so many of the greatest."""
     # Nearly always a few values hold them all, and only those need ordering.
-    few = values[values > values.max() / 8]
-    return float(np.partition(few if len(few) >= count else values, -count)[-count:].sum())
+    few = steps[steps > steps.max() / 3]
+    greatest = np.partition(few if len(few) >= count else steps, -count)[-count:]
+    return float(greatest @ greatest)
 
 
 def crispness(grey: np.ndarray) -> float:
@@ -147,18 +164,18 @@ def _is_grainy(grey: np.ndarray) -> bool:
 
 def _is_obscured(views: Views, white: float) -> bool:
     """Under ink or a clot. A thick cluster is as dark, but has detail."""
-    dark = np.mean(views.sample.mean(axis=2) < OPAQUE_SHARE * white)
+    dark = np.mean(views.sample @ _THIRDS < OPAQUE_SHARE * white)
     if dark <= MAX_OBSCURED_SHARE:
         return False
-    detail = cv2.blur(abs(views.texture.astype(np.float32)), (9, 9))
+    detail = cv2.blur(np.abs(views.texture, dtype=np.float32), (9, 9))
     grey = cv2.resize(views.grey, detail.shape[::-1], interpolation=cv2.INTER_AREA)
     opaque = (grey < OPAQUE_SHARE * white) & (detail < MIN_DETAIL)
     return bool(views.within_lit_part(opaque).mean() > MAX_OPAQUE_SHARE)
 
 
 def _squareness(texture: Texture) -> float:
-    at = _grid(texture.astype(np.float32), 1, SAMPLES)
-    x, y = at(0, 1) - at(0, -1), at(1, 0) - at(-1, 0)
+    at = _grid(texture, 1, SAMPLES)
+    x, y = (np.subtract(at(*to), at(-to[0], -to[1]), dtype=np.float32) for to in _DIRECTIONS[:2])
     # Four times a slope's angle is the same for all four sides of a rectangle.
     cosine, sine, weight = x * x - y * y, 2 * x * y, x * x + y * y + 1e-6
     aligned = ((cosine * cosine - sine * sine) / weight).sum(), 2 * (cosine * sine / weight).sum()
@@ -168,6 +185,8 @@ def _squareness(texture: Texture) -> float:
 def _purpleness(views: Views) -> float:
     """Of the darkest spots."""
     texture = views.texture
+    if texture.size > views.picture.size / 3:  # The picture of a very large frame is reduced.
+        texture = texture[::2, ::2]
     colours = cv2.resize(views.picture, texture.shape[::-1], interpolation=cv2.INTER_AREA)
     clear = np.quantile(_density(views.sample), 0.03, axis=(0, 1))
     darkest = texture >= max(np.quantile(texture, 0.995), texture.max() / 3)

@@ -1,14 +1,14 @@
 """Scales, and resizing pictures between them. Training and the rig share these functions.
 
-Interpolation is Pillow's antialiased bilinear, on which bundles are trained and self-tested. OpenCV
-has no such filter, and its nearest ones change pixels by tens of levels, and so change scores.
+Interpolation is antialiased bilinear, to within a level or two of Pillow's and several times as
+fast. OpenCV's own filters differ from that by tens of levels, and so would change scores.
 """
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from edge.base.errors import CallError
 from edge.base.i18n import N_
@@ -42,20 +42,22 @@ def known_scale(um_per_px: float | None) -> float:
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     if pixels.shape[:2] == (height, width):
         return pixels
-    # Pillow takes as long to gather a crop's rows as to resize it.
-    picture = Image.fromarray(np.ascontiguousarray(pixels))
-    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
+    return _interpolated(pixels, (width, height), width / pixels.shape[1], height / len(pixels))
 
 
 def reduced(pixels: Pixels | Plane, by: int) -> Pixels | Plane:
     """The mean of each square of `by` pixels a side, which costs a fraction of a resize."""
     if by == 1:
         return pixels
+    if by > 2 and by % 2 == 0:  # OpenCV has a far quicker way to halve.
+        return reduced(reduced(pixels, 2), by // 2)
     down, across = (1 / min(by, side) for side in pixels.shape[:2])
     means = cv2.resize(pixels, None, None, across, down, cv2.INTER_AREA)
     # OpenCV drops a last row or column that is under half filled, which would stretch the rest.
     below, after = (math.ceil(pixels.shape[axis] / by) - means.shape[axis] for axis in (0, 1))
-    return np.asarray(cv2.copyMakeBorder(means, 0, below, 0, after, cv2.BORDER_REPLICATE))
+    if below or after:
+        means = cv2.copyMakeBorder(means, 0, below, 0, after, cv2.BORDER_REPLICATE)
+    return np.asarray(means)
 
 
 def reduction_for(factor: float) -> int:
@@ -69,12 +71,10 @@ def rescale(pixels: Pixels, factor: float, ready: Pixels | None = None) -> Pixel
     size = (max(1, round(width * factor)), max(1, round(height * factor)))
     by = reduction_for(factor)
     picture = reduced(pixels, by) if ready is None else ready
-    if picture.shape[1::-1] == size:
-        return picture
-    # A colour at a time: all at once, Pillow would hold two more copies of a large frame.
-    planes = (cv2.extractChannel(picture, colour) for colour in range(3))
-    resized = [_interpolated(plane, size, width / by, height / by) for plane in planes]
-    return np.asarray(cv2.merge(resized))
+    # An odd last row or column is left out, where stretching the rest would only blur it.
+    if math.isclose(factor * by, 1) or picture.shape[1::-1] == size:
+        return picture[: size[1], : size[0]]
+    return _interpolated(picture, size, size[0] * by / width, size[1] * by / height)
 
 
 def shrink(grey: Plane, factor: float) -> Plane:
@@ -84,10 +84,25 @@ def shrink(grey: Plane, factor: float) -> Plane:
     height, width = (max(1, int(side * factor)) for side in grey.shape)
     if factor == 0.5:
         return reduced(grey, 2)[:height, :width]
-    return _interpolated(grey, (width, height), width / factor, height / factor)
+    return _interpolated(grey, (width, height), factor, factor)
 
 
-def _interpolated(plane: np.ndarray, size: tuple[int, int], right: float, bottom: float) -> Plane:
-    """One channel as far as `right` and `bottom`, at this width and height."""
-    box = (0, 0, min(right, plane.shape[1]), min(bottom, plane.shape[0]))
-    return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR, box))
+@lru_cache(64)
+def _tent(factor: float) -> np.ndarray:
+    """The blur that, with bilinear sampling, makes a tent two of the new pixels wide."""
+    step = max(1, 1 / factor)
+    whole = int(step)
+    offsets = abs(np.arange(-whole, whole + 1))
+    narrow, wide = ((half - offsets) / half**2 for half in (whole, whole + 1))
+    # Between two whole widths, the mixture that has the right variance.
+    weights = narrow + (wide - narrow) * (step**2 - whole**2) / (2 * whole + 1)
+    return np.trim_zeros(weights).astype(np.float32)
+
+
+def _interpolated(pixels: Pixels, size: tuple[int, int], across: float, down: float) -> Pixels:
+    """By exactly these factors, as far as this width and height."""
+    if min(across, down) < 1:
+        kernels = _tent(across), _tent(down)
+        pixels = np.asarray(cv2.sepFilter2D(pixels, -1, *kernels, borderType=cv2.BORDER_REPLICATE))
+    sampled = cv2.resize(pixels, None, None, across, down, cv2.INTER_LINEAR_EXACT)
+    return np.ascontiguousarray(sampled[: size[1], : size[0]])

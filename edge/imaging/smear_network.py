@@ -4,6 +4,7 @@ It belongs to no bundle, so it checks frames for all of them. `convert/training/
 makes its weights.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,8 @@ STRIDES = (2, 2, 2, 1)
 # A few patches settle most frames: those that are plainly a smear, of the usual colours and size.
 FEW_PATCHES, MAX_PATCHES = 4, 24
 PLAIN_SMEAR, PLAIN_SWAPPED, PLAIN_ZOOM = 4.0, -1.0, 0.45
+# To spare memory, a larger texture is only sampled for its busiest patches.
+MOST_TEXTURE_PX = 3_000_000
 # The network's outputs. The last is the logarithm of how well the zoom can be told in this patch.
 SMEAR, SWAPPED, ZOOM, ZOOM_PRECISION = range(4)
 
@@ -70,7 +73,8 @@ def appearance_of(pixels: Pixels, um_per_px: float, texture: Texture, stain: Sta
     by = max(1, round(PATCH_UM_PER_PX / um_per_px))
     side, size = PATCH_PX * by, np.array(pixels.shape[1::-1])
     grid = np.maximum(np.rint(size / side), 1).astype(int)
-    depth = np.abs(texture, dtype=np.float32)
+    step = math.ceil(math.sqrt(texture.size / MOST_TEXTURE_PX))
+    depth = np.abs(texture[::step, ::step], dtype=np.float32)
     detail = cv2.resize(depth, grid.tolist(), interpolation=cv2.INTER_AREA).ravel()
     busiest = np.argsort(-detail, kind="stable")[:MAX_PATCHES]
     places = np.column_stack(np.divmod(busiest, grid[0])[::-1])

@@ -27,21 +27,21 @@ class Stain:
         return np.asarray(np.log(np.divide(self.white, self.dense)))
 
     @cached_property
-    def table(self) -> np.ndarray:
-        """What each level of red, green and blue becomes, (256, 1, 3)."""
-        light = 256 * np.arange(1, 257).reshape(256, 1, 1) / self.white - 1
-        return np.asarray(np.clip(light + 0.5, 0, 255), np.uint8)
+    def whitening(self) -> np.ndarray:
+        """The gain and offset of red, green and blue, as an affine map (3, 4)."""
+        gains = 256 / np.array(self.white)
+        return np.column_stack([np.diag(gains), gains - 1])
 
 
 def measure_stain(pixels: Pixels) -> Stain:
     """Of a picture, or of a column of pixels gathered from one."""
     stride = max(1, round((pixels.size / 3 / SAMPLES) ** (1 if pixels.shape[1] == 1 else 0.5)))
-    sample = pixels[::stride, ::stride].reshape(-1, 3).astype(np.float32) + 1
-    grey = sample[:, 0] + sample[:, 1] + sample[:, 2]
-    ranks = int(len(grey) * DENSE_SHARE), int(len(grey) * (1 - CLEAR_SHARE))
-    dense, clear = np.partition(grey, ranks)[list(ranks)]
-    means = (sample[part].mean(axis=0, dtype=float) for part in (grey >= clear, grey <= dense))
-    return Stain(*(tuple(mean.tolist()) for mean in means))
+    sample = np.ascontiguousarray(pixels[::stride, ::stride])
+    grey = sample[..., 0].astype(np.uint16) + sample[..., 1] + sample[..., 2]
+    ranks = int(grey.size * DENSE_SHARE), int(grey.size * (1 - CLEAR_SHARE))
+    dense, clear = np.bincount(grey.ravel()).cumsum().searchsorted(ranks, "right").tolist()
+    means = (cv2.mean(sample, part.view(np.uint8)) for part in (grey >= clear, grey <= dense))
+    return Stain(*(tuple(level + 1 for level in mean[:3]) for mean in means))
 
 
 def normalized(pixels: Pixels, stain: Stain) -> Pixels:
@@ -49,4 +49,4 @@ def normalized(pixels: Pixels, stain: Stain) -> Pixels:
 
     The strength of the stain is left alone: how dark nuclei are is a sign of disease.
     """
-    return np.asarray(cv2.LUT(pixels, stain.table))
+    return np.asarray(cv2.transform(pixels, stain.whitening))

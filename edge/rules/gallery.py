@@ -1,7 +1,7 @@
 """Which cells a reviewer is shown: one tile for each cell or cluster, grouped by kind."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
@@ -81,6 +81,9 @@ def is_cut(cell: Cell, width: int, height: int, um_per_px: float) -> bool:
     return min(cell.x, cell.y, width - cell.x, height - cell.y) * um_per_px < CUT_WITHIN_UM
 
 
+_AROUND = tuple(product((-1, 0, 1), repeat=2))
+
+
 class _Unplaced:
     """The cells that are in no tile yet, by the square of the map that they lie in."""
 
@@ -96,11 +99,15 @@ class _Unplaced:
     def take(self, cell: Candidate) -> bool:
         return self._squares[self._square(cell)].pop(cell.id, None) is not None
 
-    def around(self, cell: Candidate, reach_um: float) -> Iterator[Candidate]:
+    def around(self, cell: Candidate, reach_um: float) -> list[Candidate]:
         part, column, row = self._square(cell)
-        for across, down in product((-1, 0, 1), repeat=2):
-            others = [*self._squares.get((part, column + across, row + down), {}).values()]
-            yield from (other for other in others if abs(other.at - cell.at) <= reach_um)
+        return [
+            other
+            for across, down in _AROUND
+            if (square := self._squares.get((part, column + across, row + down)))
+            for other in square.values()
+            if abs(other.at - cell.at) <= reach_um
+        ]
 
 
 def _nuclei(cluster: Sequence[Candidate]) -> int:

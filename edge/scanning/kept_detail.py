@@ -55,26 +55,24 @@ class KeptDetail:
 
     def add(self, frame: FrameCells) -> None:
         """Once it is stored."""
-        ranks = (rank for rank, _at in self._tiles(frame, self._candidates(frame)))
+        ranks = (rank for rank, _at in self._tiles(frame))
         self._top = heapq.nlargest(TOP_TILES, [*self._top, *ranks])
 
     def whole(self, frame: FrameCells) -> list[int]:
         """Its flagged cells and those among the slide's top tiles so far, the gravest first."""
-        candidates = self._candidates(frame)
-        tiles = list(self._tiles(frame, candidates))
+        tiles = list(self._tiles(frame))
         best = heapq.nlargest(TOP_TILES, [*self._top, *(rank for rank, _at in tiles)])
         # Among equals the gallery shows the earlier.
         beaten = self._top[-1:] if len(self._top) == TOP_TILES else []
         top = {at for rank, at in tiles if rank >= best[-1] and rank not in beaten}
-        in_order = sorted(candidates, key=lambda each: each.order)
-        return [each.id for each in in_order if frame.cells[each.id].flagged or each.id in top]
+        kept = (at for at, cell in enumerate(frame.cells) if cell.flagged or at in top)
+        return sorted(kept, key=lambda at: self._candidate(frame, at).order)
 
-    def _tiles(
-        self, frame: FrameCells, candidates: Sequence[Candidate]
-    ) -> Iterator[tuple[tuple[bool, bool, float], int]]:
+    def _tiles(self, frame: FrameCells) -> Iterator[tuple[tuple[bool, bool, float], int]]:
         """The rank of each tile that the frame would have on its own, and the cell pictured."""
         if not any(self._may_lead(cell) for cell in frame.cells):
             return
+        candidates = [self._candidate(frame, at) for at in range(len(frame.cells))]
         for at in (tile.cells[0] for tile in tiles_of(candidates)):
             cell = frame.cells[at]
             yield (cell.flagged, cell.flagged or not candidates[at].cut, cell.abnormality), at
@@ -82,18 +80,16 @@ class KeptDetail:
     def _may_lead(self, cell: Cell) -> bool:
         return len(self._top) < TOP_TILES or (cell.flagged, True, cell.abnormality) > self._top[-1]
 
-    def _candidates(self, frame: FrameCells) -> list[Candidate]:
-        return [
-            Candidate(
-                at,
-                suspicion_of(cell, self._abnormal, self._rule),
-                cell.abnormality,
-                is_cut(cell, frame.width, frame.height, frame.um_per_px),
-                part=0,
-                at=complex(cell.x, cell.y) * frame.um_per_px,
-            )
-            for at, cell in enumerate(frame.cells)
-        ]
+    def _candidate(self, frame: FrameCells, at: int) -> Candidate:
+        cell = frame.cells[at]
+        return Candidate(
+            at,
+            suspicion_of(cell, self._abnormal, self._rule),
+            cell.abnormality,
+            is_cut(cell, frame.width, frame.height, frame.um_per_px),
+            part=0,
+            at=complex(cell.x, cell.y) * frame.um_per_px,
+        )
 
 
 def kept_pictures(

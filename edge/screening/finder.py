@@ -1,28 +1,21 @@
-"""Finding nuclei: heat maps from a fixed-size network, tiled over a frame, then their peaks."""
+"""Finding nuclei in the finder's maps of a frame."""
 
 import math
-from collections.abc import Callable, Mapping
-from itertools import pairwise, product
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.imaging.crops import window
-from edge.imaging.enlarged import Enlarged
-from edge.imaging.pixels import Pixels
-from edge.imaging.registration.texture import ROWS_AT_ONCE, Texture
 from edge.rules.fusion import sigmoid
-
-Network = Callable[[Pixels], Mapping[str, np.ndarray]]
 
 # The network's maps: a nucleus is here; an abnormal one is; any nucleus here is abnormal; how much
 # too large things look, in `ZOOM_UNIT`s a doubling; and how well that can be told here.
 NUCLEUS, ABNORMAL, TRIAGE, ZOOM, ZOOM_WEIGHT = range(5)
 ZOOM_UNIT = 3.0
-# The network's coarsest stride. Tiles start on multiples of it, so they agree where they meet.
-TILE_GRID_PX = 16
-TILE_OVERLAP_PX = 64
+# Where the network was not run, and in the maps that an older finder lacks.
+NOTHING_HERE = np.array([-30, -30, 0, 0, -30], np.float32)
 # The output's stride.
 CELL_PX = 4
 # Touching nuclei melt into one bump, which an unsharp mask of this strength parts. On validation
@@ -31,94 +24,64 @@ SHARPENING = 4.0
 # In cells. A peak nearer than this to the frame's edge is a sliver of a nucleus, and mirrored
 # into a whole one it would mislead the members.
 EDGE_MARGIN = 0.75
-# Of 11,000 nuclei that it found in four laboratories' fields, the palest had a texture of 5.
-BARE_DEPTH = 3
-NOTHING_HERE = -30.0
+# In cells. A nucleus's place depends on the maps no farther off.
+REACH = 3
 
 
-def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
-    """Each tile's start, and the stretch from and to which its answer is used."""
-    last = max(0, math.ceil((length - tile) / TILE_GRID_PX))
-    count = 1 + math.ceil(last / ((tile - TILE_OVERLAP_PX) // TILE_GRID_PX))
-    starts = [round(step) * TILE_GRID_PX for step in np.linspace(0, last, count).tolist()]
-    seams = [(before + tile + after) // 2 for before, after in pairwise(starts)]
-    return list(zip(starts, [0, *seams], [*seams, length], strict=True))
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """`nuclei` as `nuclei_in` gives them, each with its heat and the logit that it is abnormal.
 
-
-def maps_of(
-    network: Network,
-    tile_shape: tuple[int, ...],
-    scaled: Pixels | Enlarged,
-    texture: Texture | None = None,
-) -> NDArray[np.float32]:
-    """The network's maps, (rows, columns, maps), of a frame at the finder's scale.
-
-    Given the frame's `texture`, the network is spared the tiles that are bare glass.
+    `zooms` are the two maps of the zoom, at every second row and column.
     """
-    rows, columns = (math.ceil(side / CELL_PX) for side in scaled.shape[:2])
-    height, width = tile_shape[:2]
-    tiles = list(
-        product(_tile_spans(rows * CELL_PX, height), _tile_spans(columns * CELL_PX, width))
-    )
-    if texture is not None and len(tiles) > 1:
-        by = len(texture) / scaled.shape[0]
-        stained = [(y, x) for y, x in tiles if not _is_bare(texture, by, y[0], x[0], tile_shape)]
-        tiles = stained or tiles[:1]
-    maps = np.empty(0, np.float32)
-    for (top, *used_rows), (left, *used) in tiles:
-        tile = network(window(scaled, left, top, width, height))["logits"]
-        if not maps.size:
-            maps = np.full((rows, columns, tile.shape[2]), NOTHING_HERE, np.float32)
-        part = tile[_cells(used_rows, top), _cells(used, left)]
-        maps[_cells(used_rows, 0), _cells(used, 0)] = part
-    return maps
+
+    nuclei: np.ndarray
+    certainties: np.ndarray
+    suspicions: np.ndarray
+    zooms: np.ndarray
 
 
-def _is_bare(texture: Texture, by: float, top: int, left: int, shape: tuple[int, ...]) -> bool:
-    rows, columns = (
-        slice(int(start * by), math.ceil((start + side) * by))
-        for start, side in ((top, shape[0]), (left, shape[1]))
-    )
-    return bool(abs(texture[rows, columns].astype(np.int16)).max(initial=0) <= BARE_DEPTH)
+def spots_in(
+    bands: Iterable[np.ndarray],
+    abnormal_weight: float,
+    threshold: float,
+    factor: float,
+    shape: tuple[int, ...],
+) -> Spots:
+    """From the maps in `bands` of an even height, since a large frame's would not fit at once."""
+    rows = math.ceil(max(1, round(shape[0] * factor)) / CELL_PX)
+    held, top, done, found = list[np.ndarray](), 0, 0, []
+    for band in bands:
+        maps = np.concatenate([*held, band]) if held else band
+        end = top + len(maps)
+        until = end if end >= rows else end - REACH
+        points = np.add(_points(heat_of(maps), abnormal_weight, threshold), (0, top))
+        nuclei = _in_frame(points[(points[:, 1] >= done) & (points[:, 1] < until)], factor, shape)
+        values = values_at(maps, nuclei, factor, top)
+        zooms = band[::2, ::2, ZOOM:].copy()
+        found.append((nuclei, sigmoid(values[:, NUCLEUS]), values[:, TRIAGE], zooms))
+        held, top, done = [maps[-2 * REACH :]], end - 2 * REACH, until
+    return Spots(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def heat_of(maps: np.ndarray) -> np.ndarray:
     """Nucleus heat and abnormal heat from 0 to 1, (rows, columns, 2)."""
-    heat = np.empty((*maps.shape[:2], 2), maps.dtype)
-    for top in range(0, len(maps), ROWS_AT_ONCE):
-        rows = slice(top, top + ROWS_AT_ONCE)
-        heat[rows] = sigmoid(maps[rows, :, [NUCLEUS, ABNORMAL]])
-    return heat
+    return sigmoid(maps[..., [NUCLEUS, ABNORMAL]])
 
 
-def zoom_of(maps: np.ndarray) -> tuple[float, float]:
-    """By how many doublings things look too large, and the evidence: 0 if a finder cannot tell.
-
-    `maps` has every second row and column.
-    """
-    if maps.shape[2] <= ZOOM_WEIGHT:
-        return 0.0, 0.0
-    weights = sigmoid(maps[..., ZOOM_WEIGHT])
-    zoom = (weights * maps[..., ZOOM]).sum() / (weights.sum() + 1e-3) / ZOOM_UNIT
+def zoom_of(zooms: np.ndarray) -> tuple[float, float]:
+    """By how many doublings things look too large, and the evidence: 0 if a finder cannot tell."""
+    weights = sigmoid(zooms[..., 1])
+    zoom = (weights * zooms[..., 0]).sum() / (weights.sum() + 1e-3) / ZOOM_UNIT
     # Four of these samples fall on each of the network's own.
     return float(zoom), float(weights.sum() / 4)
 
 
-def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
-    """A row of the maps for each x, y of the source image."""
-    cells = (nuclei * factor / CELL_PX).astype(int)
-    x, y = np.minimum(cells, np.subtract(maps.shape[1::-1], 1)).T
+def values_at(maps: np.ndarray, nuclei: np.ndarray, factor: float, top: int = 0) -> np.ndarray:
+    """A row of the maps, which begin at row `top`, for each x, y of the source image."""
+    cells = (nuclei * factor / CELL_PX).astype(int) - (0, top)
+    x, y = cells.clip(0, np.subtract(maps.shape[1::-1], 1)).T
     return np.asarray(maps[y, x])
-
-
-def suspicions_at(maps: np.ndarray, nuclei: np.ndarray, factor: float) -> np.ndarray:
-    """The logit that each nucleus is abnormal; 0 from a finder that cannot tell."""
-    values = values_at(maps, nuclei, factor)
-    return values[:, TRIAGE] if maps.shape[2] > TRIAGE else np.zeros(len(nuclei))
-
-
-def _cells(stretch: list[int], origin: int) -> slice:
-    return slice((stretch[0] - origin) // CELL_PX, (stretch[1] - origin) // CELL_PX)
 
 
 def peaks(score: np.ndarray, threshold: float) -> NDArray[np.float64]:
@@ -141,8 +104,15 @@ def nuclei_in(
     shape: tuple[int, ...],
 ) -> NDArray[np.intp]:
     """The x, y of each nucleus, (n, 2), in pixels of the source image of the given `shape`."""
+    return _in_frame(_points(heat, abnormal_weight, threshold), factor, shape)
+
+
+def _points(heat: np.ndarray, abnormal_weight: float, threshold: float) -> NDArray[np.float64]:
     score = heat[..., 0] + abnormal_weight * heat[..., 1]
-    points = peaks(np.where(score >= threshold, _sharpened(score), 0), threshold)
+    return peaks(np.where(score >= threshold, _sharpened(score), 0), threshold)
+
+
+def _in_frame(points: np.ndarray, factor: float, shape: tuple[int, ...]) -> NDArray[np.intp]:
     size = np.array([shape[1], shape[0]]) * factor / CELL_PX
     inside = ((points >= EDGE_MARGIN) & (points <= size - EDGE_MARGIN)).all(axis=1)
     return np.asarray(points[inside] * CELL_PX / factor, np.intp)

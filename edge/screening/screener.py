@@ -1,5 +1,6 @@
 """A bundle at work on pixels: from a frame to its judged cells. It stores nothing."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from edge.imaging.cuts import FieldSize, cut_out
 from edge.imaging.decoding import header_of, read_image
 from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels, Region, require_pixels
-from edge.imaging.scaling import known_scale
+from edge.imaging.scaling import known_scale, reduction_for
 from edge.imaging.stain import Stain, measure_stain, normalized
 from edge.imaging.views import Views
 from edge.rules.familiarity import (
@@ -34,7 +35,10 @@ from edge.screening.ensemble import DECIMALS, Ensemble
 from edge.screening.field_members import distinct, fields_without_nuclei
 from edge.screening.preparing import checked_frame
 from edge.screening.site import AnySite
+from edge.screening.tiling import bands_of
 
+# The finder learnt from sizes a quarter off, so a frame this near to its scale is not resampled.
+NEAR_ENOUGH = 0.04
 # A frame that would be larger at the finder's scale is enlarged a tile at a time.
 MAX_ENLARGED_PX = 4_000_000
 # Cells whose crops are in memory at once.
@@ -135,15 +139,12 @@ class Screener:
         )
 
     def locate(self, views: Views) -> Detections:
-        spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
-        maps, stain = self._maps(views)
-        heat = finder.heat_of(maps)
-        nuclei = finder.nuclei_in(
-            heat, spec.abnormal_weight, spec.threshold, factor, views.pixels.shape
-        )
+        spots, stain = self._spots(views)
+        nuclei, certainties, suspicions = spots.nuclei, spots.certainties, spots.suspicions
         if views.lit_part:
-            nuclei = nuclei[views.lit_part.holds(nuclei)]
-        zoom, size = self._zoom_and_size(views, maps)
+            lit = views.lit_part.holds(nuclei)
+            nuclei, certainties, suspicions = nuclei[lit], certainties[lit], suspicions[lit]
+        zoom, size = self._zoom_and_size(views, spots)
         traits = traits_of(stain, zoom)
         found, fault = oddities(traits, self.bundle.manifest.familiar), None
         if oddity := wrong_scale(size, lambda: self._size_when_halved(views)):
@@ -151,47 +152,56 @@ class Screener:
         # With one spot or none, the colour may be that of a speck of dirt.
         if views.appearance.swapped > COLOURS_SWAPPED_ABOVE and len(nuclei) > 1:
             found, fault = (*found, Oddity.COLOURS_SWAPPED), FrameFault.COLOURS_SWAPPED
-        certainties = finder.values_at(heat, nuclei, factor)[:, finder.NUCLEUS]
         if isinstance(self._cut, FieldSize):
             more = fields_without_nuclei(views.cleaned, nuclei, views.um_per_px, self._cut, stain)
             if views.lit_part:
                 more = more[views.lit_part.holds(more)]
             # Just too uncertain to count toward adequacy.
-            certainties = np.append(certainties, [0.99 * spec.threshold] * len(more))
+            certainties = np.append(certainties, [0.99 * self.finder_spec.threshold] * len(more))
+            suspicions = np.append(suspicions, np.zeros(len(more)))
             nuclei = np.vstack([nuclei, more])
         return Detections(
             nuclei,
             certainties,
-            finder.suspicions_at(maps, nuclei, factor),
+            suspicions,
             stain,
             traits | size.traits,
             tuple(dict.fromkeys(found)),
             fault,
         )
 
-    def _maps(self, views: Views) -> tuple[np.ndarray, Stain]:
-        spec, factor = self.finder_spec, views.um_per_px / self.finder_spec.um_per_px
+    def _finder_scale(self, views: Views) -> float:
+        wanted = self.finder_spec.um_per_px
+        reduced = views.um_per_px * reduction_for(views.um_per_px / wanted)
+        return reduced if abs(reduced / wanted - 1) <= NEAR_ENOUGH else wanted
+
+    def _spots(self, views: Views) -> tuple[finder.Spots, Stain]:
+        spec, scale = self.finder_spec, self._finder_scale(views)
+        factor = views.um_per_px / scale
         scaled: Pixels | Enlarged
         if factor > 1 and views.width * views.height * factor**2 > MAX_ENLARGED_PX:
             scaled, stain = Enlarged(views.cleaned, factor), measure_stain(views.sample)
         else:
-            scaled = views.cleaned_at(spec.um_per_px)
+            scaled = views.cleaned_at(scale)
             stain = measure_stain(views.within_lit_part(scaled))
-        maps = finder.maps_of(
+        bands = bands_of(
             lambda tile: self.finder(normalized(tile, stain) if spec.normalized else tile),
             self.finder.input_shape,
             scaled,
             views.texture,
         )
-        return maps, stain
+        shape = views.pixels.shape
+        return finder.spots_in(bands, spec.abnormal_weight, spec.threshold, factor, shape), stain
 
-    def _zoom_and_size(self, views: Views, maps: np.ndarray) -> tuple[float, Size]:
-        zoom, evidence = finder.zoom_of(views.within_lit_part(maps[::2, ::2]))
+    def _zoom_and_size(self, views: Views, spots: finder.Spots) -> tuple[float, Size]:
+        zoom, evidence = finder.zoom_of(views.within_lit_part(spots.zooms))
+        if evidence:
+            zoom += math.log2(self._finder_scale(views) / self.finder_spec.um_per_px)
         return zoom, size_of(zoom, evidence, views.appearance.zoom, self.bundle.manifest.familiar)
 
     def _size_when_halved(self, views: Views) -> Size:
         halved = Views(views.pixels, views.um_per_px / 2)
-        return self._zoom_and_size(halved, self._maps(halved)[0])[1]
+        return self._zoom_and_size(halved, self._spots(halved)[0])[1]
 
     def judge(
         self,

@@ -17,7 +17,7 @@ from edge.store.chain import Key, Kind
 from edge.store.database import Part
 from edge.store.reading import checked_large_row, checked_rows, name_of
 from edge.store.slide_record import KeptPicture, Whereabouts
-from edge.store.writing import as_json, discard_large_row, insert, put_large_row
+from edge.store.writing import as_json, discard_large_row, insert, put_large_rows
 
 KEPT = "kept_pictures"
 # Some 10 MB of pictures, which is what SQLite's log may grow by while they are deleted.
@@ -129,7 +129,7 @@ class Archived(Part):
             chain.enter(db, slide_id, Kind.ARCHIVED, slide_id)
             for each in kept:
                 picture = {"slide_id": slide_id, "um_per_px": each.um_per_px, "jpeg": each.jpeg}
-                put_large_row(db, KEPT, as_json(each.cell), picture)
+                put_large_rows(db, KEPT, [as_json(each.cell)], picture)
 
     def unfreed(self) -> list[int]:
         """Those whose archiving, or whose way back, was cut off."""

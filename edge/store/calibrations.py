@@ -13,7 +13,7 @@ from edge.base.typed_json import from_json
 from edge.imaging.calibration import Calibration
 from edge.store.database import Part
 from edge.store.reading import checked_large_row
-from edge.store.writing import Values, discard_large_row, put_large_row
+from edge.store.writing import Values, discard_large_row, put_large_rows
 
 _OWN_COLUMNS = ("objective", "empty_field")
 _FIRST_SETTINGS = ("time_us", "analogue_gain", "red_gain", "blue_gain")
@@ -78,4 +78,6 @@ class Calibrations(Part):
 
 
 def _put(db: sqlite3.Connection, key: str, calibration: Calibration) -> None:
-    put_large_row(db, "calibrations", key, calibration_values(replace(calibration, objective=key)))
+    put_large_rows(
+        db, "calibrations", [key], calibration_values(replace(calibration, objective=key))
+    )

@@ -13,7 +13,7 @@ from edge.store.database import Database, Part
 from edge.store.reading import checked_large_row, checked_rows, not_stored
 from edge.store.slide_record import FocalPlane, FocalStack
 from edge.store.slides import Slides
-from edge.store.writing import Values, note_later_pictures, put_large_row
+from edge.store.writing import Values, note_later_pictures, put_large_rows
 
 TABLE = "focal_planes"
 # A row that has gone still has its checksum, and a row that has strayed here has none.
@@ -39,7 +39,7 @@ def _read(db: sqlite3.Connection, cell_id: int) -> tuple[FocalPlane, ...]:
 
 def put_stack(db: sqlite3.Connection, cell_ids: Sequence[int], stack: FocalStack) -> None:
     """`cell_ids` are those of its frame."""
-    put_large_row(db, TABLE, cell_ids[stack.cell], _values(stack.planes), lost=not stack.planes)
+    put_large_rows(db, TABLE, [cell_ids[stack.cell]], _values(stack.planes), lost=not stack.planes)
 
 
 def kept_stacks(db: sqlite3.Connection, cell_ids: Sequence[int]) -> Iterator[FocalStack]:

@@ -14,9 +14,11 @@ from edge.store.reading import checked_rows
 from edge.store.schema_2 import Row
 from edge.store.writing import Values
 
+_as_json = json.JSONEncoder(separators=(",", ":")).encode
+
 
 def cell_values(cell: Cell) -> Values:
-    values = vars(cell) | {"members": json.dumps(cell.members, separators=(",", ":"))}
+    values = vars(cell) | {"members": _as_json(cell.members)}
     # Mostly NULL, as in every row that release 0.2.0 stored.
     values["not_squamous"] = None if cell.squamous else True
     # Its place on the slide follows from its field's position.

@@ -1,6 +1,7 @@
 """The pictures of fields and cells, and the footprints by which a scan knows its fields again."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -12,12 +13,12 @@ from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.review_crops import ReviewCrop
 from edge.store import checksums
 from edge.store.archived import check_not_archived
-from edge.store.chain import Kind
+from edge.store.chain import Key, Kind
 from edge.store.database import Part
 from edge.store.focal_planes import kept_stacks, put_stack
 from edge.store.reading import checked_large_row, checked_rows, not_stored
 from edge.store.slide_record import FieldRecord
-from edge.store.writing import note_later_pictures, put_large_row
+from edge.store.writing import note_later_pictures, put_large_rows
 
 Kept = TypeVar("Kept", FieldPicture, ReviewCrop, Footprint)
 _TABLES = {FieldPicture: "fields", ReviewCrop: "crops", Footprint: "footprints"}
@@ -35,11 +36,13 @@ def _if_sound(db: sqlite3.Connection, kind: type[Kept], key: int) -> Kept | None
         return None
 
 
-def _put(db: sqlite3.Connection, key: int, kept: FieldPicture | ReviewCrop | Footprint) -> None:
+def _put(
+    db: sqlite3.Connection, keys: list[Key], kept: FieldPicture | ReviewCrop | Footprint
+) -> None:
     if isinstance(kept, Footprint):
-        put_large_row(db, "footprints", key, vars(kept) | {"links": b""})
+        put_large_rows(db, "footprints", keys, vars(kept) | {"links": b""})
     else:
-        put_large_row(db, _TABLES[type(kept)], key, vars(kept), lost=not kept.jpeg)
+        put_large_rows(db, _TABLES[type(kept)], keys, vars(kept), lost=not kept.jpeg)
 
 
 def _parts(frame_id: int, cell_ids: Sequence[int], field: FieldRecord) -> Iterator[tuple[int, Any]]:
@@ -52,8 +55,11 @@ def _parts(frame_id: int, cell_ids: Sequence[int], field: FieldRecord) -> Iterat
 def put_field(
     db: sqlite3.Connection, frame_id: int, cell_ids: Sequence[int], field: FieldRecord
 ) -> None:
+    alike = defaultdict[Any, list[Key]](list)  # Most cells have the same empty crop.
     for key, kept in _parts(frame_id, cell_ids, field):
-        _put(db, key, kept)
+        alike[kept].append(key)
+    for kept, keys in alike.items():
+        _put(db, keys, kept)
     for stack in field.stacks:
         put_stack(db, cell_ids, stack)
 
@@ -124,12 +130,12 @@ class Pictures(Part):
                 if checksums.is_sound(db, table, key) or recorded is None:
                     continue
                 if isinstance(kept, Footprint):
-                    _put(db, key, kept)
+                    _put(db, [key], kept)
                 elif kept.jpeg and recorded in (
                     checksums.LOST,
                     checksums.checksum_of(table, vars(kept)),
                 ):
-                    _put(db, key, kept)
+                    _put(db, [key], kept)
                     mended += 1
             if mended:
                 note_later_pictures(db, slide_id)

@@ -36,6 +36,10 @@ class Turns:
 
     def __init__(self, folder: Path) -> None:
         self._locks = folder / "locks"
+        self._files = {
+            name: FileLock(self._locks / name, mode=0o600, thread_local=False)
+            for name in ("store", "store-next")
+        }
         self._queue: deque[object] = deque()
         self._moved = threading.Condition()
 
@@ -67,8 +71,7 @@ class Turns:
     def _lock(self, name: str, deadline: float) -> AbstractContextManager[object]:
         try:
             self._locks.mkdir(mode=0o700, exist_ok=True)
-            lock = FileLock(self._locks / name, mode=0o600, thread_local=False)
-            return lock.acquire(max(0, deadline - time.monotonic()), POLL_S)
+            return self._files[name].acquire(max(0, deadline - time.monotonic()), POLL_S)
         except Timeout as error:
             raise _failure(sqlite3.SQLITE_BUSY, "another program is writing") from error
         except OSError as error:

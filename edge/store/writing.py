@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from edge.store import chain, checksums
@@ -20,9 +21,12 @@ def as_json(record: Any) -> str:
 
 def insert(db: sqlite3.Connection, table: str, values: Values, verb: str = "INSERT") -> int:
     """Returns the row's number. The caller enters the row in the chain, with those beside it."""
-    places = ", ".join("?" * len(values))
-    query = f"{verb} INTO {table} ({', '.join(values)}) VALUES ({places})"
-    return db.execute(query, [*values.values()]).lastrowid or 0
+    return db.execute(_inserting(verb, table, *values), [*values.values()]).lastrowid or 0
+
+
+@cache
+def _inserting(verb: str, table: str, *columns: str) -> str:
+    return f"{verb} INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def update(db: sqlite3.Connection, table: str, number: int, values: Values) -> None:
@@ -38,14 +42,15 @@ def append(db: sqlite3.Connection, slide_id: int, kind: Kind, table: str, values
     return number
 
 
-def put_large_row(
-    db: sqlite3.Connection, table: str, key: Key, values: Values, lost: bool = False
+def put_large_rows(
+    db: sqlite3.Connection, table: str, keys: list[Key], values: Values, lost: bool = False
 ) -> None:
-    """A `lost` row holds the place of a picture that could not be had, and reads as damaged."""
-    insert(db, table, {checksums.KEY_COLUMNS[table]: key, **values}, "REPLACE")
-    written = checksums.checksum_of(table, checksums.row_of(db, table, key))
-    entry = {"of_table": table, "key": key, "digest": checksums.LOST if lost else written}
-    insert(db, "checksums", entry, "REPLACE")
+    """The same under each key. A `lost` row stands for a missing picture, and reads as damaged."""
+    query = _inserting("REPLACE", table, checksums.KEY_COLUMNS[table], *values)
+    db.executemany(query, [(key, *values.values()) for key in keys])
+    written = checksums.checksum_of(table, checksums.row_of(db, table, keys[0]))
+    query = _inserting("REPLACE", "checksums", "of_table", "key", "digest")
+    db.executemany(query, [(table, key, checksums.LOST if lost else written) for key in keys])
 
 
 def note_later_pictures(db: sqlite3.Connection, slide_id: int) -> None:

@@ -28,8 +28,8 @@ class Footprint:
         return Image.open(io.BytesIO(self.texture)).size[::-1]
 
     def decoded_texture(self) -> Texture:
-        levels = np.asarray(Image.open(io.BytesIO(self.texture)), np.int16)
-        return (levels - 128).astype(np.int8)
+        levels = np.asarray(Image.open(io.BytesIO(self.texture)))
+        return np.asarray(levels ^ np.uint8(128)).view(np.int8)
 
 
 class FrameLandmarks:

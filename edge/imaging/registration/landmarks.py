@@ -22,7 +22,10 @@ STEP_PX = 3
 SQUARE, UPRIGHT, FLAT = (6, 6), (12, 3), (3, 12)
 RIM_PX = 22
 KEY_BITS = 24
-_SMOOTH = np.array([1, 2, 1]) / 4
+# Smoothing with this, down and across, gives depths in sixteenths.
+_SMOOTH, _PARTS = np.array([1, 2, 1]), 16
+# OpenCV samples fewer than 32,767 rows at once.
+_SPOTS_AT_ONCE = 8000
 # A lookup tries both values of the bits that noise most easily flips: fewer for each quarter
 # turn, which is rare.
 DOUBTFUL_BITS = (5, 3, 3, 3)
@@ -53,9 +56,14 @@ def _dark_spots(depth: np.ndarray) -> np.ndarray:
     window, spots = np.ones((2 * REACH_PX + 1,) * 2, np.uint8), [np.empty((2, 0), int)]
     for top in range(0, len(depth) - 2 * REACH_PX, ROWS_AT_ONCE):
         band = depth[top : top + ROWS_AT_ONCE + 2 * REACH_PX]
-        is_spot = band == np.maximum(cv2.dilate(band, window), MIN_DEPTH)
+        is_spot = band == np.maximum(cv2.dilate(band, window), MIN_DEPTH * _PARTS)
         inside = is_spot[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
-        spots.append(np.add(np.nonzero(inside), [[top + REACH_PX], [REACH_PX]]))
+        spots.append(
+            np.add(
+                np.divmod(np.flatnonzero(inside), max(1, inside.shape[1])),
+                [[top + REACH_PX], [REACH_PX]],
+            )
+        )
     y, x = np.hstack(spots)
     darkest = np.argsort(-depth[y, x], kind="stable")[: depth.size // PX_PER_LANDMARK]
     y, x = y[darkest], x[darkest]
@@ -74,9 +82,17 @@ def _dark_spots(depth: np.ndarray) -> np.ndarray:
 
 def _surroundings(depth: np.ndarray, at: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Bilinear samples around each x, y: (n, rows × columns)."""
-    size = [(count - 1) * STEP_PX + 1 for count in grid[::-1]]
-    patches = [cv2.getRectSubPix(depth, size, xy)[::STEP_PX, ::STEP_PX] for xy in at.tolist()]
-    return np.reshape(patches, (len(at), grid[0] * grid[1]))
+    offsets = (np.indices(grid).reshape(2, -1).T - np.subtract(grid, 1) / 2) * STEP_PX
+    x, y = (np.add.outer(at[:, n], offsets[:, 1 - n], dtype=np.float32) for n in (0, 1))
+    return cv2.remap(depth, x, y, cv2.INTER_LINEAR).astype(np.float32)
+
+
+def _probes(weights: np.ndarray) -> np.ndarray:
+    return np.hstack([*map(_keys, np.hsplit(weights, len(QUARTER_TURNS)), DOUBTFUL_BITS)])
+
+
+def _in_parts(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[at : at + _SPOTS_AT_ONCE] for at in range(0, len(rows), _SPOTS_AT_ONCE)]
 
 
 def _keys(weights: np.ndarray, doubtful_bits: int) -> np.ndarray:
@@ -93,10 +109,11 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
     `PROBE_TURNS` gives the quarter turns that each column of those keys stands for.
     """
     # Smoothed, because the whole numbers of a texture give a spot a flat top.
-    depth = cv2.sepFilter2D(texture.astype(np.int16), cv2.CV_32F, _SMOOTH, _SMOOTH)
+    levels = texture.view(np.uint8) ^ np.uint8(128)
+    depth = cv2.sepFilter2D(levels, cv2.CV_16S, _SMOOTH, _SMOOTH, delta=-128 * _PARTS)
     spots, size = _dark_spots(depth), np.array(depth.shape[::-1])
     to_edge = np.minimum(spots, size - 1 - spots)
-    places, weights = [], []
+    places, weights = [], [np.empty((0, len(QUARTER_TURNS) * KEY_BITS), np.float32)]
     for grid, wanted in (
         (SQUARE, True),
         (UPRIGHT, to_edge[:, 0] < RIM_PX),
@@ -104,9 +121,13 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
     ):
         fits = (to_edge > np.subtract(grid[::-1], 1) * STEP_PX / 2).all(axis=1)
         places.append(spots[fits & wanted])
-        weights.append(_surroundings(depth, places[-1], grid) @ _turned_cosines(grid))
-    by_turn = np.hsplit(np.concatenate(weights), len(QUARTER_TURNS))
-    probes = np.concatenate(list(map(_keys, by_turn, DOUBTFUL_BITS)), axis=1)
+        weights += [
+            _surroundings(depth, at, grid) @ _turned_cosines(grid) for at in _in_parts(places[-1])
+        ]
+    del depth
+    # A camera's field has few, and they are quickest all at once.
+    is_few = sum(map(len, weights)) <= _SPOTS_AT_ONCE
+    probes = np.concatenate([*map(_probes, [np.concatenate(weights)] if is_few else weights)])
     landmarks = np.empty(len(probes), LANDMARK)
     landmarks["key"], landmarks["at"] = probes[:, 0], as_places(np.concatenate(places))
     return landmarks, probes

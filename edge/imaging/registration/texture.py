@@ -1,5 +1,7 @@
 """A frame reduced to its nucleus-sized detail, and the test of whether two such frames agree."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,7 @@ FINE_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 COARSE_KERNEL = np.convolve(FINE_KERNEL, [1, 0, 2, 1, 2, 3, 2, 4, 2, 4, 2, 3, 2, 1, 2, 0, 1]) / 32
 _DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
 # To spare memory.
-ROWS_AT_ONCE = 400
+ROWS_AT_ONCE, PIXELS_AT_ONCE = 400, 1_000_000
 
 BLOCK_PX = 12
 MIN_STRIP_PX = 5
@@ -76,19 +78,25 @@ def agreeing_blocks(new: Texture, old: Texture, move: Move, masked: bool = False
     If they are `masked`, what only one of them shows is no evidence either way.
     """
     rows, columns = move.shared(new.shape, old.shape)
-    a = new[rows, columns][EDGE_PX:-EDGE_PX, EDGE_PX:-EDGE_PX].astype(np.float32)
+    a = new[rows, columns][EDGE_PX:-EDGE_PX, EDGE_PX:-EDGE_PX]
     if min(a.shape) < MIN_STRIP_PX:
         return 0
     b = _seen_from(old, move, complex(columns.start + EDGE_PX, rows.start + EDGE_PX), a.shape)
-    if masked:
-        both = shown_part(a) & shown_part(b)
-        a, b = a * both, b * both
-    if np.vdot(a, b) <= MIN_CORRELATION * np.linalg.norm(a) * np.linalg.norm(b):
+    count = math.ceil(a.size / PIXELS_AT_ONCE)
+    bands = zip(np.array_split(a, count), np.array_split(b, count), strict=True)
+    aa, bb, ab = np.hstack([_block_products(*band, masked) for band in bands])
+    if ab.sum() <= MIN_CORRELATION * np.sqrt(aa.sum() * bb.sum()):
         return 0
-    aa, bb, ab = (_block_means(product) for product in (a * a, b * b, a * b))
     textured = np.maximum(aa, bb) > TEXTURED_RMS**2
     agreeing = int((textured & (ab > MIN_BLOCK_CORRELATION * np.sqrt(aa * bb))).sum())
     return agreeing if agreeing >= MIN_AGREEING_SHARE * textured.sum() else 0
+
+
+def _block_products(a: Texture, b: Texture, masked: bool) -> np.ndarray:
+    """The means of a², b² and ab, (3, blocks)."""
+    both = shown_part(a) & shown_part(b) if masked else 1
+    x, y = (np.multiply(each, both, dtype=np.float32) for each in (a, b))
+    return np.array([_block_means(one * other).ravel() for one, other in ((x, x), (y, y), (x, y))])
 
 
 def best_nearby(new: Texture, old: Texture, move: Move, reach_px: int) -> tuple[Move, float] | None:
@@ -102,7 +110,9 @@ def best_nearby(new: Texture, old: Texture, move: Move, reach_px: int) -> tuple[
         return None
     corner = complex(columns.start + EDGE_PX - reach_px, rows.start + EDGE_PX - reach_px)
     move = Move(complex(round(move.shift.real), round(move.shift.imag)), move.turn)
-    b = _seen_from(old, move, corner, tuple(side + 2 * reach_px for side in a.shape))
+    b = _seen_from(old, move, corner, tuple(side + 2 * reach_px for side in a.shape)).astype(
+        np.float32
+    )
     under = b[reach_px:-reach_px, reach_px:-reach_px]
     if np.count_nonzero(np.maximum(a, under) >= TELLING_DEPTH) < TELLING_PX:
         return None
@@ -131,7 +141,7 @@ def _seen_from(old: Texture, move: Move, corner: complex, shape: tuple[int, ...]
     turn, start = move.turn, move.turn * corner + move.shift
     affine = np.array([[turn.real, -turn.imag, start.real], [turn.imag, turn.real, start.imag]])
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(old.astype(np.float32), affine, shape[::-1], flags=flags)
+    return cv2.warpAffine(old.view(np.uint8), affine, shape[::-1], flags=flags).view(np.int8)
 
 
 def _block_means(values: np.ndarray) -> np.ndarray:

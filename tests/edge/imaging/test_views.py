@@ -35,20 +35,35 @@ def test_rescaling_keeps_a_far_spot_in_its_place(factor):
     pixels[:, 900:940] = 255
     row = rescale(pixels, factor)[0, :, 0]
     centre = np.average(np.arange(len(row)) + 0.5, weights=row)
-    assert centre / len(row) == pytest.approx(920 / 1001, abs=2e-4)
+    assert centre == pytest.approx(920 * factor, abs=0.5)
+
+
+def assert_near(pixels, expected):
+    errors = pixels - np.asarray(expected, int)
+    assert abs(errors).mean() < 0.7
+    assert abs(errors.mean()) < 0.3
 
 
 @pytest.mark.parametrize(("factor", "by"), [(0.39, 2), (0.5, 2), (0.548, 2), (0.7, 1), (1.3, 1)])
-def test_a_frame_is_rescaled_as_those_were_that_trained_the_shipped_finder(factor, by):
-    size = (round(90 * factor), round(600 * factor))
-    expected = Image.fromarray(NOISE).reduce(by).resize(size, Image.Resampling.BILINEAR)
-    assert np.array_equal(rescale(NOISE, factor), expected)
+def test_a_frame_is_rescaled_as_antialiased_bilinear_does(smears, factor, by):
+    pixels, size = smears[0].pixels[:600, :500], (round(500 * factor), round(600 * factor))
+    expected = Image.fromarray(pixels).reduce(by).resize(size, Image.Resampling.BILINEAR)
+    assert_near(rescale(pixels, factor), expected)
 
 
-@given(st.integers(16, 400))
-def test_a_model_of_any_size_gets_the_pixels_that_its_self_test_was_recorded_with(side):
-    expected = Image.fromarray(NOISE[:90]).resize((side, side), Image.Resampling.BILINEAR)
-    assert np.array_equal(resize(NOISE[:90], side, side), expected)
+@given(st.integers(16, 400), st.integers(16, 400))
+def test_a_crop_is_resized_as_antialiased_bilinear_does(smears, width, height):
+    crop = smears[0].pixels[100:300, 100:300]
+    expected = Image.fromarray(crop).resize((width, height), Image.Resampling.BILINEAR)
+    assert_near(resize(crop, width, height), expected)
+
+
+@pytest.mark.parametrize("by", [2, 3, 5])
+def test_even_noise_is_reduced_by_a_whole_number_as_pillow_does(by):
+    expected = Image.fromarray(NOISE).resize((90 // by, 600 // by), Image.Resampling.BILINEAR)
+    assert (
+        abs(resize(NOISE, 90 // by, 600 // by) - np.asarray(expected, int))[1:-1, 1:-1].max() <= 1
+    )
 
 
 @pytest.mark.parametrize("um_per_px", [0.05, 0.177, 0.228, 0.25, 0.47])

@@ -165,3 +165,21 @@ def test_another_slides_barcode_is_remembered_when_the_scan_is_taken_up_again(st
     assert (history.needs_own_barcode, history.may_be_mixed) == (False, True)
     station.correcting.withdraw("A", [2], Grounds("Of slide B"))
     assert not station.correcting.history("A").may_be_mixed
+
+
+@pytest.mark.parametrize("frames", [7, 8, 9])
+def test_a_pause_just_as_the_hand_stops_counts_nothing_twice(scan_a, frames):
+    poses = list(by_hand([START, Pose(420, 0)], 6))
+
+    def cut_short(sweep, stop):
+        yield from stop("A", START)
+        yield from poses[: frames + 2]
+        sweep.pause()
+
+    def again(sweep, stop):
+        yield from stop("A", START)
+        yield from poses
+
+    scan_a(cut_short)
+    view, _ = scan_a(again)
+    assert view.slide.area_mm2 == pytest.approx(1020 * 480 * UM_PER_PX**2 / 1e6, rel=0.02)

@@ -7,7 +7,8 @@ from edge.imaging.crops import crop_nucleus, window
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
-from edge.screening.finder import CELL_PX, maps_of, peaks
+from edge.screening.finder import CELL_PX, heat_of, nuclei_in, peaks, spots_in, values_at
+from edge.screening.tiling import maps_of
 
 
 def brightness(tile):
@@ -18,7 +19,18 @@ def brightness(tile):
 def test_tiles_cover_any_frame_exactly(height, width):
     pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     whole = brightness(pixels)["logits"]
-    np.testing.assert_allclose(maps_of(brightness, (96, 128, 3), pixels), whole)
+    np.testing.assert_allclose(maps_of(brightness, (96, 128, 3), pixels)[..., :2], whole)
+
+
+@given(st.integers(1, 60), st.integers(3, 12), st.sampled_from([0.5, 1, 2]))
+def test_maps_in_bands_give_the_nuclei_of_the_whole(rows, half_band, factor):
+    maps = np.random.default_rng(rows).normal(-1, 2, (rows, 20, 5)).astype(np.float32)
+    given = 0.5, 0.4, factor, (round(rows * CELL_PX / factor), round(20 * CELL_PX / factor))
+    bands = np.split(maps, range(2 * half_band, rows, 2 * half_band))
+    spots, whole = spots_in(bands, *given), nuclei_in(heat_of(maps), *given)
+    assert sorted(spots.nuclei.tolist()) == sorted(whole.tolist())
+    np.testing.assert_array_equal(spots.suspicions, values_at(maps, spots.nuclei, factor)[:, 2])
+    np.testing.assert_array_equal(spots.zooms, maps[::2, ::2, 3:])
 
 
 def test_a_plateau_is_one_peak_at_its_middle():
@@ -40,7 +52,7 @@ def test_a_crop_covers_the_same_micrometres_at_any_scale(smears):
     assert crop_nucleus(smears[0].pixels, 3, 3, 20, 0.5).shape == (40, 40, 3)
 
 
-@pytest.mark.parametrize("factor", [0.6, 1, 2])
+@pytest.mark.parametrize("factor", [0.6, 1, 1.07, 2])
 def test_drawn_nuclei_are_found_where_they_are_at_any_scale(screener, smears, factor):
     distances, count = [], 0
     for smear in smears:

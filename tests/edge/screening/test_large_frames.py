@@ -16,7 +16,7 @@ from edge.imaging.registration import landmarks, texture
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
-from edge.screening import ensemble, finder
+from edge.screening import ensemble, tiling
 from edge.screening import screener as screening
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
@@ -35,7 +35,7 @@ def test_a_coarse_frame_is_never_held_at_the_finder_s_scale(screener, smears):
     views = Views(np.tile(rescale(smears[0].pixels, UM_PER_PX / 2), (12, 12, 1))[:800, :800], 2)
     tracemalloc.start()
     try:
-        screener._maps(views)
+        screener.locate(views)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -94,7 +94,7 @@ def test_the_finder_is_spared_bare_glass_and_finds_the_same(screener, smears, co
     views, tiles, network = Views(pixels, UM_PER_PX), [], TfliteModel.__call__
     monkeypatch.setattr(TfliteModel, "__call__", lambda *given: tiles.append(1) or network(*given))
     spared, spared_tiles = screener.locate(views), len(tiles)
-    monkeypatch.setattr(finder, "BARE_DEPTH", -1)
+    monkeypatch.setattr(tiling, "BARE_DEPTH", -1)
     whole = screener.locate(views)
     assert spared.nuclei.tolist() == whole.nuclei.tolist() != []
     assert (spared.oddities, abs(spared.traits["zoom"]) < 0.15) == (whole.oddities, True)
