@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.imaging.registration.move import as_places
 from edge.rules.fusion import sigmoid
 
 # The network's maps: a nucleus is here; an abnormal one is; any nucleus here is abnormal; how much
@@ -25,7 +26,9 @@ SHARPENING = 4.0
 # into a whole one it would mislead the members.
 EDGE_MARGIN = 0.75
 # In cells. A nucleus's place depends on the maps no farther off.
-REACH = 3
+REACH = 5
+# In cells. Two peaks this near are one small nucleus with a dimple.
+ONE_PEAK_WITHIN = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +96,10 @@ def peaks(score: np.ndarray, threshold: float) -> NDArray[np.float64]:
     is_peak = around.argmax(axis=1) == 4
     weights = around[is_peak] ** 2
     offsets = weights @ np.column_stack([across, down]) / weights.sum(axis=1, keepdims=True)
-    return np.asarray(np.column_stack([columns, rows])[is_peak] + offsets + 0.5)
+    points = np.column_stack([columns, rows])[is_peak] + offsets + 0.5
+    places = as_places(points).astype(np.complex64)
+    is_repeat = np.triu(abs(places[:, None] - places) < ONE_PEAK_WITHIN, 1).any(axis=0)
+    return np.asarray(points[~is_repeat])
 
 
 def nuclei_in(

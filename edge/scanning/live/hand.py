@@ -87,7 +87,9 @@ class HandSweep:
     def end_run(self) -> None:
         """The next frame does not follow the last. What is held of new ground is kept first."""
         if self._controls.view.hold is not Hold.OTHER_SLIDE:
-            self._pass_last(self._velocity())
+            # A hand may have stopped with the sweep, and then its last frame's skew is unknown.
+            if self._recorded or not (self._controls.view.paused or self._controls.ended.is_set()):
+                self._pass_last(self._velocity())
             for chosen in self._stretches.rest():
                 self._capturing.wait()
                 self._keep(chosen)

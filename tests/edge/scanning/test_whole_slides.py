@@ -69,7 +69,7 @@ def stop_after(count):
 @given(st.integers(1, 9000), st.integers(1, 9000), st.floats(0.1, 2), st.floats(5, 40))
 def test_every_pixel_is_in_one_core_with_a_whole_cell_around_it(width, height, scale, edge_um):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiles, "SIDE_UM", 470.0)
+        patch.setattr(tiles, "SIDE_UM", 420.0)
         places = tiles.grid(width, height, scale, edge_um)
     assert sum(core.width * core.height for _, core in places) == width * height
     assert len({(core.left, core.top) for _, core in places}) == len(places)

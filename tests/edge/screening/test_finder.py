@@ -22,7 +22,7 @@ def test_tiles_cover_any_frame_exactly(height, width):
     np.testing.assert_allclose(maps_of(brightness, (96, 128, 3), pixels)[..., :2], whole)
 
 
-@given(st.integers(1, 60), st.integers(3, 12), st.sampled_from([0.5, 1, 2]))
+@given(st.integers(1, 60), st.integers(5, 12), st.sampled_from([0.5, 1, 2]))
 def test_maps_in_bands_give_the_nuclei_of_the_whole(rows, half_band, factor):
     maps = np.random.default_rng(rows).normal(-1, 2, (rows, 20, 5)).astype(np.float32)
     given = 0.5, 0.4, factor, (round(rows * CELL_PX / factor), round(20 * CELL_PX / factor))
@@ -38,6 +38,12 @@ def test_a_plateau_is_one_peak_at_its_middle():
     score[2:4, 4:6] = 0.9
     score[0, 0] = 0.3
     assert peaks(score, 0.5).tolist() == [[5, 3]]
+
+
+def test_a_bump_with_a_dimple_is_one_peak():
+    score = np.zeros((6, 8))
+    score[2, 3:6] = 0.9, 0.85, 0.9
+    assert len(peaks(score, 0.5)) == 1
 
 
 @given(st.integers(-9, 9), st.integers(-9, 9), st.integers(1, 10), st.integers(1, 10))
