@@ -23,7 +23,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.released import checkout
+from benchmarks.released import ROOT, checkout
 from edge.imaging.jpeg import picture_in
 from edge.imaging.review_crops import WHOLE_CELL_UM
 from edge.rules.gallery import SCREEN_LENGTH, Suspicion
@@ -32,7 +32,6 @@ from edge.station.review import Review
 from edge.station.station import Station
 from edge.store.location import FILE_NAME
 
-ROOT = Path(__file__).parents[1]
 FLAGGED_CELLS = 100
 NUCLEUS_UM = 20.0
 ZOOM = 0.97

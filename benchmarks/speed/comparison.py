@@ -11,15 +11,16 @@ from statistics import median
 import click
 
 from benchmarks.speed import baseline, peer
+from benchmarks.speed.crops import sample_crops
 from benchmarks.speed.runs import Job, numpy_import_seconds
+from benchmarks.speed.schemes import cache_option
 from benchmarks.speed.tables import print_table
 from convert.data.classes import known_abnormal
-from convert.data.datasets import Dataset, Field
+from convert.data.datasets import Field
 from convert.data.layouts import read_datasets
 from edge.bundle.files import load_bundle
 from edge.bundle.interpreter import RUNTIME, TFLITE_RUNTIME
 from edge.cli import options
-from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
 THREADS = (1, 2)
@@ -34,11 +35,6 @@ def _evenly(fields: Sequence[Field], count: int) -> list[Field]:
     return [
         ranked[at] for at in sorted({int((n + 0.5) * len(ranked) / count) for n in range(count)})
     ]
-
-
-def _sample(fields: Sequence[Field], count: int, um_per_px: float) -> list[Pixels]:
-    one_each = tuple(replace(field, nuclei=field.nuclei[:1]) for field in _evenly(fields, count))
-    return list(Dataset(fields=one_each).crops(baseline.PAPER.crop_um))
 
 
 def _on(job: Job, fields: Sequence[Field]) -> Job:
@@ -87,12 +83,7 @@ def _start_rows(job: Job, pythons: Mapping[str, str]) -> Iterator[list[str]]:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--um-per-px", type=float, required=True)
 @options.bundle
-@click.option(
-    "--cache",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    help="A folder that keeps the converted networks from run to run.",
-)
+@cache_option
 @click.option("--tflite-runtime", metavar="PYTHON", help="A Python that has it and not LiteRT.")
 @click.option("--fields", type=click.IntRange(1), help="Use only so many.  [default: all]")
 @click.option("--cells", type=click.IntRange(1), default=60, help="To time the networks on.")
@@ -112,7 +103,8 @@ def compare(
     mixed = _evenly(everything, fields or len(everything))
     normal = [f for f in mixed if all(known_abnormal(n.label) is False for n in f.nuclei)]
     sets = {name: chosen for name, chosen in (("Mixed", mixed), ("All-normal", normal)) if chosen}
-    crops, side = _sample(everything, cells, um_per_px), baseline.PAPER.input_px
+    crops = sample_crops(folder, um_per_px, baseline.PAPER.crop_um, cells)
+    side = baseline.PAPER.input_px
     scaled = [resize(crop, side, side) / 255 for crop in crops]
     cache.mkdir(parents=True, exist_ok=True)
     baseline.prepare(cache, scaled)

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-ROOT = Path(__file__).parents[2]
+from benchmarks.released import ROOT
 
 
 @dataclass(frozen=True)

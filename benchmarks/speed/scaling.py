@@ -89,13 +89,13 @@ def _write_large(paths: Sequence[Path], side: int, out: Path) -> None:
 @options.bundle
 @options.threads
 def large(folder: Path, um_per_px: float, bundle_path: Path, threads: int) -> None:
-    """Screen frames of 12 megapixels, as from four objectives."""
+    """Screen frames of 12 megapixels, as from objectives of 60× down to 4×."""
     paths = images_in(folder)
     with Image.open(paths[0]) as field:
         field_um = field.width * um_per_px
 
     def rows() -> Iterator[list[str]]:
-        for side in (1, 3, 6, 12):
+        for side in (1, 2, 3, 4, 5, 6, 8, 12):
             with scratch() as frames:
                 _write_large(paths, side, Path(frames))
                 fine = side * field_um / LARGE_SIZE[0]

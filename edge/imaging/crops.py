@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels
+from edge.imaging.rescaled import Rescaled
 from edge.imaging.scaling import known_scale
 
 
-def window(pixels: Pixels | Enlarged, left: int, top: int, width: int, height: int) -> Pixels:
+def window(pixels: Pixels | Rescaled, left: int, top: int, width: int, height: int) -> Pixels:
     """A rectangle of the picture, mirrored wherever it reaches past an edge."""
     rows, columns = pixels.shape[:2]
     above, below = max(0, -top), max(0, top + height - rows)

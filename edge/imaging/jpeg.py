@@ -1,7 +1,9 @@
 """Compressing a picture that is to be kept, and opening it again."""
 
 import io
+import os
 from dataclasses import dataclass
+from typing import IO
 
 import cv2
 from PIL import Image
@@ -42,10 +44,17 @@ def jpeg_of(pixels: Pixels, quality: int | Steps) -> bytes:
         turned = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
         return cv2.imencode(".jpg", turned, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
     # OpenCV takes no tables. Pillow is as quick only if it has no pixels to repack.
-    padded, file = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), io.BytesIO()
+    padded = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
     picture = Image.frombuffer("RGBX", pixels.shape[1::-1], padded, "raw", "RGBX", 0, 1)
-    picture.save(file, "JPEG", qtables=quality.tables, subsampling="4:2:0")
-    return file.getvalue()
+    with _file_in_memory() as file:
+        picture.save(file, "JPEG", qtables=quality.tables, subsampling="4:2:0")
+        file.seek(0)
+        return file.read()
+
+
+def _file_in_memory() -> IO[bytes]:
+    """Pillow lets other threads run only while it writes to a file of the system's."""
+    return open(os.memfd_create("jpeg"), "w+b") if hasattr(os, "memfd_create") else io.BytesIO()
 
 
 def picture_in(jpeg: bytes) -> Image.Image:

@@ -99,10 +99,16 @@ def _tent(factor: float) -> np.ndarray:
     return np.trim_zeros(weights).astype(np.float32)
 
 
+def antialiased(pixels: Pixels, across: float, down: float) -> Pixels:
+    """Ready for bilinear sampling by these factors."""
+    if min(across, down) >= 1:
+        return pixels
+    kernels = _tent(across), _tent(down)
+    return np.asarray(cv2.sepFilter2D(pixels, -1, *kernels, borderType=cv2.BORDER_REPLICATE))
+
+
 def _interpolated(pixels: Pixels, size: tuple[int, int], across: float, down: float) -> Pixels:
     """By exactly these factors, as far as this width and height."""
-    if min(across, down) < 1:
-        kernels = _tent(across), _tent(down)
-        pixels = np.asarray(cv2.sepFilter2D(pixels, -1, *kernels, borderType=cv2.BORDER_REPLICATE))
-    sampled = cv2.resize(pixels, None, None, across, down, cv2.INTER_LINEAR_EXACT)
-    return np.ascontiguousarray(sampled[: size[1], : size[0]])
+    ready = antialiased(pixels, across, down)
+    sampled = cv2.resize(ready, None, None, across, down, cv2.INTER_LINEAR_EXACT)
+    return np.asarray(sampled[: size[1], : size[0]])

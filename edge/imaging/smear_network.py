@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.imaging.crops import window
+from edge.imaging.matrices import product_of
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.texture import Texture
 from edge.imaging.scaling import reduced
@@ -63,7 +64,9 @@ def outputs_of(patches: Pixels, weights: Sequence[np.ndarray]) -> np.ndarray:
     x = network_input(patches)
     for stride, kernel, bias in zip(STRIDES, weights[::2], weights[1::2], strict=False):
         views = sliding_window_view(x, kernel.shape[:3], (1, 2, 3))[:, ::stride, ::stride, 0]
-        x = np.maximum(np.tensordot(views, kernel, 3) + bias, 0)
+        rows = views.reshape(-1, kernel[..., 0].size)
+        x = np.maximum(product_of(rows, kernel.reshape(-1, len(bias))) + bias, 0)
+        x = x.reshape(*views.shape[:3], -1)
     pooled = np.hstack([x.mean(axis=(1, 2)), x.max(axis=(1, 2))])
     return np.asarray(pooled @ weights[-2] + weights[-1])
 

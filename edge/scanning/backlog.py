@@ -26,6 +26,10 @@ from edge.store.waiting import Captured
 JPEG_QUALITY = 97
 # So many that are next in turn are also held in memory, which spares decoding them.
 IN_HAND = 2
+# Two rows of the widest smear. Workers pass over the nuclei that these frames have shown.
+PLACES_KEPT = 300
+
+_Examined = tuple[PreparedFrame, Findings | None]
 
 
 class Backlog:
@@ -37,9 +41,9 @@ class Backlog:
 
     def __init__(self, scan: Scan) -> None:
         self._scan, self._queue = scan, scan.queue
-        self._workers: Workers[tuple[PreparedFrame, Findings | None]] | None = None
+        self._workers: Workers[_Examined] | None = None
         self._megapixels = 0.0
-        self._places: dict[int, Tracked] = {}
+        self._places: deque[tuple[int, Tracked]] = deque(maxlen=PLACES_KEPT)
         self._in_hand: dict[int, PreparedFrame] = {}
         self.changed = threading.Condition()
         # A frame's number is its place in the slide. So a file that a power cut has brought back is
@@ -106,31 +110,36 @@ class Backlog:
             self._workers.close()
         self._workers = None
 
-    def _next(self, screener: Screener) -> tuple[PreparedFrame, Findings | None]:
+    def _next(self, screener: Screener) -> _Examined:
         with self.changed:
             numbers = list(islice(self._numbers, MAX_WORKERS * FRAMES_PER_WORKER))
-        is_behind, megapixels = len(numbers) > IN_HAND, self._megapixels
-        if self._workers is None and is_behind and megapixels:
-            count = worker_count(screener.bundle, screener.threads, megapixels)
-            self._workers = (
-                Workers([screener.another() for _ in range(count)]) if count > 1 else None
-            )
-        if (workers := self._workers) is None or not (workers or is_behind):
+        is_behind = len(numbers) > IN_HAND
+        if is_behind and self._workers is None:
+            self._workers = self._hired(screener)
+        workers = self._workers
+        if workers is None or not (is_behind or len(workers)):
             return self._taken(numbers[0]), None
         for number in numbers[len(workers) :]:
-            if workers.has_room(megapixels):
-                workers.give(megapixels, partial(self._examined, number))
+            if workers.has_room(self._megapixels):
+                workers.give(self._megapixels, partial(self._examined, number))
         return workers.take()
 
-    def _examined(self, number: int, screener: Screener) -> tuple[PreparedFrame, Findings | None]:
+    def _hired(self, screener: Screener) -> Workers[_Examined] | None:
+        """None until the size of the frames is known, or if there is room for only one."""
+        if not self._megapixels:
+            return None
+        count = worker_count(screener.bundle, screener.threads, self._megapixels)
+        return Workers([screener.another() for _ in range(count)]) if count > 1 else None
+
+    def _examined(self, number: int, screener: Screener) -> _Examined:
         prepared = self._taken(number)
-        earlier = (at for n, at in self._places.copy().items() if n < number)
+        earlier = (at for n, at in self._places.copy() if n < number)
         return prepared, self._scan.examine_ahead(prepared, screener, earlier)
 
     def _taken(self, number: int) -> PreparedFrame:
         prepared = self._in_hand.pop(number, None) or self._read(number)
         if prepared.tracked and not prepared.fault:
-            self._places[number] = prepared.tracked
+            self._places.append((number, prepared.tracked))
         return prepared
 
     def _read(self, number: int) -> PreparedFrame:

@@ -48,6 +48,7 @@ def ready(
     if fault or views is None:
         material = None if fault is FrameFault.BLANK else views
         return PreparedFrame(source, digest, fault, views=material, tracked=tracked)
+    give_back_after(views.width * views.height)
     landmarks = FrameLandmarks(views.texture, masked=views.lit_part is not None)
     return PreparedFrame(source, digest, views=views, landmarks=landmarks, tracked=tracked)
 
@@ -84,7 +85,10 @@ class Preparer:
         return self._prepared(source, raw, pixel_digest(raw), skew, self._parts)
 
     def prepare_field(self, field: SourceField) -> PreparedFrame:
-        read, most = field.read, THRIFTY_ABOVE_MB_PER_MM2 * self.setup.um_per_px**2
+        # A frame that is corrected is not what its file holds.
+        most = 0 if self._flat_field else THRIFTY_ABOVE_MB_PER_MM2 * self.setup.um_per_px**2
+        give_back_after(round(field.megapixels * 1e6))
+        read = field.read
         given, jpeg = read.with_jpeg(most) if isinstance(read, FileReader) else (read(), None)
         raw, tracked = require_pixels(given), field.tracked
         digest = pixel_digest(raw, tracked)

@@ -13,6 +13,7 @@ from edge.bundle.files import Bundle
 from edge.capture.files import FileSource
 from edge.capture.source import FiniteSource, SourceField
 from edge.capture.tiles import SIDE_UM, is_one_field
+from edge.screening.ensemble import has_room_for_copies
 from edge.screening.screener import Screener
 
 T = TypeVar("T")
@@ -20,7 +21,6 @@ T = TypeVar("T")
 # Frames in hand take up to ten bytes a pixel, and each worker has its own copy of the models, some
 # 60 MB in all. A larger frame or bundle is worked on alone.
 MAX_MEGAPIXELS_IN_HAND = 9
-MAX_MODELS_MB = 40
 MAX_WORKERS = 2
 # So that a crowded field does not leave the other workers idle.
 FRAMES_PER_WORKER = 3
@@ -31,8 +31,8 @@ TILED_UM_PER_PX = 0.225
 def worker_count(bundle: Bundle, threads: int, megapixels: float) -> int:
     """So many as there are threads, and room for their frames and their models."""
     frames = MAX_MEGAPIXELS_IN_HAND / max(megapixels, 0.1)
-    copies = MAX_MODELS_MB * 1e6 / sum(map(len, bundle.files.values()))
-    return max(1, int(min(threads, MAX_WORKERS, frames, copies)))
+    count = max(1, int(min(threads, MAX_WORKERS, frames)))
+    return count if has_room_for_copies(bundle, count) else 1
 
 
 def screeners_for(

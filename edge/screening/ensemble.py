@@ -22,6 +22,10 @@ DECIMALS = 6
 MAX_COPIES_MB = 40
 
 
+def has_room_for_copies(bundle: Bundle, copies: int) -> bool:
+    return copies * sum(map(len, bundle.files.values())) <= MAX_COPIES_MB * 1e6
+
+
 def run_member(model: TfliteModel, crops: Sequence[Pixels]) -> dict[str, np.ndarray]:
     """Each of the graph's outputs, with a row for each crop."""
     height, width = model.input_shape[:2]
@@ -71,8 +75,7 @@ class Ensemble:
     def __init__(self, bundle: Bundle, threads: int = 1, shortcut: bool = False) -> None:
         manifest = self._manifest = bundle.manifest
         # A small model is over too soon to be shared among threads, so each gets a copy instead.
-        size_mb = sum(len(bundle.files[spec.file]) for spec in manifest.members) / 1e6
-        copies = threads if size_mb * threads <= MAX_COPIES_MB else 1
+        copies = threads if has_room_for_copies(bundle, threads) else 1
         self._members = {
             spec.name: [tested_model(bundle, spec.file, threads // copies) for _ in range(copies)]
             for spec in manifest.members
@@ -107,14 +110,14 @@ class Ensemble:
         fitted = cache(lambda at, shape: self._fitted(crops[at], shape, stain))
         votes: dict[str, np.ndarray] = {}
         pending, like_debris = np.arange(len(crops)), np.zeros(len(crops), bool)
-        fused = dict[int, tuple[Verdict, float]]()
+        opinions, fused = dict[int, FmmnOpinion](), dict[int, tuple[Verdict, float]]()
         # The FMMN's member first, since every cell needs its features. Each runs over all the
         # cells before the next, while its weights are in the cache.
         for ran, name in enumerate(sorted(self._members, key=lambda name: name != source)):
             if self._shortcut and ran == len(self._members) - 1 > 1:
                 so_far = np.array([*votes.values()])[:, pending]
                 is_settled = self._is_settled(so_far, shifts[pending])
-                fused |= self._fused(votes, pending[is_settled])
+                fused |= self._fused(votes, opinions, pending[is_settled])
                 pending = pending[~is_settled]
             if not len(pending):
                 break
@@ -130,11 +133,10 @@ class Ensemble:
                 if site and opinions:
                     memberships = np.array([opinion.membership for opinion in opinions.values()])
                     shifts[pending] = site.shifts(features[pending], memberships)
-        fused |= self._fused(votes, pending)
+        fused |= self._fused(votes, opinions, pending)
         cells = {}
-        for at, opinion in opinions.items():
-            verdict, least = fused[at]
-            moved = self._moved(replace(verdict, fmmn=opinion), least, shifts[at])
+        for at, (verdict, least) in sorted(fused.items()):
+            moved = self._moved(verdict, least, shifts[at])
             cells[at] = Examined(features[at], moved, least, bool(like_debris[at]))
         return cells
 
@@ -165,7 +167,7 @@ class Ensemble:
         return FmmnOpinion(self._manifest.classes[memberships.argmax()], best)
 
     def _fused(
-        self, votes: dict[str, np.ndarray], places: np.ndarray
+        self, votes: dict[str, np.ndarray], opinions: dict[int, FmmnOpinion], places: np.ndarray
     ) -> dict[int, tuple[Verdict, float]]:
         """For each of those crops, the members' own verdict and its least score."""
         manifest, names = self._manifest, [name for name in self._members if name in votes]
@@ -182,7 +184,7 @@ class Ensemble:
             score, voted = round(exact, DECIMALS), zip(names, rows, strict=True)
             members = {name: dict(zip(classes, row, strict=True)) for name, row in voted}
             flagged = score >= manifest.flag_threshold
-            fused[at] = Verdict(classes[winner], score, flagged, members, None), least
+            fused[at] = Verdict(classes[winner], score, flagged, members, opinions[at]), least
         return fused
 
     def _moved(self, verdict: Verdict, least: float, shift: np.ndarray) -> Verdict:

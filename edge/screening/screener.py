@@ -16,8 +16,8 @@ from edge.bundle.files import DEFAULT_BUNDLE, Bundle, load_bundle
 from edge.bundle.selftest import tested_model
 from edge.imaging.cuts import FieldSize, cut_out
 from edge.imaging.decoding import header_of, read_image
-from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels, Region, require_pixels
+from edge.imaging.rescaled import Rescaled
 from edge.imaging.scaling import known_scale, reduction_for
 from edge.imaging.stain import Stain, measure_stain, normalized
 from edge.imaging.views import Views
@@ -39,8 +39,8 @@ from edge.screening.tiling import bands_of
 
 # The finder learnt from sizes a quarter off, so a frame this near to its scale is not resampled.
 NEAR_ENOUGH = 0.04
-# A frame that would be larger at the finder's scale is enlarged a tile at a time.
-MAX_ENLARGED_PX = 4_000_000
+# A frame that is larger, or would be at the finder's scale, is interpolated a tile at a time.
+MAX_RESCALED_PX = 4_000_000
 # Cells whose crops are in memory at once.
 BATCH = 256
 # What must lie within a frame for a nucleus to count as seen whole, if the members do not say.
@@ -178,9 +178,10 @@ class Screener:
     def _spots(self, views: Views) -> tuple[finder.Spots, Stain]:
         spec, scale = self.finder_spec, self._finder_scale(views)
         factor = views.um_per_px / scale
-        scaled: Pixels | Enlarged
-        if factor > 1 and views.width * views.height * factor**2 > MAX_ENLARGED_PX:
-            scaled, stain = Enlarged(views.cleaned, factor), measure_stain(views.sample)
+        scaled: Pixels | Rescaled
+        is_large = views.width * views.height * max(1, factor) ** 2 > MAX_RESCALED_PX
+        if is_large and factor != 1 and reduction_for(factor) == 1:
+            scaled, stain = Rescaled(views.cleaned, factor), measure_stain(views.sample)
         else:
             scaled = views.cleaned_at(scale)
             stain = measure_stain(views.within_lit_part(scaled))

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.imaging.crops import window
-from edge.imaging.enlarged import Enlarged
 from edge.imaging.pixels import Pixels
 from edge.imaging.registration.texture import Texture
+from edge.imaging.rescaled import Rescaled
 from edge.screening.finder import CELL_PX, NOTHING_HERE
 
 Network = Callable[[Pixels], Mapping[str, np.ndarray]]
@@ -34,7 +34,7 @@ def _tile_spans(length: int, tile: int) -> list[tuple[int, int, int]]:
 def bands_of(
     network: Network,
     tile_shape: tuple[int, ...],
-    scaled: Pixels | Enlarged,
+    scaled: Pixels | Rescaled,
     texture: Texture | None = None,
 ) -> Iterator[NDArray[np.float32]]:
     """The maps (rows, columns, maps) of a frame at the finder's scale, a row of tiles at a time.

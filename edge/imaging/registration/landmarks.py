@@ -6,8 +6,9 @@ from itertools import product
 import cv2
 import numpy as np
 
+from edge.imaging.matrices import product_of
 from edge.imaging.registration.move import QUARTER_TURNS, as_places
-from edge.imaging.registration.texture import ROWS_AT_ONCE, Texture
+from edge.imaging.registration.texture import Texture, row_bands
 
 LANDMARK = np.dtype([("key", "<u4"), ("at", "<c8")])
 
@@ -24,8 +25,6 @@ RIM_PX = 22
 KEY_BITS = 24
 # Smoothing with this, down and across, gives depths in sixteenths.
 _SMOOTH, _PARTS = np.array([1, 2, 1]), 16
-# OpenCV samples fewer than 32,767 rows at once.
-_SPOTS_AT_ONCE = 8000
 # A lookup tries both values of the bits that noise most easily flips: fewer for each quarter
 # turn, which is rare.
 DOUBTFUL_BITS = (5, 3, 3, 3)
@@ -51,21 +50,15 @@ def _turned_cosines(grid: tuple[int, int]) -> np.ndarray:
     return np.stack(turned, axis=2).reshape(grid[0] * grid[1], -1).astype(np.float32)
 
 
-def _dark_spots(depth: np.ndarray) -> np.ndarray:
-    """The x, y of each, (n, 2), to a fraction of a pixel."""
-    window, spots = np.ones((2 * REACH_PX + 1,) * 2, np.uint8), [np.empty((2, 0), int)]
-    for top in range(0, len(depth) - 2 * REACH_PX, ROWS_AT_ONCE):
-        band = depth[top : top + ROWS_AT_ONCE + 2 * REACH_PX]
-        is_spot = band == np.maximum(cv2.dilate(band, window), MIN_DEPTH * _PARTS)
-        inside = is_spot[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
-        spots.append(
-            np.add(
-                np.divmod(np.flatnonzero(inside), max(1, inside.shape[1])),
-                [[top + REACH_PX], [REACH_PX]],
-            )
-        )
-    y, x = np.hstack(spots)
-    darkest = np.argsort(-depth[y, x], kind="stable")[: depth.size // PX_PER_LANDMARK]
+def _dark_spots(depth: np.ndarray, top: int, bottom: int) -> np.ndarray:
+    """The x, y of each in those rows, (n, 2), to a fraction of a pixel."""
+    window = np.ones((2 * REACH_PX + 1,) * 2, np.uint8)
+    is_spot = depth == np.maximum(cv2.dilate(depth, window), MIN_DEPTH * _PARTS)
+    y, x = np.divmod(np.flatnonzero(is_spot), depth.shape[1])
+    inside = (y >= max(top, REACH_PX)) & (y < min(bottom, len(depth) - REACH_PX))
+    inside &= (x >= REACH_PX) & (x < depth.shape[1] - REACH_PX)
+    y, x = y[inside], x[inside]
+    darkest = np.argsort(-depth[y, x], kind="stable")[: depth[top:bottom].size // PX_PER_LANDMARK]
     y, x = y[darkest], x[darkest]
 
     def vertex(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -87,14 +80,6 @@ def _surroundings(depth: np.ndarray, at: np.ndarray, grid: tuple[int, int]) -> n
     return cv2.remap(depth, x, y, cv2.INTER_LINEAR).astype(np.float32)
 
 
-def _probes(weights: np.ndarray) -> np.ndarray:
-    return np.hstack([*map(_keys, np.hsplit(weights, len(QUARTER_TURNS)), DOUBTFUL_BITS)])
-
-
-def _in_parts(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[at : at + _SPOTS_AT_ONCE] for at in range(0, len(rows), _SPOTS_AT_ONCE)]
-
-
 def _keys(weights: np.ndarray, doubtful_bits: int) -> np.ndarray:
     """For each row of weights, its key and then those with doubtful bits flipped."""
     keys = ((weights > 0) @ (1 << np.arange(KEY_BITS)))[:, None]
@@ -108,26 +93,31 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
 
     `PROBE_TURNS` gives the quarter turns that each column of those keys stands for.
     """
+    found = [_in_band(texture, *band) for band in row_bands(texture.shape)]
+    places, probes = map(np.concatenate, zip(*found, strict=True))
+    landmarks = np.empty(len(probes), LANDMARK)
+    landmarks["key"], landmarks["at"] = probes[:, 0], places
+    return landmarks, probes
+
+
+def _in_band(texture: Texture, top: int, bottom: int) -> tuple[np.ndarray, np.ndarray]:
+    start = max(0, top - RIM_PX)
+    levels = texture[start : bottom + RIM_PX].view(np.uint8) ^ np.uint8(128)
     # Smoothed, because the whole numbers of a texture give a spot a flat top.
-    levels = texture.view(np.uint8) ^ np.uint8(128)
     depth = cv2.sepFilter2D(levels, cv2.CV_16S, _SMOOTH, _SMOOTH, delta=-128 * _PARTS)
-    spots, size = _dark_spots(depth), np.array(depth.shape[::-1])
-    to_edge = np.minimum(spots, size - 1 - spots)
-    places, weights = [], [np.empty((0, len(QUARTER_TURNS) * KEY_BITS), np.float32)]
+    spots = _dark_spots(depth, top - start, bottom - start)
+    in_frame = np.add(spots, (0, start))
+    to_edge = np.minimum(in_frame, np.subtract(texture.shape[::-1], 1) - in_frame)
+    places, weights = [in_frame[:0]], [np.empty((0, len(QUARTER_TURNS) * KEY_BITS), np.float32)]
     for grid, wanted in (
         (SQUARE, True),
         (UPRIGHT, to_edge[:, 0] < RIM_PX),
         (FLAT, to_edge[:, 1] < RIM_PX),
     ):
-        fits = (to_edge > np.subtract(grid[::-1], 1) * STEP_PX / 2).all(axis=1)
-        places.append(spots[fits & wanted])
-        weights += [
-            _surroundings(depth, at, grid) @ _turned_cosines(grid) for at in _in_parts(places[-1])
-        ]
-    del depth
-    # A camera's field has few, and they are quickest all at once.
-    is_few = sum(map(len, weights)) <= _SPOTS_AT_ONCE
-    probes = np.concatenate([*map(_probes, [np.concatenate(weights)] if is_few else weights)])
-    landmarks = np.empty(len(probes), LANDMARK)
-    landmarks["key"], landmarks["at"] = probes[:, 0], as_places(np.concatenate(places))
-    return landmarks, probes
+        fits = (to_edge > np.subtract(grid[::-1], 1) * STEP_PX / 2).all(axis=1) & wanted
+        if fits.any():
+            places.append(in_frame[fits])
+            samples = _surroundings(depth, spots[fits], grid)
+            weights.append(product_of(samples, _turned_cosines(grid)))
+    by_turn = np.hsplit(np.concatenate(weights), len(QUARTER_TURNS))
+    return as_places(np.concatenate(places)), np.hstack([*map(_keys, by_turn, DOUBTFUL_BITS)])

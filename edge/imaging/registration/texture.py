@@ -1,6 +1,7 @@
 """A frame reduced to its nucleus-sized detail, and the test of whether two such frames agree."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ FINE_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 COARSE_KERNEL = np.convolve(FINE_KERNEL, [1, 0, 2, 1, 2, 3, 2, 4, 2, 4, 2, 3, 2, 1, 2, 0, 1]) / 32
 _DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
 # To spare memory.
-ROWS_AT_ONCE, PIXELS_AT_ONCE = 400, 1_000_000
+PIXELS_AT_ONCE = 1_000_000
 
 BLOCK_PX = 12
 MIN_STRIP_PX = 5
@@ -47,16 +48,22 @@ def _blurred(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return cv2.sepFilter2D(values, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
 
 
+def row_bands(shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    """The top and bottom of each part of a picture that is worked on at once."""
+    count = min(shape[0], math.ceil(shape[0] * shape[1] / PIXELS_AT_ONCE))
+    return list(pairwise(shape[0] * n // count for n in range(count + 1)))
+
+
 def texture_of(grey: Plane, um_per_px: float) -> Texture:
     levels, reach = shrink(grey, um_per_px / texture_scale(um_per_px)), len(COARSE_KERNEL) // 2
     texture = np.empty(levels.shape, np.int8)
-    for top in range(0, len(levels), ROWS_AT_ONCE):
+    for top, bottom in row_bands(levels.shape):
         above = min(top, reach)
-        density = cv2.LUT(levels[top - above : top + ROWS_AT_ONCE + reach], _DENSITY)
+        density = cv2.LUT(levels[top - above : bottom + reach], _DENSITY)
         band = _blurred(density, FINE_KERNEL)
         band -= _blurred(density, COARSE_KERNEL)
         np.rint(band, out=band).clip(-128, 127, out=band)
-        texture[top : top + ROWS_AT_ONCE] = band[above : above + ROWS_AT_ONCE]
+        texture[top:bottom] = band[above : above + bottom - top]
     return texture
 
 
@@ -82,9 +89,8 @@ def agreeing_blocks(new: Texture, old: Texture, move: Move, masked: bool = False
     if min(a.shape) < MIN_STRIP_PX:
         return 0
     b = _seen_from(old, move, complex(columns.start + EDGE_PX, rows.start + EDGE_PX), a.shape)
-    count = math.ceil(a.size / PIXELS_AT_ONCE)
-    bands = zip(np.array_split(a, count), np.array_split(b, count), strict=True)
-    aa, bb, ab = np.hstack([_block_products(*band, masked) for band in bands])
+    bands = (slice(*band) for band in row_bands(a.shape))
+    aa, bb, ab = np.hstack([_block_products(a[band], b[band], masked) for band in bands])
     if ab.sum() <= MIN_CORRELATION * np.sqrt(aa.sum() * bb.sum()):
         return 0
     textured = np.maximum(aa, bb) > TEXTURED_RMS**2

@@ -34,7 +34,7 @@ def paths(tmp_path_factory):
 @pytest.fixture(scope="module")
 def screeners(paths, bundle):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workers, "MAX_MODELS_MB", 1000)
+        patch.setattr("edge.screening.ensemble.MAX_COPIES_MB", 1000)
         return screeners_for(FileSource(*paths), bundle, 3)
 
 

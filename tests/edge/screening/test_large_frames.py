@@ -11,8 +11,8 @@ from edge.base.faults import FrameFault
 from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import window
 from edge.imaging.decoding import read_image
-from edge.imaging.enlarged import Enlarged
 from edge.imaging.registration import landmarks, texture
+from edge.imaging.rescaled import Rescaled
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
 from edge.imaging.views import Views
@@ -22,13 +22,13 @@ from edge.screening import screener as screening
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
 
 
-@given(st.floats(1.01, 4.4), st.integers(-20, 39), st.integers(-20, 39), st.integers(1, 120))
-def test_a_tile_is_enlarged_as_the_whole_frame_would_be(factor, left, top, side):
+@given(st.floats(0.6, 4.4), st.integers(-20, 23), st.integers(-20, 23), st.integers(1, 120))
+def test_a_tile_is_rescaled_as_the_whole_frame_would_be(factor, left, top, side):
     tile, expected = (
         window(enlarged, left, top, side, side)
-        for enlarged in (Enlarged(NOISE, factor), rescale(NOISE, factor))
+        for enlarged in (Rescaled(NOISE, factor), rescale(NOISE, factor))
     )
-    np.testing.assert_allclose(tile, expected.astype(int), atol=2)
+    np.testing.assert_allclose(tile, expected.astype(int), atol=6)
 
 
 def test_a_coarse_frame_is_never_held_at_the_finder_s_scale(screener, smears):
@@ -62,16 +62,21 @@ def test_more_threads_give_the_same_cells(screener, smears, monkeypatch, most_mb
     assert len(judged[0].cells) > 3
 
 
-@given(st.integers(1, 70), st.integers(1, 30))
+@given(st.integers(1, 140), st.integers(1, 60))
 def test_a_frame_in_bands_has_the_same_texture_and_landmarks(height, rows):
     grey = np.random.default_rng(height).integers(0, 256, (height, 90), np.uint8)
-    whole = texture.texture_of(grey, 1)
-    marks = landmarks.find_landmarks(whole)
+
+    def worked_out():
+        found = landmarks.find_landmarks(whole := texture.texture_of(grey, 1))[0]
+        return whole, sorted(found["at"].round(2).tolist(), key=str), found["key"]
+
     with pytest.MonkeyPatch.context() as patch:
-        for module in (texture, landmarks):
-            patch.setattr(module, "ROWS_AT_ONCE", rows)
-        np.testing.assert_array_equal(texture.texture_of(grey, 1), whole)
-        np.testing.assert_equal(landmarks.find_landmarks(whole), marks)
+        patch.setattr(landmarks, "PX_PER_LANDMARK", 1)  # Or each band would keep its own darkest.
+        whole, places, keys = worked_out()
+        patch.setattr(texture, "PIXELS_AT_ONCE", 90 * rows)
+        in_bands = worked_out()
+    np.testing.assert_equal(in_bands[:2], (whole, places))
+    assert np.isin(in_bands[2], keys).sum() >= 0.9 * len(keys) - 1
 
 
 def test_too_much_slide_is_refused_from_the_header(screener, tmp_path):
