@@ -100,7 +100,8 @@ class FieldCompressor:
 
 
 def _reduced(views: Views, finest: float) -> Pixels:
-    factor = min(1, views.picture_um_per_px / finest)
+    if (factor := views.picture_um_per_px / finest) >= 1:
+        return views.picture
     height, width = (max(1, round(side * factor)) for side in views.picture.shape[:2])
     return np.asarray(cv2.resize(views.picture, (width, height), interpolation=cv2.INTER_AREA))
 

@@ -27,7 +27,7 @@ STRIDES = (2, 2, 2, 1)
 FEW_PATCHES, MAX_PATCHES = 4, 24
 PLAIN_SMEAR, PLAIN_SWAPPED, PLAIN_ZOOM = 4.0, -1.0, 0.45
 # To spare memory, a larger texture is only sampled for its busiest patches.
-MOST_TEXTURE_PX = 3_000_000
+MOST_TEXTURE_PX = 1_500_000
 # The network's outputs. The last is the logarithm of how well the zoom can be told in this patch.
 SMEAR, SWAPPED, ZOOM, ZOOM_PRECISION = range(4)
 

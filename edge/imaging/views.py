@@ -38,19 +38,24 @@ class Views:
         self.lit_part = part = find_lit_part(pixels)
         self.cleaned = part.cleaned(pixels, um_per_px) if part else pixels
         by = max(1, int(WORKING_UM_PER_PX / um_per_px))
-        picture = reduced(self.cleaned, by)
-        grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
-        self.grey = shrink(grey, by * um_per_px / WORKING_UM_PER_PX)
-        if max(picture.shape) > MAX_SIDE_PX:
+        working = reduced(self.cleaned, by)
+        self.grey = shrink(
+            np.asarray(cv2.cvtColor(working, cv2.COLOR_RGB2GRAY), np.uint8),
+            by * um_per_px / WORKING_UM_PER_PX,
+        )
+        if max(working.shape) > MAX_SIDE_PX:
             by = math.ceil(max(self.width, self.height) / MAX_SIDE_PX)
-            picture = reduced(pixels, by)
-        elif part:
-            picture = reduced(pixels, by)
-        self.picture, self.picture_um_per_px, self._by = picture, by * um_per_px, by
+        elif not part:
+            self.picture = working
+        self.picture_um_per_px, self._by = by * um_per_px, by
         self.texture: Texture = texture_of(self.grey, max(um_per_px, WORKING_UM_PER_PX))
         if part:
             rim = np.ones((2 * TEXTURE_RIM_PX + 1,) * 2, np.uint8)
             self.texture[cv2.erode(part.mask(self.texture.shape).view(np.uint8), rim) == 0] = 0
+
+    @cached_property
+    def picture(self) -> Pixels:
+        return reduced(self.pixels, self._by)
 
     @property
     def size_um(self) -> complex:

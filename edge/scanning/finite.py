@@ -60,9 +60,8 @@ class FiniteScan:
             for prepared, findings in worked:
                 if of_file:
                     self._check_part(prepared, of_file, stored.popleft() if stored else None)
-                frame = self._stored(prepared, findings)
+                self._report(self._stored(prepared, findings))
                 del prepared, findings  # Or these pixels would be held while the next are read.
-                self._report(frame)
         if of_file and stored:
             raise OtherFileError(of_file)
 

@@ -260,6 +260,7 @@ class Scan:
     ) -> tuple[FieldPicture, tuple[ReviewCrop, ...]]:
         views, compressor = prepared.views, self.progress.compressor
         assert views is not None
+        give_back_after(views.width * views.height)
         if prepared.jpeg and not gap and (picture := compressor.as_it_came(views, prepared.jpeg)):
             return picture, (NO_CROP,) * len(cells)
         frame = FrameCells(cells, views.width, views.height, views.um_per_px)

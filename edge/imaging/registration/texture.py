@@ -21,7 +21,7 @@ FINE_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 COARSE_KERNEL = np.convolve(FINE_KERNEL, [1, 0, 2, 1, 2, 3, 2, 4, 2, 4, 2, 3, 2, 1, 2, 0, 1]) / 32
 _DENSITY = (90 * np.log(271 / (np.arange(256) + 16))).astype(np.float32)
 # To spare memory.
-PIXELS_AT_ONCE = 1_000_000
+PIXELS_AT_ONCE = 500_000
 
 BLOCK_PX = 12
 MIN_STRIP_PX = 5

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from convert.networks.backbones import BACKBONES
+from convert.quantizing import corrected
 from convert.training.recipes import RECIPES
 from edge.imaging.decoding import read_image
 from edge.imaging.scaling import resize
@@ -44,17 +45,10 @@ def paper_bundle(edge_convert, labelled, tmp_path_factory):
     options = "--recipe", "paper", "--epochs", 1, "--weights", folder, "--cache", folder
     trained = edge_convert("train", folder / "cells", "--out", folder / "run", *options)
     assert trained.status == 0, trained.err
-    converted = edge_convert(
-        "convert",
-        folder / "run",
-        "--data",
-        folder / "cells",
-        "--out",
-        folder / "bundle",
-        *SCALE,
-        "--crop",
-        "nucleus",
-    )
+    given = "--data", folder / "cells", "--out", folder / "bundle", *SCALE, "--crop", "nucleus"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(corrected, "MOST_LAYERS", 2)  # Each takes seconds in networks this large.
+        converted = edge_convert("convert", folder / "run", *given)
     assert converted.status == 0, converted.err
     return folder
 
