@@ -1,7 +1,7 @@
 """Members cut at mid-level and fine-tuned on augmented crops."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from convert.training.fitting import Batch, FitPlan, Loss, PendingBatch, fit, sh
 from convert.training.learners.base import FittedMember, TrainingInputs, whole_and_middle
 from convert.training.pools import UNKNOWN, Lesson, truth_of
 from convert.training.rig_boxes import as_the_rig_cuts
+from convert.training.rounding import filters_rounded
 from edge.imaging.pixels import Pixels
 from edge.imaging.scaling import resize
 
@@ -36,6 +37,8 @@ UNCHANGED_SHARE = 0.3
 LABEL_SOFTENING = 0.7
 # Most normal cells are easy, so an epoch takes only this share of them.
 NORMAL_SHARE = 0.55
+# For one more epoch with the filters rounded: its share of the learning rate, and its own draws.
+ROUNDED_RATE, ROUNDED_SEED = 0.25, 1000
 
 
 def member_loss(is_abnormal: Sequence[bool]) -> Loss:
@@ -91,6 +94,12 @@ class FineTuned:
             (self._unaugmented(validation), np.array([self._cells[at].truth for at in validation])),
         )
         curve, count = fit(model, plan, seed, checkpoint), len(inputs.is_abnormal)
+        rate = self._schedule.learning_rate * ROUNDED_RATE
+        last = replace(plan, schedule=replace(self._schedule, epochs=1, learning_rate=rate))
+        with filters_rounded(self._backbone.network):
+            fit(
+                model, last, seed + ROUNDED_SEED, checkpoint and checkpoint.with_suffix(".int8.npz")
+            )
         return FittedMember(
             lambda at: model.predict(self._unaugmented(at), verbose=0)[:, :count],
             lambda: model,
