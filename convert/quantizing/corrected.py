@@ -1,13 +1,14 @@
-"""int8 with its two avoidable errors taken out, for a model that plain int8 changes too much.
+"""int8 with its avoidable errors taken out, for a model that plain int8 changes too much.
 
 Rounding shifts each channel's mean, and the shifts add up from layer to layer, so they are measured
-and taken off the biases (Nagel et al., 2019). What follows the last convolution stays float: it is
-hardly any work, and its rounding would go straight into the answer.
+and taken off the biases (Nagel et al., 2019). What precedes the first convolution or follows the
+last stays float: it is hardly any work, and its rounding would go into every pixel or the answer.
 """
 
 import math
 from collections.abc import Sequence
 from copy import copy
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def corrected_int8(float32: bytes, samples: Sequence[np.ndarray]) -> bytes:
         rounded = _model(
             mlir_quantize(
                 calibrated,
-                denylisted_nodes=_head(original),
+                denylisted_nodes=_stem(original) + _head(original),
                 disable_per_channel_for_dense_layers=True,
             )
         )
@@ -61,6 +62,13 @@ def _convolutions(model: Any) -> list[Any]:
         for step in model.subgraphs[0].operators
         if flatbuffer_utils.opcode_to_name(model, step.opcodeIndex).endswith("CONV_2D")
     ]
+
+
+def _stem(model: Any) -> list[str]:
+    """The names of the results before the first convolution, such as the scaled pixels."""
+    graph = model.subgraphs[0]
+    before = takewhile(lambda step: step not in _convolutions(model), graph.operators)
+    return [graph.tensors[step.outputs[0]].name.decode() for step in before]
 
 
 def _head(model: Any) -> list[str]:
