@@ -17,7 +17,7 @@ from convert.networks.finder import TILE_SHAPE
 from convert.networks.model_set import Finder, ModelSet, ShippedFinder
 from convert.quantizing.finder import export_finder
 from convert.quantizing.fmmn import export_fmmn
-from convert.quantizing.member import export_member
+from convert.quantizing.member import export_member, on_test_cells
 from convert.quantizing.quantize import Quantized
 from convert.quantizing.self_tests import record_self_test, synthetic_picture
 from convert.training.run_folder import FINDER
@@ -189,11 +189,9 @@ def build_bundle(
     log.info("Measuring the bundle on the test groups.")
     same_label, accuracy = {}, {}
     for name, member in originals.items():
-        before = member.model.run(test_crops, "logits").argmax(axis=1)
-        after = run_member(quantized[name].model, test_crops)["logits"].argmax(axis=1)
-        same_label[name] = round(float(np.mean(before == after)), 4)
-        right = np.array([before, after]) == labels_of(test)
-        accuracy[name] = tuple(right.mean(axis=1).round(4).tolist())
+        same_label[name], accuracy[name] = on_test_cells(
+            member.model, quantized[name], test_crops, labels_of(test)
+        )
     # What only a borrowed finder has seen is still new to the members, so it can measure those.
     whole = _with_seen(bundle, models.finder)
     evaluated = evaluate(whole if test.fields else bundle, test)

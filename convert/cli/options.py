@@ -60,6 +60,10 @@ def _cache_folder() -> Path:
 
 
 data = click.argument("data", nargs=-1, required=True, type=PATH)
+data_option = click.option(
+    "--data", multiple=True, required=True, type=PATH, help="Labelled data; repeatable."
+)
+bundle_out = click.option("--out", required=True, type=PATH, help="A new folder for the bundle.")
 scales = click.option(
     "--um-per-px",
     "scales",

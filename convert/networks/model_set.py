@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import keras
+
 from convert.data import seen
 from convert.data.splits import Split
 from convert.networks.finder import TILE_SHAPE
@@ -20,6 +22,14 @@ class Member:
 
     model: FloatModel
     pixels: str
+
+
+def float_member(name: str, model: keras.Model, class_count: int) -> FloatModel:
+    """Of one that ends in a dense layer. A column past the classes is its debris score."""
+    outputs = {"logits": model.output, "features": model.layers[-1].input}
+    if model.output.shape[1] > class_count:
+        outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
+    return FloatModel.of_keras(name, model.input, **outputs)
 
 
 @dataclass(frozen=True)

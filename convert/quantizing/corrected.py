@@ -1,8 +1,9 @@
 """int8 with its avoidable errors taken out, for a model that plain int8 changes too much.
 
 Rounding shifts each channel's mean, and the shifts add up from layer to layer, so they are measured
-and taken off the biases (Nagel et al., 2019). What precedes the first convolution or follows the
-last stays float: it is hardly any work, and its rounding would go into every pixel or the answer.
+and taken off the biases (Nagel et al., 2019). The first layers stay float, and so does what follows
+the last convolution: they are little work, and rounding there would blur chromatin or go straight
+into the answer.
 """
 
 import math
@@ -19,6 +20,8 @@ from tensorflow.lite.tools import flatbuffer_utils
 
 from edge.bundle.interpreter import interpreter_class, native_logs_hidden
 
+# With three colours coming in, int8 is no quicker in these.
+FLOAT_LAYERS = 2
 # Each costs a run of all the samples, so a deeper model has only every so many corrected.
 MOST_LAYERS = 48
 # A channel that is seldom within its range says too little to be moved in full.
@@ -65,9 +68,9 @@ def _convolutions(model: Any) -> list[Any]:
 
 
 def _stem(model: Any) -> list[str]:
-    """The names of the results before the first convolution, such as the scaled pixels."""
-    graph = model.subgraphs[0]
-    before = takewhile(lambda step: step not in _convolutions(model), graph.operators)
+    """The names of the results up to the first convolution that is rounded."""
+    graph, rounded = model.subgraphs[0], _convolutions(model)[FLOAT_LAYERS:]
+    before = takewhile(lambda step: step not in rounded, graph.operators)
     return [graph.tensors[step.outputs[0]].name.decode() for step in before]
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convert.networks.float_model import FloatModel
-from convert.quantizing.quantize import Quantized, quantize
+from convert.quantizing.quantize import SCHEMES, Quantized, quantize
 from convert.quantizing.trials import Check
 from edge.imaging.pixels import Pixels
 from edge.screening.ensemble import run_member
@@ -39,6 +40,7 @@ def export_member(
     training: Sequence[Pixels],
     unseen: Sequence[Pixels],
     is_abnormal: Sequence[bool],
+    schemes: Sequence[str] = SCHEMES,
 ) -> Quantized:
     chosen = np.random.default_rng(0).permutation(len(training))[:CALIBRATION_CELLS]
     original = member.run(unseen, "logits")
@@ -46,4 +48,15 @@ def export_member(
         member,
         member.resized([training[index] for index in chosen]),
         lambda model: compare_labels(original, run_member(model, unseen)["logits"], is_abnormal),
+        schemes,
     )
+
+
+def on_test_cells(
+    member: FloatModel, quantized: Quantized, crops: Sequence[Pixels], labels: ArrayLike
+) -> tuple[float, tuple[float, ...]]:
+    """The share with the same label, and the accuracy as float and as quantized."""
+    before = member.run(crops, "logits").argmax(axis=1)
+    after = run_member(quantized.model, crops)["logits"].argmax(axis=1)
+    right = np.array([before, after]) == labels
+    return round(float(np.mean(before == after)), 4), tuple(right.mean(axis=1).round(4).tolist())

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from edge.base.errors import ConversionError
 from edge.bundle.interpreter import TfliteModel
 
 log = logging.getLogger(__name__)
+
+# Fastest first. By the graphs, since the workstation's timings are not the rig's.
+SCHEMES = INT8, CORRECTED, RANGED, HALVED = "int8", "int8-corrected", "dynamic-range", "float16"
 
 
 @dataclass(frozen=True)
@@ -40,26 +44,32 @@ def latency_ms(model: TfliteModel, sample: np.ndarray) -> float:
     return round(1000 * min(times), 2)
 
 
-def _candidates(export: Export, calibration: Sequence[np.ndarray]) -> Iterator[tuple[str, bytes]]:
-    """Fastest first. By the graphs, since the workstation's timings are not the rig's."""
-    yield "int8", export("int8")
-    yield "int8-corrected", corrected_int8(export("float32"), calibration)
-    ranged, halved = export("dynamic-range"), export("float16")
-    # XNNPACK has no depthwise convolution for it, and those then cost more than the rest saves.
-    if TfliteModel(ranged).xnnpack_share() >= TfliteModel(halved).xnnpack_share():
-        yield "dynamic-range", ranged
-    yield "float16", halved
+def _candidates(
+    export: Export, calibration: Sequence[np.ndarray], schemes: Sequence[str]
+) -> Iterator[tuple[str, bytes]]:
+    convert = cache(export)
+    for scheme in schemes:
+        if scheme == CORRECTED:
+            yield scheme, corrected_int8(convert("float32"), calibration)
+        # XNNPACK has no depthwise convolution for it, and those then cost more than the rest saves.
+        elif scheme != RANGED or _share(convert(RANGED)) >= _share(convert(HALVED)):
+            yield scheme, convert(scheme)
+
+
+def _share(content: bytes) -> float:
+    return TfliteModel(content).xnnpack_share()
 
 
 def quantize(
     model: FloatModel,
     calibration: Sequence[np.ndarray],
     check: Callable[[TfliteModel], Check],
+    schemes: Sequence[str] = SCHEMES,
 ) -> Quantized:
     """The converter says nothing when it ruins a model, so only `check` can accept a scheme."""
     name, trials = model.name, []
     with exporter(name, model.graph, model.shape, calibration) as export:
-        for scheme, content in _candidates(export, calibration):
+        for scheme, content in _candidates(export, calibration, schemes):
             candidate = TfliteModel(content)
             result = check(candidate)
             size_mb = round(len(content) / 1e6, 2)

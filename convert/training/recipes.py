@@ -31,14 +31,9 @@ class Recipe:
     finder_um_per_px: float = 0.456
     # For backbones that differ from `input_px`.
     smaller_px: dict[str, int] = field(default_factory=dict)
-    # In place of `input_px`, where members learn only the square around a nucleus.
-    nucleus_px: int | None = None
 
     def side_of(self, backbone: str) -> int:
         return self.smaller_px.get(backbone, self.input_px)
-
-    def for_nuclei(self) -> "Recipe":
-        return replace(self, input_px=self.nucleus_px or self.input_px)
 
     def adjusted(self, backbones: Sequence[str], epochs: int | None) -> "Recipe":
         if len(set(backbones)) < len(backbones):
@@ -68,8 +63,6 @@ RECIPES = {
         members=Schedule(epochs=10, batch_size=32, learning_rate=8e-4),
         # It costs more than the other two together, and is hardly better at 64 px.
         smaller_px={"resnet18": 48},
-        # The finder's own scale, and about what a dry objective resolves.
-        nucleus_px=48,
     ),
     # Manna et al. (2021), Table 1. The input size is from the authors' code.
     "paper": Recipe(

@@ -130,7 +130,7 @@ def plan_run(
     seen = fingerprints(data.only(split.train + split.validation)) | shaping_fingerprints(others)
     scales = {image.um_per_px for image in data.images}
     return TrainingRun(
-        recipe=recipe.for_nuclei() if needs_fields else recipe,
+        recipe=recipe,
         seed=seed,
         classes=data.classes,
         abnormal=abnormal,

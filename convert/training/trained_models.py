@@ -10,7 +10,7 @@ from convert.data.seen import FILE_NAME, decode, fingerprints, seen_groups
 from convert.data.splits import Split, split_by_group
 from convert.networks.finder import TILE_SHAPE
 from convert.networks.float_model import FloatModel
-from convert.networks.model_set import Finder, Member, ModelSet, ShippedFinder
+from convert.networks.model_set import Finder, Member, ModelSet, ShippedFinder, float_member
 from convert.training.recipes import Recipe
 from convert.training.run_folder import BASE, FINDER, TrainingRun, model_path, read_run
 from edge.base.errors import CallError, ConversionError
@@ -55,13 +55,10 @@ def load_trained(folder: Path, data: Dataset) -> ModelSet:
     run = read_run(folder)
     split, base = _split_for(run, data), load_bundle(folder / BASE) if run.base else None
     classes = base.manifest.classes if base else run.classes
-    members = []
-    for name in run.recipe.backbones:
-        model = _load(model_path(folder, name))
-        outputs = {"logits": model.output, "features": model.layers[-1].input}
-        if model.output.shape[1] > len(classes):
-            outputs |= {"logits": model.output[:, :-1], "debris": model.output[:, -1:]}
-        members.append(Member(FloatModel.of_keras(name, model.input, **outputs), "0..255"))
+    members = (
+        Member(float_member(name, _load(model_path(folder, name)), len(classes)), "0..255")
+        for name in run.recipe.backbones
+    )
     models = ModelSet(
         members=tuple(members),
         finder=load_finder(folder, run.recipe) if FINDER in run.model_names else None,

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from convert.cli import options
-from convert.cli.printing import print_conversion
+from convert.cli.writing import write_bundle
 from convert.data.classes import abnormal_classes
 from convert.data.partly_labelled import read_partly_labelled
 from convert.data.survey import with_fields_apart
@@ -13,7 +13,7 @@ from convert.own.cuts import Crop, check_fit, checked_cut
 from convert.training.base_bundle import in_classes_of, is_bundle, named_bundle
 from convert.training.run_folder import holds_run, read_run
 from edge.base.errors import CallError
-from edge.bundle.files import check_destination, save_bundle
+from edge.bundle.files import check_destination
 
 
 def _crop_kind(crop: str | None, default_finder: bool, crop_px: int | None) -> Crop | None:
@@ -26,10 +26,8 @@ def _crop_kind(crop: str | None, default_finder: bool, crop_px: int | None) -> C
 
 @click.command("convert")
 @click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL_OR_DIR...")
-@click.option(
-    "--data", multiple=True, required=True, type=options.PATH, help="Labelled data; repeatable."
-)
-@click.option("--out", required=True, type=options.PATH, help="A new folder for the bundle.")
+@options.data_option
+@options.bundle_out
 @options.scales
 @options.labs
 @options.slides
@@ -108,7 +106,6 @@ def command(
     from convert.evaluation.evaluate import as_seen_by
     from convert.own.loading import OwnModelOptions, load_own_models, with_default_finder
     from convert.rebundling import rebuild_bundle
-    from convert.report.bundle_report import write_bundle_report
     from convert.training.trained_models import load_trained
     from convert.tuning.flag_threshold import SENSITIVITY
 
@@ -131,9 +128,4 @@ def command(
             model_set = load_own_models(models, labelled, stated)
         model_set = with_default_finder(model_set, cut) if cut else model_set
         bundle, measured, evaluated = build_bundle(model_set, labelled, *settings)
-    save_bundle(bundle, out)
-    # Beside the bundle and not in it, because it shows patients' cells.
-    page = out.resolve().with_name(f"{out.resolve().name}-report.html")
-    write_bundle_report(page, bundle, evaluated)
-    print_conversion(bundle.manifest, measured)
-    click.echo(f"\nBundle {bundle.identity[:12]} is in {out}, and its report is {page}.")
+    write_bundle(out, bundle, measured, evaluated)
