@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.base.errors import DamageError
+from edge.base.memory import give_back_after
 from edge.imaging.frame_checks import sharpness
 from edge.imaging.pixels import Plane
 from edge.imaging.registration.move import Move
+from edge.imaging.registration.nearest import nearest
 from edge.imaging.registration.texture import texture_scale
 from edge.imaging.views import Views
 from edge.rules.familiarity import COLOURS_SWAPPED_ABOVE
@@ -50,6 +52,7 @@ def softer_fields(progress: Progress, placement: Placement, views: Views) -> tup
         at, before = progress.fields[overlap.field], 0.0
         with suppress(DamageError):  # A picture that has been damaged since is worse than any.
             if at not in progress.ledger.swapped:
+                give_back_after(views.width * views.height)
                 old = progress.kept_views(at).grey
                 before = sharpness(_part(old, theirs, *move.back().shared(theirs, shape)))
         if sharpness(here) < MIN_GAIN * before:
@@ -121,6 +124,4 @@ class Retake:
         return self._views.to_edge_um(np.column_stack([px.real, px.imag]))
 
     def _near(self, places: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            (abs(places[:, None] - others) * self._scale <= SAME_NUCLEUS_UM).any(axis=1)
-        )
+        return np.asarray(nearest(places, others)[1] * self._scale <= SAME_NUCLEUS_UM)

@@ -126,6 +126,7 @@ class Scan:
         if prepared.landmarks is None or prepared.views is None:
             return PlacedFrame(prepared)
         if prepared.digest not in self.progress.screened:
+            give_back_after(prepared.views.width * prepared.views.height)
             placement = self.progress.map.place(prepared.landmarks, prepared.tracked)
             softer = softer_fields(self.progress, placement, prepared.views)
             if softer or not placement.is_duplicate:

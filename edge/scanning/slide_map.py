@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.imaging.registration.footprint import SIGHTING, Footprint
 from edge.imaging.registration.move import Move, as_places
+from edge.imaging.registration.nearest import nearest
 from edge.imaging.registration.positions import FieldPosition
 from edge.imaging.registration.texture import texture_scale
 from edge.scanning.field_map import FieldMap, Placement
@@ -36,8 +37,8 @@ class SlideMap(FieldMap):
         moves = {field: Move(0), **self._fields[field].neighbours}
         for other in moves if only_in is None else [only_in]:
             seen, move = self._sightings[other], moves[other]
-            apart = abs(seen["at"][:, None] - move.turn * places - move.shift)
-            self._sightings[other] = seen[~(apart * scale <= SAME_NUCLEUS_UM).any(axis=1)]
+            _, apart = nearest(seen["at"], move.turn * places + move.shift)
+            self._sightings[other] = seen[apart * scale > SAME_NUCLEUS_UM]
 
     def recognise(
         self, placement: Placement, nuclei: np.ndarray, outdated: Outdated | None = None
@@ -55,11 +56,11 @@ class SlideMap(FieldMap):
                 earlier = earlier[~outdated(field, (earlier["at"] - move.shift) / move.turn)]
             if not (len(earlier) and len(nuclei)):
                 continue
-            apart = abs(move.turn * sightings["at"][:, None] + move.shift - earlier["at"])
-            nearest = apart.argmin(axis=1)
-            mutual = apart.argmin(axis=0)[nearest] == np.arange(len(nuclei))
-            same = mutual & (apart.min(axis=1) * scale <= SAME_NUCLEUS_UM)
+            there = move.turn * sightings["at"] + move.shift
+            partners, apart = nearest(there, earlier["at"])
+            mutual = nearest(earlier["at"], there)[0][partners] == np.arange(len(nuclei))
+            same = mutual & (apart * scale <= SAME_NUCLEUS_UM)
             repeats |= same
             for name in ("whole", "tally_bits"):
-                sightings[name][same] |= earlier[name][nearest[same]]
+                sightings[name][same] |= earlier[name][partners[same]]
         return repeats, sightings

@@ -11,7 +11,7 @@ from edge.base.faults import FrameFault
 from edge.bundle.interpreter import TfliteModel
 from edge.imaging.crops import window
 from edge.imaging.decoding import read_image
-from edge.imaging.registration import landmarks, texture
+from edge.imaging.registration import landmarks, nearest, texture
 from edge.imaging.rescaled import Rescaled
 from edge.imaging.scaling import rescale
 from edge.imaging.synthetic import UM_PER_PX
@@ -104,3 +104,15 @@ def test_the_finder_is_spared_bare_glass_and_finds_the_same(screener, smears, co
     assert spared.nuclei.tolist() == whole.nuclei.tolist() != []
     assert (spared.oddities, abs(spared.traits["zoom"]) < 0.15) == (whole.oddities, True)
     assert spared_tiles < len(tiles) - spared_tiles
+
+
+@given(st.integers(0, 30), st.integers(0, 30), st.integers(1, 100))
+def test_places_are_paired_in_parts_as_all_at_once(count, other_count, at_once):
+    rng = np.random.default_rng(count)
+    places, others = (rng.random((n, 2)) @ (1, 1j) for n in (count, other_count))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(nearest, "PAIRS_AT_ONCE", at_once)
+        partners, apart = nearest.nearest(places, others)
+    assert apart.tolist() == [min(abs(others - at), default=np.inf) for at in places]
+    if other_count:
+        np.testing.assert_array_equal(abs(others[partners] - places), apart)
