@@ -49,7 +49,7 @@ def reduced(pixels: Pixels | Plane, by: int) -> Pixels | Plane:
     """The mean of each square of `by` pixels a side, which costs a fraction of a resize."""
     if by == 1:
         return pixels
-    if by > 2 and by % 2 == 0:  # OpenCV has a far quicker way to halve.
+    if by in (4, 6):  # Halving is far quicker. Each time it rounds up by an eighth of a level.
         return reduced(reduced(pixels, 2), by // 2)
     down, across = (1 / min(by, side) for side in pixels.shape[:2])
     means = cv2.resize(pixels, None, None, across, down, cv2.INTER_AREA)
