@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from convert.networks.float_model import FloatModel
+from convert.quantizing.corrected import FLOAT_LAYERS
 from convert.quantizing.fmmn import export_fmmn
 from convert.quantizing.member import compare_labels, export_member
 from convert.quantizing.quantize import quantize
@@ -21,7 +22,10 @@ def red_or_green(outlier):
     last = np.float32([[1, -1], [-1, 1], [0, 0]])
 
     def graph(pixels):
-        features = tf.reduce_mean(tf.nn.conv2d(pixels[:, :1, :1], first, 1, "VALID"), (1, 2))
+        x = pixels[:, :1, :1]
+        for _ in range(FLOAT_LAYERS):
+            x = tf.nn.relu(tf.nn.conv2d(x, np.eye(3, dtype=np.float32)[None, None], 1, "VALID") + 1)
+        features = tf.reduce_mean(tf.nn.conv2d(x, first, 1, "VALID"), (1, 2))
         return {"logits": features @ last, "features": features}
 
     return FloatModel("member", graph, (8, 8, 3))
@@ -64,7 +68,8 @@ def mobile(outlier=1.0):
     return FloatModel("member", graph, (8, 8, 3))
 
 
-def test_corrected_int8_takes_off_what_rounding_has_added():
+def test_corrected_int8_takes_off_what_rounding_has_added(monkeypatch):
+    monkeypatch.setattr("convert.quantizing.corrected.FLOAT_LAYERS", 0)
     model, errors, unseen = mobile(outlier=127), [], CROPS[100:]
     original = model.run(unseen, "logits")
 

@@ -177,6 +177,7 @@ def test_all_wording_can_be_translated(
     names += ["English", "Español", "Français", "Português", "Traducción automática"]
     names += ["Traduction automatique", "Tradução automática"]
     names += [*bundle.manifest.classes, *Result, *(m.name for m in bundle.manifest.members)]
+    names += [bundle.identity[:12], *re.findall("....", bundle.identity)]
     for path, page in crawl(visitor).items():
         labels = [a.get(name, "") for _, a in page.tags for name in ("aria-label", "alt", "title")]
         text = re.sub(
