@@ -25,8 +25,6 @@ def tune() -> None:
         mallopt(_TRIM_THRESHOLD, 32 * _MB)
         mallopt(_MMAP_THRESHOLD, 8 * _MB)
         mallopt(_ARENA_MAX, 1)
-    # A worker that is back from a model would otherwise wait 5 ms for a thread that runs Python.
-    sys.setswitchinterval(0.0005)
     # Searching the libraries for garbage, as they load and again at exit, would take a tenth of a
     # short run.
     gc.disable()

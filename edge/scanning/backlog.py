@@ -129,7 +129,9 @@ class Backlog:
         if not self._megapixels:
             return None
         count = worker_count(screener.bundle, screener.threads, self._megapixels)
-        return Workers([screener.another() for _ in range(count)]) if count > 1 else None
+        if count == 1:
+            return None
+        return Workers([screener.another() for _ in range(count)], screener.threads > count)
 
     def _examined(self, number: int, screener: Screener) -> _Examined:
         prepared = self._taken(number)

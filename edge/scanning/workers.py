@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from typing import Generic, TypeVar
@@ -46,33 +47,52 @@ def screeners_for(
     return [Screener(bundle, threads // workers, all_models) for _ in range(workers)]
 
 
-class Workers(Generic[T]):
-    """Each piece of work gets a screener to itself. Results are taken in the order it was given."""
+@dataclass
+class _Piece(Generic[T]):
+    megapixels: float
+    work: Callable[[], T]
+    result: Future[T]
 
-    def __init__(self, screeners: Sequence[Screener]) -> None:
+
+class Workers(Generic[T]):
+    """Each piece of work gets a screener to itself. Results are taken in the order it was given.
+
+    With no `spare_core`, whoever takes them is one of the workers: a thread too many would often
+    be put aside while it holds Python's lock, and stop them all.
+    """
+
+    def __init__(self, screeners: Sequence[Screener], spare_core: bool) -> None:
         self._idle: SimpleQueue[Screener] = SimpleQueue()
         for screener in screeners:
             self._idle.put(screener)
         self._most_frames = FRAMES_PER_WORKER * len(screeners)
-        self._in_hand: deque[tuple[float, Future[T]]] = deque()
-        self._threads = ThreadPoolExecutor(len(screeners), "worker")
+        self._in_hand: deque[_Piece[T]] = deque()
+        self._threads = ThreadPoolExecutor(len(screeners) - (not spare_core), "worker")
+        self._helps = not spare_core
 
     def __len__(self) -> int:
         return len(self._in_hand)
 
     @property
     def has_result(self) -> bool:
-        return bool(self._in_hand) and self._in_hand[0][1].done()
+        return bool(self._in_hand) and self._in_hand[0].result.done()
 
     def has_room(self, megapixels: float) -> bool:
-        fits = megapixels + sum(size for size, _ in self._in_hand) <= MAX_MEGAPIXELS_IN_HAND
+        held = sum(piece.megapixels for piece in self._in_hand)
+        fits = megapixels + held <= MAX_MEGAPIXELS_IN_HAND
         return not self._in_hand or (fits and len(self) < self._most_frames)
 
     def give(self, megapixels: float, work: Callable[[Screener], T]) -> None:
-        self._in_hand.append((megapixels, self._threads.submit(self._with_screener, work)))
+        bound = partial(self._with_screener, work)
+        self._in_hand.append(_Piece(megapixels, bound, self._threads.submit(bound)))
 
     def take(self) -> T:
-        return self._in_hand.popleft()[1].result()
+        for piece in self._in_hand if self._helps else ():
+            if self.has_result:
+                break
+            if piece.result.cancel():  # No thread has begun it.
+                piece.result = _outcome(piece.work)
+        return self._in_hand.popleft().result.result()
 
     def close(self) -> None:
         """What is in hand is dropped, and no thread is left."""
@@ -87,6 +107,16 @@ class Workers(Generic[T]):
             self._idle.put(screener)
 
 
+def _outcome(work: Callable[[], T]) -> Future[T]:
+    """A failure is raised only in its turn, after the results before it."""
+    outcome: Future[T] = Future()
+    try:
+        outcome.set_result(work())
+    except Exception as error:  # noqa: BLE001
+        outcome.set_exception(error)
+    return outcome
+
+
 def worked_ahead(
     source: Iterable[SourceField],
     screeners: Sequence[Screener],
@@ -97,7 +127,8 @@ def worked_ahead(
         yield from (work(field, screeners[0]) for field in source)
         return
     # The filter that `refusing` sets is the whole process's, so one worker would lift another's.
-    with warnings.catch_warnings(action="ignore"), closing(Workers[T](screeners)) as workers:
+    workers = Workers[T](screeners, spare_core=screeners[0].threads > 1)
+    with warnings.catch_warnings(action="ignore"), closing(workers):
         for field in source:
             while workers.has_result or not workers.has_room(field.megapixels):
                 yield workers.take()
