@@ -4,14 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 
+from convert import bundling
 from convert.networks.backbones import BACKBONES
-from convert.quantizing import corrected
+from convert.quantizing.member import export_member
+from convert.quantizing.quantize import HALVED, INT8
 from convert.training.recipes import RECIPES
 from edge.imaging.decoding import read_image
 from edge.imaging.scaling import resize
@@ -47,7 +50,8 @@ def paper_bundle(edge_convert, labelled, tmp_path_factory):
     assert trained.status == 0, trained.err
     given = "--data", folder / "cells", "--out", folder / "bundle", *SCALE, "--crop", "nucleus"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(corrected, "MOST_LAYERS", 2)  # Each takes seconds in networks this large.
+        # Each scheme that is tried takes half a minute with networks this large.
+        patch.setattr(bundling, "export_member", partial(export_member, schemes=[INT8, HALVED]))
         converted = edge_convert("convert", folder / "run", *given)
     assert converted.status == 0, converted.err
     return folder

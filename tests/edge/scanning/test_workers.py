@@ -31,11 +31,11 @@ def paths(tmp_path_factory):
     return sorted(map(str, folder.iterdir()))
 
 
-@pytest.fixture(scope="module")
-def screeners(paths, bundle):
+@pytest.fixture(scope="module", params=[2, 4], ids=["no spare core", "a spare core"])
+def screeners(paths, bundle, request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("edge.screening.ensemble.MAX_COPIES_MB", 1000)
-        return screeners_for(FileSource(*paths), bundle, 3)
+        return screeners_for(FileSource(*paths), bundle, request.param)
 
 
 def test_any_number_of_workers_stores_the_same(data_folder, paths, screeners):
