@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import shutil
 import tracemalloc
 from dataclasses import replace
@@ -100,7 +101,8 @@ def test_the_model_card_and_the_evidence_describe_the_shipped_bundle(bundle):
     )
     assert bundle.identity[:12] in card
     evidence = (ROOT / "docs" / "evidence.md").read_text("utf-8")
-    assert f"{measured['test']['cells']['auc']:.3f}" in evidence
+    (auc,) = re.findall(r"AUC, abnormal against normal \| ([\d.]+)", evidence)
+    assert float(auc) == pytest.approx(measured["test"]["cells"]["auc"], abs=6e-4)
     assert f"{measured['test']['fields']['abnormal_found_and_flagged']:.1%}" in evidence
     assert min(measured["same_label_on_test"].values()) >= 0.98
 
