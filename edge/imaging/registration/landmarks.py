@@ -23,8 +23,7 @@ STEP_PX = 3
 SQUARE, UPRIGHT, FLAT = (6, 6), (12, 3), (3, 12)
 RIM_PX = 22
 KEY_BITS = 24
-# Smoothing with this, down and across, gives depths in sixteenths.
-_SMOOTH, _PARTS = np.array([1, 2, 1]), 16
+_SMOOTH = np.array([1, 2, 1]) / 4
 # A lookup tries both values of the bits that noise most easily flips: fewer for each quarter
 # turn, which is rare.
 DOUBTFUL_BITS = (5, 3, 3, 3)
@@ -53,7 +52,7 @@ def _turned_cosines(grid: tuple[int, int]) -> np.ndarray:
 def _dark_spots(depth: np.ndarray, top: int, bottom: int) -> np.ndarray:
     """The x, y of each in those rows, (n, 2), to a fraction of a pixel."""
     window = np.ones((2 * REACH_PX + 1,) * 2, np.uint8)
-    is_spot = depth == np.maximum(cv2.dilate(depth, window), MIN_DEPTH * _PARTS)
+    is_spot = depth == np.maximum(cv2.dilate(depth, window), MIN_DEPTH)
     y, x = np.divmod(np.flatnonzero(is_spot), depth.shape[1])
     inside = (y >= max(top, REACH_PX)) & (y < min(bottom, len(depth) - REACH_PX))
     inside &= (x >= REACH_PX) & (x < depth.shape[1] - REACH_PX)
@@ -75,9 +74,9 @@ def _dark_spots(depth: np.ndarray, top: int, bottom: int) -> np.ndarray:
 
 def _surroundings(depth: np.ndarray, at: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Bilinear samples around each x, y: (n, rows × columns)."""
-    offsets = (np.indices(grid).reshape(2, -1).T - np.subtract(grid, 1) / 2) * STEP_PX
-    x, y = (np.add.outer(at[:, n], offsets[:, 1 - n], dtype=np.float32) for n in (0, 1))
-    return cv2.remap(depth, x, y, cv2.INTER_LINEAR).astype(np.float32)
+    size = [(count - 1) * STEP_PX + 1 for count in grid[::-1]]
+    patches = [cv2.getRectSubPix(depth, size, xy)[::STEP_PX, ::STEP_PX] for xy in at.tolist()]
+    return np.reshape(patches, (len(at), grid[0] * grid[1]))
 
 
 def _keys(weights: np.ndarray, doubtful_bits: int) -> np.ndarray:
@@ -102,9 +101,9 @@ def find_landmarks(texture: Texture) -> tuple[np.ndarray, np.ndarray]:
 
 def _in_band(texture: Texture, top: int, bottom: int) -> tuple[np.ndarray, np.ndarray]:
     start = max(0, top - RIM_PX)
-    levels = texture[start : bottom + RIM_PX].view(np.uint8) ^ np.uint8(128)
+    levels = texture[start : bottom + RIM_PX].astype(np.int16)
     # Smoothed, because the whole numbers of a texture give a spot a flat top.
-    depth = cv2.sepFilter2D(levels, cv2.CV_16S, _SMOOTH, _SMOOTH, delta=-128 * _PARTS)
+    depth = cv2.sepFilter2D(levels, cv2.CV_32F, _SMOOTH, _SMOOTH)
     spots = _dark_spots(depth, top - start, bottom - start)
     in_frame = np.add(spots, (0, start))
     to_edge = np.minimum(in_frame, np.subtract(texture.shape[::-1], 1) - in_frame)
