@@ -126,8 +126,8 @@ def worked_ahead(
     if len(screeners) == 1:
         yield from (work(field, screeners[0]) for field in source)
         return
-    # The filter that `refusing` sets is the whole process's, so one worker would lift another's.
     workers = Workers[T](screeners, spare_core=screeners[0].threads > 1)
+    # The filter that `refusing` sets is the whole process's, so one worker would lift another's.
     with warnings.catch_warnings(action="ignore"), closing(workers):
         for field in source:
             while workers.has_result or not workers.has_room(field.megapixels):

@@ -1,4 +1,5 @@
 import io
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.base.records import Cell
+from edge.bundle.selftest import response
 from edge.imaging.review_crops import REVIEW_CROP_UM, review_crop
 from edge.imaging.scaling import reduced, rescale, resize
 from edge.imaging.views import Views
@@ -35,7 +37,19 @@ def test_rescaling_keeps_a_far_spot_in_its_place(factor):
     pixels[:, 900:940] = 255
     row = rescale(pixels, factor)[0, :, 0]
     centre = np.average(np.arange(len(row)) + 0.5, weights=row)
-    assert centre == pytest.approx(920 * factor, abs=0.5)
+    # Reducing by a whole number leaves out an odd last column, and stretches nothing.
+    width = 1001 * factor if (1 / factor).is_integer() else len(row)
+    assert centre / width == pytest.approx(920 / 1001, abs=2e-4)
+
+
+@given(st.integers(16, 400))
+def test_a_model_of_any_size_gets_the_pixels_that_its_self_test_was_recorded_with(side):
+    picture, file = Image.fromarray(NOISE[:90]), io.BytesIO()
+    picture.save(file, "PNG")
+    model = Mock(input_shape=(side, side, 3), return_value={"logits": np.zeros(2)})
+    response(model, "logits", file.getvalue())
+    expected = picture.resize((side, side), Image.Resampling.BILINEAR)
+    assert np.array_equal(model.call_args.args[0], expected)
 
 
 def assert_near(pixels, expected):

@@ -22,13 +22,22 @@ from edge.screening import screener as screening
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
 
 
-@given(st.floats(0.6, 4.4), st.integers(-20, 23), st.integers(-20, 23), st.integers(1, 120))
-def test_a_tile_is_rescaled_as_the_whole_frame_would_be(factor, left, top, side):
+def assert_tile_is_as_in_the_whole(factor, left, top, side):
     tile, expected = (
-        window(enlarged, left, top, side, side)
-        for enlarged in (Rescaled(NOISE, factor), rescale(NOISE, factor))
+        window(scaled, left, top, side, side)
+        for scaled in (Rescaled(NOISE, factor), rescale(NOISE, factor))
     )
-    np.testing.assert_allclose(tile, expected.astype(int), atol=6)
+    np.testing.assert_allclose(tile, expected.astype(int), atol=2)
+
+
+@given(st.floats(1.01, 4.4), st.integers(-20, 39), st.integers(-20, 39), st.integers(1, 120))
+def test_a_tile_is_enlarged_as_the_whole_frame_would_be(factor, left, top, side):
+    assert_tile_is_as_in_the_whole(factor, left, top, side)
+
+
+@given(st.floats(0.6, 0.99), st.integers(-20, 23), st.integers(-20, 23), st.integers(1, 120))
+def test_a_tile_is_reduced_as_the_whole_frame_would_be(factor, left, top, side):
+    assert_tile_is_as_in_the_whole(factor, left, top, side)
 
 
 def test_a_coarse_frame_is_never_held_at_the_finder_s_scale(screener, smears):
@@ -68,15 +77,14 @@ def test_a_frame_in_bands_has_the_same_texture_and_landmarks(height, rows):
 
     def worked_out():
         found = landmarks.find_landmarks(whole := texture.texture_of(grey, 1))[0]
-        return whole, sorted(found["at"].round(2).tolist(), key=str), found["key"]
+        return whole, sorted(found["at"].round(2).tolist(), key=str), sorted(found["key"].tolist())
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(landmarks, "PX_PER_LANDMARK", 1)  # Or each band would keep its own darkest.
-        whole, places, keys = worked_out()
+        at_once = worked_out()
         patch.setattr(texture, "PIXELS_AT_ONCE", 90 * rows)
         in_bands = worked_out()
-    np.testing.assert_equal(in_bands[:2], (whole, places))
-    assert np.isin(in_bands[2], keys).sum() >= 0.9 * len(keys) - 1
+    np.testing.assert_equal(in_bands, at_once)
 
 
 def test_too_much_slide_is_refused_from_the_header(screener, tmp_path):
